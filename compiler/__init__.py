@@ -1,0 +1,1 @@
+"""Python source to a typed expression graph."""

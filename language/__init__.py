@@ -1,0 +1,1 @@
+"""What users write with. Nothing here decides a claim."""

@@ -1,0 +1,142 @@
+"""Contracts: the promises of a design document."""
+
+import ast
+import inspect
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from types import FunctionType
+from typing import Any, TypeVar, cast, overload
+
+from .domains import Domain, as_domain
+from .errors import Discarded, ModelError
+from .exact import Opaque, exact
+from .model import Model
+from .recompile import Rewriter, definition_of, recompiled
+from .source import Source, gives_a_result
+
+F = TypeVar("F")
+
+
+def assume(condition: object) -> None:
+    """Discard the inputs or draws that led here, unless `condition` holds."""
+    if not condition:
+        raise Discarded
+
+
+@dataclass
+class Tally:
+    asserts: int = 0
+
+    def count(self) -> None:
+        self.asserts += 1
+
+
+class _CountingAsserts(Rewriter):
+    """Counts the asserts that run, since a contract that reaches none has checked nothing."""
+
+    def __init__(self, tally: Tally, source: Source, outer_names: set[str]) -> None:
+        super().__init__(source, outer_names)
+        self.tally = tally
+
+    def visit_Assert(self, node: ast.Assert) -> ast.stmt:
+        if isinstance(node.test, ast.Tuple):
+            raise ModelError(
+                f"{self.source.filename}:{node.lineno}: an assert of a tuple can never fail. "
+                'Remove the brackets: `assert condition, "message"`.'
+            )
+        self.generic_visit(node)
+        count = ast.Expr(self.call(self.tally.count, node))
+        return ast.copy_location(ast.If(ast.Constant(True), [count, node], []), node)
+
+
+@dataclass(frozen=True, eq=False)
+class Contract(Opaque):
+    """A promise, with its inputs. A malformed one carries its `mistake`, so that the others still run."""
+
+    function: FunctionType
+    domains: Mapping[str, Domain[Any]]
+    fixed: Mapping[str, Any]
+    tally: Tally
+    known_failure: str | None = None
+    mistake: str | None = None
+
+    @property
+    def name(self) -> str:
+        return self.function.__name__
+
+    @property
+    def promise(self) -> str:
+        return " ".join((self.function.__doc__ or "").split())
+
+    def __call__(self, *arguments: Any, **inputs: Any) -> Any:
+        """Run the contract's function. Inputs that are not domains need not be given again."""
+        given = inspect.signature(self.function).bind_partial(*arguments, **inputs).arguments
+        return self.function(**{**self.fixed, **given})
+
+
+# Every contract declared so far, so that one hidden by another of the same name can be reported.
+declared: list[Contract] = []
+
+
+@overload
+def contract(function: Callable[..., Any], /) -> Contract: ...
+@overload
+def contract(**inputs: Any) -> Callable[[Callable[..., Any]], Contract]: ...
+def contract(function: Callable[..., Any] | None = None, /, **inputs: Any) -> Any:
+    """Declare a promise that must hold for every value of each input that is a domain."""
+
+    def declare(function: Any) -> Contract:
+        if not isinstance(function, FunctionType):
+            raise ModelError("@contract goes on a function, and names each input: @contract(game=MyGame()).")
+        reason, tally = getattr(function, "_known_failure", None), Tally()
+        try:
+            domains = {name: domain for name, value in inputs.items() if (domain := as_domain(value)) is not None}
+            fixed = {name: _fixed(name, value) for name, value in inputs.items() if name not in domains}
+            _check_function(function, inputs)
+            made = recompiled(function, lambda *context: _CountingAsserts(tally, *context))
+            declared.append(Contract(made, domains, fixed, tally, reason))
+        except ModelError as mistake:
+            declared.append(Contract(function, {}, {}, tally, reason, str(mistake)))
+        return declared[-1]
+
+    return declare if function is None else declare(function)
+
+
+def _fixed(name: str, value: Any) -> Any:
+    if type(value) in (list, tuple, set) or isinstance(value, Iterator):
+        raise ModelError(
+            f"The input {name} is a bare {type(value).__name__}. To try each value, write {name}=one_of(a, b, ...). "
+            "To pass it whole, use it inside the contract."
+        )
+    if value is int or value is float:
+        raise ModelError(f"The input {name} is a type. Write {name}={'ints' if value is int else 'numbers'}().")
+    if isinstance(value, type) and issubclass(value, Model):
+        raise ModelError(f"The input {name} is a class. Build the model: {name}={value.__name__}().")
+    return exact(value)
+
+
+def _check_function(function: FunctionType, inputs: Mapping[str, Any]) -> None:
+    try:
+        inspect.signature(function).bind(**inputs)
+    except TypeError as mismatch:
+        raise ModelError(
+            f"The inputs of @contract do not fit {function.__name__}: {mismatch}. "
+            "Give each parameter a domain or a value, as in @contract(level=ints(1))."
+        ) from None
+    node, _ = definition_of(inspect.unwrap(function).__code__)
+    if not gives_a_result(node) and not any(isinstance(part, ast.Assert) for part in ast.walk(node)):
+        raise ModelError(f"{function.__name__} checks nothing. Return a bool or a claim, or use `assert`.")
+
+
+def known_failure(reason: str) -> Callable[[F], F]:
+    """Mark a contract that the rules are known to break. It passes only while it is refuted."""
+    if not isinstance(reason, str) or not reason.strip():
+        raise ModelError('@known_failure needs its reason: @known_failure("the cap is applied twice").')
+
+    def mark(promise: Any) -> Any:
+        if isinstance(promise, Contract):
+            return replace(promise, known_failure=reason)
+        promise._known_failure = reason
+        return promise
+
+    return cast(Callable[[F], F], mark)

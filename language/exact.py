@@ -1,0 +1,145 @@
+"""Exact numbers, and how a double that arrives in exact code becomes one."""
+
+import copy
+import dataclasses
+import math
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any, TypeAlias
+
+from .errors import ModelError
+
+Number: TypeAlias = float | Fraction
+
+# A double that needs more significant digits than this to print was computed, not typed.
+MOST_DIGITS = 14
+
+# Types whose values never hold a double that we could replace. The set grows as types are met.
+_plain: set[type] = {int, bool, str, type(None), Fraction, range}
+# Containers already converted, by identity. Each entry keeps its container alive.
+_converted: dict[int, tuple[object, object]] = {}
+_MOST_CONVERTED = 20_000
+_SMALL = 32
+
+
+class Opaque:
+    """Marks a class that keeps its own numbers exact, so that conversion does not look inside."""
+
+
+def round_half_up(number: Number) -> int:
+    """Round to the nearest whole number, and a half upward: 2.5 gives 3, and -2.5 gives -2."""
+    top, bottom = number.as_integer_ratio()
+    return (2 * top + bottom) // (2 * bottom)
+
+
+def is_number(value: object) -> bool:
+    return isinstance(value, int | Fraction) and not isinstance(value, bool)
+
+
+def exact(value: Any, typed: bool = True) -> Any:
+    """`value` with each double in it read as the decimal that it prints as.
+
+    A `typed` double is one that somebody wrote down, so it is refused when evidently inexact.
+    The same object comes back if there was nothing to convert.
+    """
+    if type(value) in _plain:
+        return value
+    known = _converted.get(id(value))
+    return _convert(value, typed) if known is None else known[1]
+
+
+def exact_number(value: object, what: str) -> int | Fraction:
+    number = exact(value)
+    if not isinstance(number, int | Fraction) or isinstance(number, bool):
+        raise ModelError(f"{what} must be a number, not {value!r}.")
+    return number
+
+
+def _decimal(value: float, typed: bool) -> Number:
+    if not math.isfinite(value):
+        return value
+    printed = Decimal(float.__repr__(value))
+    if typed and len(printed.normalize().as_tuple().digits) > MOST_DIGITS and printed != Decimal(value):
+        near = Fraction(value).limit_denominator(10_000)
+        raise ModelError(
+            f"{value!r} is a rounded double, not an exact number. Write the decimal that you mean, "
+            f"or Fraction({near.numerator}, {near.denominator}), or compute it in a @rules function."
+        )
+    return Fraction(printed)
+
+
+def _convert(value: Any, typed: bool) -> Any:
+    kind = type(value)
+    if isinstance(value, float) and not hasattr(kind, "__members__"):
+        return _decimal(value, typed)
+    if kind in (tuple, list, frozenset, set) or is_named_tuple(kind):
+        parts = value
+    elif isinstance(value, dict):
+        parts = [*value, *value.values()]
+    elif is_frozen_dataclass(kind) and not isinstance(value, Opaque):
+        parts = [getattr(value, name, None) for name in field_names(kind)]
+    else:
+        _plain.add(kind)
+        return value
+    result = value
+    if not _plain.issuperset(map(type, parts)):
+        changed = [exact(part, typed) for part in parts]
+        if any(new is not old for new, old in zip(changed, parts, strict=True)):
+            result = _rebuilt(value, changed)
+    if len(parts) > _SMALL or not isinstance(value, list | set | dict):
+        if len(_converted) > _MOST_CONVERTED:
+            _converted.clear()
+        _converted[id(value)] = (value, result)
+    return result
+
+
+def _rebuilt(value: Any, parts: list[Any]) -> Any:
+    kind = type(value)
+    if is_named_tuple(kind):
+        return kind._make(parts)
+    if isinstance(value, tuple | list | frozenset | set):
+        return kind(parts)
+    result = copy.copy(value)
+    if isinstance(value, dict):
+        result.clear()
+        for key, item in zip(parts[: len(value)], parts[len(value) :], strict=True):
+            result[key] = item
+    else:
+        for name, part in zip(field_names(kind), parts, strict=True):
+            object.__setattr__(result, name, part)
+    return result
+
+
+def is_named_tuple(kind: type) -> bool:
+    return issubclass(kind, tuple) and hasattr(kind, "_fields")
+
+
+def is_frozen_dataclass(kind: type) -> bool:
+    return bool(getattr(getattr(kind, "__dataclass_params__", None), "frozen", False))
+
+
+_fields: dict[type, tuple[str, ...]] = {}
+
+
+def field_names(kind: Any) -> tuple[str, ...]:
+    """The fields of a dataclass or a named tuple, in order."""
+    if kind not in _fields:
+        named = is_named_tuple(kind)
+        _fields[kind] = kind._fields if named else tuple(field.name for field in dataclasses.fields(kind))
+    return _fields[kind]
+
+
+def divide(top: Any, bottom: Any) -> Any:
+    """What `/` means in exact code."""
+    if isinstance(bottom, int | Fraction) and not bottom and isinstance(top, int | Fraction):
+        raise ZeroDivisionError("division by zero")
+    if isinstance(top, int) and isinstance(bottom, int):
+        return Fraction(top, bottom)
+    return top / bottom
+
+
+def power(base: Any, exponent: Any) -> Any:
+    """What `**` means in exact code. A root is a double, read as the decimal that it prints as."""
+    if isinstance(base, int) and isinstance(exponent, int) and exponent < 0:
+        return Fraction(base) ** exponent
+    return exact(base**exponent, False)

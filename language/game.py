@@ -1,0 +1,154 @@
+"""`Game` and `Play`: rules with turns, and the claims that can be made about them."""
+
+import inspect
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from types import FunctionType
+from typing import Any, Generic, TypeVar, overload
+
+from .claims import CanForce, Claim, Condition, Figure, Invariant, Lineup, Measure, player
+from .domains import Domain
+from .errors import ModelError
+from .exact import Number, Opaque
+from .model import Model, note_overrides
+from .outcomes import Outcomes
+from .policies import Assignment, Policy
+from .recompile import definition_of, made_exact
+from .source import gives_a_result
+
+S = TypeVar("S")
+T = TypeVar("T")
+
+
+class Play(ABC):
+    """Where a rule gets its luck and its decisions. Each engine brings its own."""
+
+    @abstractmethod
+    def chance(self, name: str, p: Number) -> bool:
+        """True with probability `p`."""
+
+    @abstractmethod
+    def roll(self, name: str, outcomes: Outcomes[T] | Iterable[T]) -> T:
+        """A value from `dice`, `weighted` or `normal`, or from a sequence with equal odds."""
+
+    @abstractmethod
+    def choose(self, name: str, options: Iterable[T], by: int = 0, sees: object = None) -> T:
+        """A decision of player `by`. A policy receives `sees`. With no options the game is stuck."""
+
+    @overload
+    def any(self, name: str, domain: Domain[T] | type[T]) -> T: ...
+    @overload
+    def any(self, name: str, domain: range) -> int: ...
+    @abstractmethod
+    def any(self, name: str, domain: Any) -> Any:
+        """Any value of the domain: an input, or a part of the game that is left unmodelled."""
+
+
+class Claims(Opaque, Generic[S]):
+    """What can be claimed of a game, with or without policies at play."""
+
+    def _lineup(self) -> Lineup:
+        raise NotImplementedError
+
+    def playing(self, policy: Policy, /, by: int | None = None, **constants: Any) -> "Claims[S]":
+        """Hand a decision to a policy, for player `by` or for all. A constant left out stays open."""
+        if not isinstance(policy, Policy):
+            name = getattr(policy, "__name__", repr(policy))
+            raise ModelError(f'playing() takes a policy. Put @policy("the decision\'s name") above {name}.')
+        by = None if by is None else player(by)
+        fixed = {name: policy.checked(name, value) for name, value in constants.items()}
+        lineup = self._lineup()
+        companions = (Assignment(companion, by, {}) for companion in policy.companions)
+        return _Played(Lineup(lineup.game, (*companions, *lineup.assignments, Assignment(policy, by, fixed))))
+
+    def always(self, p: Callable[[S], object], because: Callable[[S], object] | None = None) -> Claim:
+        """`p` holds in every reachable state. `because` is a lemma for the proof, and is proved too."""
+        lemma = None if because is None else _condition(because, "because=")
+        return Invariant(self._lineup(), "always", _condition(p, "always()"), lemma)
+
+    def each_step(self, p: Callable[[S, S], object]) -> Claim:
+        """`p(before, after)` holds for every step."""
+        return Invariant(self._lineup(), "each_step", _condition(p, "each_step()", "before", "after"))
+
+    def sometimes(self, p: Callable[[S], object]) -> Claim:
+        """Some reachable state satisfies `p`."""
+        return ~Invariant(self._lineup(), "never", _condition(p, "sometimes()"))
+
+    def ends_within(self, n: int) -> Claim:
+        """Every run is over after at most `n` steps."""
+        if not isinstance(n, int) or n < 0:
+            raise ModelError(f"ends_within() takes a whole number of steps from 0 up, not {n}.")
+        return Invariant(self._lineup(), "ends_within", steps=n)
+
+    def never_stuck(self) -> Claim:
+        """Every decision has an option, and no rule raises."""
+        return Invariant(self._lineup(), "never_stuck")
+
+    def can_force(self, p: Callable[[S], object], by: int = 0) -> Claim:
+        """Player `by` can make sure of reaching `p`, whatever the dice and the others do."""
+        return CanForce(self._lineup(), _condition(p, "can_force()"), player(by))
+
+    def probability(self, p: Callable[[S], object]) -> Figure:
+        """The probability of reaching `p`."""
+        return Figure(((1, Measure(self._lineup(), "probability", _condition(p, "probability()"))),))
+
+    def mean(self, f: Callable[[S], Number]) -> Figure:
+        """The mean of `f` at the end of the game."""
+        return Figure(((1, Measure(self._lineup(), "mean", _condition(f, "mean()"))),))
+
+    def length(self) -> Figure:
+        """The mean number of steps."""
+        return Figure(((1, Measure(self._lineup(), "length")),))
+
+
+class _Played(Claims[S]):
+    def __init__(self, lineup: Lineup) -> None:
+        self._played = lineup
+
+    def _lineup(self) -> Lineup:
+        return self._played
+
+
+class Game(Model, Claims[S]):
+    """A model with turns. A subclass defines `start`, `step` and, if the game ends, `over`."""
+
+    _reserved = frozenset(
+        {name for name in vars(Claims) if not name.startswith("_")} | {"ends", "no_gain_loop", "matches"}
+    )
+
+    def start(self, play: Play) -> S:
+        """The first state."""
+        raise ModelError(f"{type(self).__name__} has no first state. Define `start(self, play)`.")
+
+    def step(self, state: S, play: Play, /) -> S:
+        """The state that follows `state`."""
+        raise ModelError(f"{type(self).__name__} has no turn. Define `step(self, state, play)`.")
+
+    def over(self, state: S, /) -> bool:
+        """Whether the game has ended. By default it never does."""
+        return False
+
+    def _lineup(self) -> Lineup:
+        note_overrides(self)
+        _condition(self.over, f"{type(self).__name__}.over")
+        return Lineup(self)
+
+
+def _condition(function: Any, user: str, *takes: str) -> Condition:
+    """A function handed to a claim, checked and made exact."""
+    takes = takes or ("state",)
+    wanted = f"{user} needs a function of ({', '.join(takes)}), such as `lambda {', '.join(takes)}: ...`."
+    if isinstance(function, property):
+        function = function.fget
+    if not callable(function):
+        raise ModelError(f"{wanted} It got {function!r}.")
+    plain = getattr(function, "__func__", function)
+    if isinstance(plain, FunctionType):
+        try:
+            inspect.signature(function).bind(*takes)
+        except TypeError:
+            raise ModelError(wanted) from None
+        if not gives_a_result(definition_of(plain.__code__)[0]):
+            raise ModelError(f"{plain.__name__} returns nothing, and {user} needs its result. Add `return`.")
+    result: Condition = made_exact(function)
+    return result

@@ -1,0 +1,147 @@
+"""`Model`: settings plus exact methods."""
+
+import dataclasses
+import functools
+import inspect
+import sys
+from collections.abc import Callable
+from typing import Any, ClassVar, TypeVar, cast, dataclass_transform
+
+from .errors import ModelError, suggest
+from .exact import Opaque, exact
+from .recompile import is_rule, made_exact
+from .settings import Overrides, Setting, overrides, spelling
+
+T = TypeVar("T")
+
+
+@dataclasses.dataclass(frozen=True)
+class _Reading:
+    choices: tuple[Any, ...]
+
+
+def reading(default: T, *others: T) -> T:
+    """A setting for a rule that can be read in several ways. The first is the default."""
+    if not others:
+        raise ModelError("reading() needs two ways or more to read the rule. For one, use a plain setting.")
+    return cast(T, _Reading(exact((default, *others))))
+
+
+@dataclass_transform(frozen_default=True)
+class Model(Opaque):
+    """Rules with no turns. A subclass is a frozen dataclass whose fields are the settings."""
+
+    _settings: ClassVar[dict[str, Setting]] = {}
+    _reserved: ClassVar[frozenset[str]] = frozenset()
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if cls.__module__.startswith(__package__):
+            return
+        annotations = dict(inspect.get_annotations(cls))
+        for name in sorted(cls._reserved & {*vars(cls), *annotations}):
+            raise ModelError(f"{cls.__name__}.{name} would hide game.{name}(). Give it another name.")
+        if "__init__" in vars(cls):
+            raise ModelError(f"{cls.__name__} defines __init__. Declare settings as fields: `lives: int = 3`.")
+        for name in cls._settings.keys() & vars(cls).keys() - annotations.keys():
+            annotations[name] = cls._settings[name].annotation
+            cls.__annotations__ = annotations
+        readings = _make_members_exact(cls, annotations)
+        dataclasses.dataclass(frozen=True)(cls)
+        # Model refuses assignment itself. Without these, a redundant @dataclass(frozen=True) is harmless.
+        del cls.__setattr__, cls.__delattr__
+        cls._settings = _settings_of(cls, annotations, readings)
+        cls.__init__ = _with_overrides(cls, cls.__init__)  # type: ignore[method-assign]
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise ModelError(
+            f"A rule assigns self.{name}, but a model never changes. Keep what changes in the state."
+        )
+
+
+def _make_members_exact(cls: type[Model], annotations: dict[str, Any]) -> dict[str, tuple[Any, ...]]:
+    """Make the methods and defaults exact, those of plain mixins too, and collect the readings."""
+    readings = {}
+    mixins = [base for base in cls.__mro__ if not issubclass(base, Model) and _is_users(base)]
+    inherited = {
+        name: member
+        for base in mixins
+        for name, member in vars(base).items()
+        if is_rule(member) and not name.startswith("__") and inspect.getattr_static(cls, name) is member
+    }
+    for name, member in (inherited | dict(vars(cls))).items():
+        if isinstance(member, _Reading):
+            if name not in annotations:
+                raise ModelError(f"The reading {cls.__name__}.{name} needs a type: `{name}: str = reading(...)`.")
+            readings[name] = member.choices
+            setattr(cls, name, member.choices[0])
+        elif is_rule(member) and not name.startswith("__annotate"):
+            setattr(cls, name, made_exact(member))
+        elif not name.startswith("__"):
+            setattr(cls, name, exact(member))
+    return readings
+
+
+def _is_users(cls: type) -> bool:
+    return cls.__module__.partition(".")[0] not in (*sys.stdlib_module_names, "ruleproof")
+
+
+def _settings_of(cls: Any, annotations: dict[str, Any], readings: dict[str, Any]) -> dict[str, Setting]:
+    inherited = {
+        name: setting for base in cls.__mro__[:0:-1] for name, setting in getattr(base, "_settings", {}).items()
+    }
+    settings = {}
+    for field in dataclasses.fields(cls):
+        name = field.name
+        if name in inherited and name not in annotations:
+            settings[name] = inherited[name]
+        elif field.init:
+            choices = readings.get(name, inherited[name].readings if name in inherited else ())
+            settings[name] = Setting(name, exact(field.default), _resolved(field.type, cls), choices)
+    return settings
+
+
+def _resolved(annotation: Any, cls: type) -> Any:
+    """An annotation as an object, also under `from __future__ import annotations`."""
+    if not isinstance(annotation, str):
+        return annotation
+    try:
+        return eval(annotation, vars(sys.modules[cls.__module__]))
+    except (NameError, KeyError):
+        return object
+
+
+def _with_overrides(cls: type[Model], initialise: Callable[..., None]) -> Callable[..., None]:
+    @functools.wraps(initialise)
+    def __init__(self: Model, *positional: Any, **named: Any) -> None:
+        settings = cls._settings
+        for name in sorted(named.keys() - settings.keys()):
+            raise ModelError(f"{cls.__name__} has no setting {name}. {suggest(name, settings)}")
+        given = inspect.signature(initialise).bind_partial(self, *positional, **named).arguments
+        values = {name: exact(value) for name, value in list(given.items())[1:]}
+        for name, value in values.items():
+            choices = settings[name].choices
+            if choices and value not in choices:
+                near = suggest(spelling(value), map(spelling, choices))
+                raise ModelError(f"{cls.__name__}({name}={value!r}): no such value. {near}")
+        outside = Overrides()
+        for name, text in overrides().texts.items():
+            if name in settings:
+                value = settings[name].parse(text)
+                (outside.applied if values.setdefault(name, value) == value else outside.outranked).add(name)
+        initialise(self, **values)
+        object.__setattr__(self, "_overrides", outside)
+        note_overrides(self)
+
+    return __init__
+
+
+def note_overrides(model: Model) -> None:
+    """Record that the work in hand uses `model`, so that its result can say what `--set` did."""
+    made = vars(model).get("_overrides", Overrides())
+    overrides().applied |= made.applied
+    overrides().outranked |= made.outranked
+
+
+def settings_of(cls: type[Model]) -> dict[str, Setting]:
+    return cls._settings

@@ -1,0 +1,82 @@
+"""Policies: fixed ways to answer a decision."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from .domains import Domain, Grid, OneOf, require_domain
+from .errors import ModelError, suggest
+from .exact import Opaque, exact
+from .recompile import made_exact
+
+
+@dataclass(frozen=True, eq=False)
+class Policy(Opaque):
+    """A function that answers one decision, with the domain of each of its constants."""
+
+    function: Callable[..., Any]
+    decision: str
+    constants: Mapping[str, Domain[Any]]
+    companions: tuple["Policy", ...] = ()
+
+    @property
+    def name(self) -> str:
+        return self.function.__name__
+
+    def __call__(self, *arguments: Any, **constants: Any) -> Any:
+        return self.function(*arguments, **constants)
+
+    def __repr__(self) -> str:
+        return self.name
+
+    def alongside(self, other: "Policy") -> "Policy":
+        """`other`, made to bring this policy with it wherever it plays. Use it as a decorator."""
+        if not isinstance(other, Policy):
+            raise ModelError(f"@{self.name}.alongside goes above @policy(...).")
+        return replace(other, companions=(*other.companions, *self.companions, self))
+
+    def checked(self, name: str, value: Any) -> Any:
+        """A value for one of the constants, as its domain holds it."""
+        if name not in self.constants:
+            raise ModelError(f"The policy {self.name} has no constant {name}. {suggest(name, self.constants)}")
+        domain, value = self.constants[name], exact(value)
+        if value not in domain:
+            raise ModelError(f"{name}={value} is outside the domain that the policy {self.name} gives it.")
+        if isinstance(domain, Grid):
+            return domain.at((value - domain.origin) // domain.step)
+        return domain.values[domain.values.index(value)] if isinstance(domain, OneOf) else value
+
+
+def policy(decision: str, /, **constants: Any) -> Callable[[Callable[..., Any]], Policy]:
+    """Declare a function that answers the decision of this name. Each constant is given its domain."""
+    if not isinstance(decision, str):
+        raise ModelError('@policy needs the name of the decision that it answers: @policy("attack").')
+    if "by" in constants:
+        raise ModelError("A policy's constant cannot be called `by`, which names the player. Rename it.")
+    domains = {name: require_domain(domain, f"The constant {name}") for name, domain in constants.items()}
+    for name, domain in domains.items():
+        if domain.size == 0:
+            raise ModelError(f"The domain of the constant {name} is empty. Give it at least one value.")
+
+    def declare(function: Callable[..., Any]) -> Policy:
+        try:
+            inspect.signature(function).bind(None, **domains)
+        except TypeError:
+            wanted = ", ".join(("sees", *domains))
+            raise ModelError(
+                f"The policy {function.__name__} must take ({wanted}): what the player sees, "
+                "then each constant that @policy gives a domain."
+            ) from None
+        return Policy(made_exact(function), decision, domains)
+
+    return declare
+
+
+@dataclass(frozen=True, eq=False)
+class Assignment(Opaque):
+    """A policy at play, for one player or for all, with those of its constants that are fixed."""
+
+    policy: Policy
+    by: int | None
+    fixed: Mapping[str, Any]

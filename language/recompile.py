@@ -1,0 +1,218 @@
+"""Making a function exact, by recompiling it from its source."""
+
+import ast
+import copy
+import functools
+from fractions import Fraction
+from types import CellType, CodeType, FunctionType, MethodType
+from typing import Any, TypeVar, cast
+
+from .errors import ModelError
+from .exact import divide, exact, power
+from .source import Definition, Source, nested_code, parameters, source_of
+
+F = TypeVar("F")
+
+# The code of every exact function, by identity, with the source that it was compiled from.
+_exact_code: dict[int, tuple[CodeType, Source]] = {}
+
+
+def rules(function: F) -> F:
+    """Make a function exact: `0.4` is 2/5 inside it, and `/` gives a fraction."""
+    if isinstance(function, type) or not (callable(function) or is_rule(function)):
+        raise ModelError(f"@rules goes on a function or a method, not on {function!r}.")
+    return cast(F, made_exact(function))
+
+
+def is_rule(value: object) -> bool:
+    """Whether a class attribute is code, and not data."""
+    kinds = (FunctionType, property, staticmethod, classmethod, functools.cached_property)
+    return isinstance(value, kinds) or hasattr(value, "cache_parameters")
+
+
+def made_exact(rule: Any) -> Any:
+    """The exact form of a function, through whatever wraps it. Other callables stay as they are."""
+    match rule:
+        case FunctionType():
+            return rule if is_exact(rule.__code__) else recompiled(rule, Rewriter)
+        case MethodType():
+            return MethodType(made_exact(rule.__func__), rule.__self__)
+        case property():
+            return property(made_exact(rule.fget), doc=rule.__doc__)
+        case staticmethod() | classmethod():
+            return type(rule)(made_exact(rule.__func__))
+        case functools.cached_property():
+            return property(made_exact(rule.func))
+        case functools.partial():
+            return functools.partial(made_exact(rule.func), *rule.args, **rule.keywords)
+    if hasattr(rule, "cache_parameters"):
+        return functools.lru_cache(**rule.cache_parameters())(made_exact(rule.__wrapped__))
+    return rule
+
+
+def is_exact(code: CodeType) -> bool:
+    return id(code) in _exact_code
+
+
+def definition_of(code: CodeType) -> tuple[Definition, Source]:
+    source = _exact_code[id(code)][1] if is_exact(code) else source_of(code)
+    return source.definition(code), source
+
+
+def _returned(value: Any, callee: object = None) -> Any:
+    """A call's result. A double in a new record is one of its defaults, and so was typed."""
+    return exact(value, isinstance(callee, type) and callee is not float)
+
+
+def _divisor(value: Any) -> Any:
+    return Fraction(value) if isinstance(value, int) else value
+
+
+def _formattable(value: Any) -> Any:
+    return float(value) if isinstance(value, Fraction) else value
+
+
+class Rewriter(ast.NodeTransformer):
+    """Rewrites one function so that its decimals, its divisions and what it reads are exact."""
+
+    def __init__(self, source: Source, outer_names: set[str]) -> None:
+        self.source = source
+        self.outer_names = outer_names
+        self.helpers: dict[str, object] = {}
+
+    def helper(self, value: object, at: ast.AST) -> ast.expr:
+        """An expression for `value`, which the new function gets through its closure."""
+        names = (name for name, known in self.helpers.items() if known is value)
+        name = next(names, f"_ruleproof_{len(self.helpers)}")
+        self.helpers[name] = value
+        return ast.copy_location(ast.Name(name, ast.Load()), at)
+
+    def call(self, function: object, at: ast.AST, *arguments: ast.expr) -> ast.expr:
+        return ast.copy_location(ast.Call(self.helper(function, at), list(arguments), []), at)
+
+    def visit_Constant(self, node: ast.Constant) -> ast.expr:
+        return self.helper(self.source.decimal(node), node) if isinstance(node.value, float) else node
+
+    def visit_Name(self, node: ast.Name) -> ast.expr:
+        outer = isinstance(node.ctx, ast.Load) and node.id in self.outer_names
+        return self.call(exact, node, node) if outer else node
+
+    def visit_Attribute(self, node: ast.Attribute) -> ast.expr:
+        self.generic_visit(node)
+        return self.call(exact, node, node) if isinstance(node.ctx, ast.Load) else node
+
+    def visit_Call(self, node: ast.Call) -> ast.expr:
+        callee = node.func
+        if isinstance(callee, ast.Attribute):
+            self.generic_visit(callee)
+        elif not isinstance(callee, ast.Name):
+            node.func = self.visit(callee)
+        node.args = [self.visit(argument) for argument in node.args]
+        node.keywords = [self.visit(keyword) for keyword in node.keywords]
+        return self.call(_returned, node, node, *([callee] if isinstance(callee, ast.Name) else []))
+
+    def visit_BinOp(self, node: ast.BinOp) -> ast.expr:
+        self.generic_visit(node)
+        if isinstance(node.op, ast.Div | ast.Pow):
+            return self.call(divide if isinstance(node.op, ast.Div) else power, node, node.left, node.right)
+        return node
+
+    def visit_AugAssign(self, node: ast.AugAssign) -> ast.stmt:
+        self.generic_visit(node)
+        if isinstance(node.op, ast.Pow) and isinstance(node.target, ast.Name):
+            raised = self.call(power, node, ast.Name(node.target.id, ast.Load()), node.value)
+            return ast.copy_location(ast.Assign([node.target], raised), node)
+        if isinstance(node.op, ast.Div):
+            node.value = self.call(_divisor, node, node.value)
+        return node
+
+    def visit_FormattedValue(self, node: ast.FormattedValue) -> ast.expr:
+        self.generic_visit(node)
+        if node.format_spec:
+            node.value = self.call(_formattable, node, node.value)
+        return node
+
+    def visit_match_case(self, node: ast.match_case) -> ast.match_case:
+        for part in ast.walk(node.pattern):
+            if isinstance(part, ast.Constant) and isinstance(part.value, float):
+                raise ModelError(
+                    f"{self.source.filename}:{part.lineno}: a `case` cannot match an exact decimal. "
+                    f"Write `case x if x == {part.value}`."
+                )
+        node.guard = node.guard and self.visit(node.guard)
+        node.body = [self.visit(statement) for statement in node.body]
+        return node
+
+    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.FunctionDef:
+        self.generic_visit(node)
+        arrivals = [
+            ast.Assign([ast.Name(name, ast.Store())], self.call(exact, node, ast.Name(name, ast.Load())))
+            for name in parameters(node)
+        ]
+        node.body[:0] = [ast.copy_location(arrival, node) for arrival in arrivals]
+        return node
+
+    def visit_Lambda(self, node: ast.Lambda) -> ast.Lambda:
+        outer = self.outer_names
+        self.outer_names = outer | set(parameters(node))
+        self.generic_visit(node)
+        self.outer_names = outer
+        return node
+
+
+def recompiled(function: FunctionType, rewriter_for: Any) -> FunctionType:
+    """A copy of `function`, rewritten by a `Rewriter`, with the same globals, closure and lines."""
+    old = function.__code__
+    definition, source = definition_of(old)
+    node = copy.deepcopy(definition)
+    node.args.defaults, node.args.kw_defaults = [], [None] * len(node.args.kwonlyargs)
+    _strip_signature(node)
+    outer_names = {name for code in nested_code(old) for name in code.co_names} | set(old.co_freevars)
+    rewriter = rewriter_for(source, outer_names)
+    node = rewriter.visit(node)
+
+    cells = dict(zip(old.co_freevars, function.__closure__ or (), strict=True))
+    cells |= {name: CellType(value) for name, value in rewriter.helpers.items()}
+    wrapped = getattr(function, "__wrapped__", None)
+    if wrapped is not None:
+        cells |= {name: CellType(made_exact(wrapped)) for name in cells if _holds(cells[name], wrapped)}
+
+    code = _compiled(node, list(cells), old).replace(co_qualname=old.co_qualname)
+    for part in nested_code(code):
+        _exact_code[id(part)] = (part, source)
+    closure = tuple(cells[name] if name in cells else CellType() for name in code.co_freevars)
+    result = FunctionType(code, function.__globals__, function.__name__, exact(function.__defaults__), closure)
+    result.__kwdefaults__ = exact(function.__kwdefaults__)
+    for name in functools.WRAPPER_ASSIGNMENTS:
+        setattr(result, name, getattr(function, name))
+    result.__dict__.update(function.__dict__)
+    return result
+
+
+def _strip_signature(node: Definition) -> None:
+    """Drop what ran when the function was defined, so that its body is the only code left."""
+    for part in ast.walk(node.args):
+        if isinstance(part, ast.arg):
+            part.annotation = None
+    if isinstance(node, ast.FunctionDef):
+        node.decorator_list, node.returns = [], None
+        if hasattr(node, "type_params"):
+            node.type_params = []
+
+
+def _holds(cell: CellType, value: object) -> bool:
+    try:
+        return cell.cell_contents is value
+    except ValueError:
+        return False
+
+
+def _compiled(node: Definition, free_names: list[str], old: CodeType) -> CodeType:
+    """Compile inside a function that binds the free names, and a class that mangles private ones."""
+    scopes = old.co_qualname.split(".")
+    classes = [name for name, inner in zip(scopes, scopes[1:], strict=False) if "<locals>" not in (name, inner)]
+    owner = classes[-1] if classes and classes[-1].isidentifier() else ""
+    module: Any = ast.parse(f"def outer({', '.join(free_names)}):\n class _____{owner}: pass")
+    module.body[0].body[0].body = [node if isinstance(node, ast.FunctionDef) else ast.Expr(node)]
+    code = compile(ast.fix_missing_locations(module), old.co_filename, "exec", dont_inherit=True, optimize=0)
+    return next(part for part in list(nested_code(code))[3:] if part.co_name == old.co_name)

@@ -1,0 +1,119 @@
+"""Replacing the defaults of settings from outside, as `--set` does."""
+
+import ast
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from enum import Enum
+from fractions import Fraction
+from types import NoneType, UnionType
+from typing import Any, Literal, Union, get_args, get_origin
+
+from .errors import UsageError, suggest
+from .exact import exact
+
+_WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False, "none": None}
+
+
+@dataclass(frozen=True)
+class Setting:
+    """One field of a model."""
+
+    name: str
+    default: Any
+    annotation: Any
+    readings: tuple[Any, ...] = ()
+
+    @property
+    def choices(self) -> tuple[Any, ...]:
+        """The only values allowed, or nothing where the setting is free."""
+        if self.readings:
+            return self.readings
+        if get_origin(self.annotation) is Literal:
+            return get_args(self.annotation)
+        if isinstance(self.default, Enum) and self.annotation is type(self.default):
+            return tuple(type(self.default))
+        return (True, False) if self.annotation is bool else ()
+
+    def parse(self, text: str) -> Any:
+        if self.choices:
+            return pick(self.name, text, self.choices)
+        union = get_origin(self.annotation) in (Union, UnionType)
+        kinds = {*(get_args(self.annotation) if union else [self.annotation]), type(self.default)}
+        value = literal(text)
+        if value is None and NoneType in kinds:
+            return None
+        if choices := [item for kind in kinds if _is_enum(kind) for item in kind]:
+            return pick(self.name, text, tuple(choices))
+        if type(value) in kinds or (type(value) in (int, Fraction) and kinds & {float, Fraction}):
+            return value
+        if isinstance(value, Fraction) and value.denominator == 1 and int in kinds:
+            return int(value)
+        if str in kinds:
+            return text
+        if tuple in kinds and type(value) in (int, Fraction, list):
+            return tuple(value) if isinstance(value, list) else (value,)
+        wanted = "a number" if kinds & {float, Fraction} else "a whole number" if int in kinds else None
+        raise UsageError(f"--set {self.name}={text}: give {wanted or f'a value like {self.default!r}'}.")
+
+
+def _is_enum(kind: object) -> bool:
+    return isinstance(kind, type) and issubclass(kind, Enum)
+
+
+def literal(text: str) -> Any:
+    """What was typed, as an exact number, a truth value, None, a Python literal, or else text."""
+    text = text.strip()
+    if text.lower() in _WORDS:
+        return _WORDS[text.lower()]
+    for read in (int, Fraction, ast.literal_eval):
+        try:
+            return exact(read(text))
+        except (ValueError, SyntaxError, ZeroDivisionError, TypeError):
+            continue
+    return text
+
+
+def spelling(value: object) -> str:
+    """How a choice is typed on the command line."""
+    if isinstance(value, Enum):
+        return value.name.lower()
+    return str(value).lower() if value is None or isinstance(value, bool) else str(value)
+
+
+def pick(name: str, text: str, choices: tuple[Any, ...]) -> Any:
+    value = literal(text)
+    tests = (
+        lambda choice: spelling(choice) == text,
+        lambda choice: spelling(choice).lower() == text.strip().lower(),
+        lambda choice: value == (exact(choice.value) if isinstance(choice, Enum) else choice),
+    )
+    for test in tests:
+        for choice in filter(test, choices):
+            return choice
+    raise UsageError(f"--set {name}={text}: no such value. {suggest(text, map(spelling, choices))}")
+
+
+@dataclass
+class Overrides:
+    """The texts that replace defaults, and what became of them in the models built so far."""
+
+    texts: Mapping[str, str] = field(default_factory=dict)
+    applied: set[str] = field(default_factory=set)
+    outranked: set[str] = field(default_factory=set)
+
+
+_stack = [Overrides()]
+
+
+def overrides() -> Overrides:
+    return _stack[-1]
+
+
+@contextmanager
+def overriding(texts: Mapping[str, str]) -> Iterator[Overrides]:
+    _stack.append(Overrides(texts))
+    try:
+        yield _stack[-1]
+    finally:
+        _stack.pop()

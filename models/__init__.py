@@ -1,0 +1,1 @@
+"""The rules and policies of the three reference systems."""

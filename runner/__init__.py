@@ -1,0 +1,1 @@
+"""Finding contracts and running them."""

@@ -1,0 +1,1 @@
+"""The engines, the choice among them, and the results they give."""

@@ -1,0 +1,1 @@
+"""Covering every state in CPython, with exact fractions."""

@@ -1,0 +1,1 @@
+"""Proofs and searches with Z3."""
