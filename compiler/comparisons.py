@@ -1,0 +1,207 @@
+"""Truth, equality, order, identity and membership, as CPython decides them."""
+
+import math
+from enum import Enum
+from fractions import Fraction
+from itertools import zip_longest
+from typing import Any
+
+from . import graph
+from .graph import Amount, Term, Truth
+from .path import Path
+from .sequences import is_list, is_set, is_tuple, length, packed, sequence, span_length
+from .values import (
+    Choice,
+    Guarded,
+    ListRef,
+    Members,
+    Record,
+    Seq,
+    Span,
+    Table,
+    Unsupported,
+    as_seq,
+    fields_of,
+    guards_of,
+    is_amount,
+    is_generated,
+    is_known,
+    is_transparent,
+    is_truth,
+    variants,
+)
+
+
+def amount(value: Any) -> Amount | None:
+    """`value` as a number, if Python's arithmetic would take it as one."""
+    if is_truth(value):
+        counted: Amount = graph.ite(value, 1, 0)
+        return counted
+    if isinstance(value, int) and isinstance(value, Enum) and type(value).__and__ is int.__and__:
+        return int(value)
+    number: Amount = value
+    return number if is_amount(value) else None
+
+
+def truth(path: Path, value: Any) -> Truth:
+    result: Truth
+    match value:
+        case Term():
+            result = value if value.sort == "bool" else graph.not_(graph.eq(value, 0))
+        case Choice():
+            result = path.each(value, lambda variant: truth(path, variant))
+        case Seq() | ListRef() | Members():
+            result = graph.any_of(guard for guard, _ in sequence(path, value, any_order=True).items)
+        case Span():
+            result = graph.lt(0, span_length(value))
+        case Record() | Table():
+            result = True
+        case _ if is_known(value):
+            result = path.native(bool, value)
+        case _:
+            raise Unsupported("a function or an iterator used as a condition", "call it, or use any()")
+    return result
+
+
+def _class_of(value: Any) -> Any:
+    return value.cls if isinstance(value, Record) else type(value)
+
+
+def _has_plain_equality(value: Any) -> bool:
+    """Whether `value` can equal only another of its own family."""
+    if not is_known(value):
+        return isinstance(value, Term | Record | Seq | ListRef | Members)
+    cls = type(value)
+    ordinary = (object, type, str, tuple, list, frozenset, set, dict, range, int, Fraction, type(None))
+    infinite = cls is float and math.isinf(value)
+    return infinite or any(cls.__eq__ is known.__eq__ for known in ordinary) or is_generated(cls, "__eq__")
+
+
+def equal(path: Path, a: Any, b: Any) -> Truth:
+    path.spend()
+    if isinstance(a, Choice) or isinstance(b, Choice):
+        pairs = ((graph.and_(g, h), x, y) for g, x in variants(a) for h, y in variants(b))
+        return graph.any_of(graph.and_(both, equal(path, x, y)) for both, x, y in pairs if both is not False)
+    if is_known(a) and is_known(b):
+        return bool(path.native(lambda: bool(a == b)))
+    if is_truth(a) and is_truth(b):
+        return graph.eq(a, b)
+    x, y = (int(v) if isinstance(v, int) else amount(v) for v in (a, b))
+    if x is not None and y is not None:
+        return graph.eq(x, y)
+    if not (_has_plain_equality(a) and _has_plain_equality(b)):
+        raise Unsupported("== on this kind of value", "compare numbers, tuples or plain frozen dataclasses")
+    if (is_tuple(a) and is_tuple(b)) or (is_list(a) and is_list(b)):
+        items = zip_longest(packed(sequence(path, a)), packed(sequence(path, b)))
+        return graph.all_of(_equal_items(path, one, other) for one, other in items)
+    if is_set(a) and is_set(b):
+        return graph.and_(subset(a, b), subset(b, a))
+    if _class_of(a) is _class_of(b):
+        others = fields_of(b)
+        return graph.all_of(equal(path, value, others[name]) for name, value in fields_of(a).items())
+    return False
+
+
+def _equal_items(path: Path, one: Guarded | None, other: Guarded | None) -> Truth:
+    if one is None or other is None:
+        return graph.not_((one or other or (False,))[0])
+    return graph.and_(graph.eq(one[0], other[0]), graph.or_(graph.not_(one[0]), equal(path, one[1], other[1])))
+
+
+def subset(a: Any, b: Any) -> Truth:
+    others = guards_of(b)
+    return graph.all_of(graph.or_(graph.not_(guard), others.get(v, False)) for v, guard in guards_of(a).items())
+
+
+def less(path: Path, a: Any, b: Any, or_equal: bool = False) -> Truth:
+    """`a < b` or `a <= b`, among values that have a total order."""
+    result: Truth
+    if isinstance(a, Choice) or isinstance(b, Choice):
+        result = path.each(a, lambda x: path.each(b, lambda y: less(path, x, y, or_equal)))
+    elif (x := amount(a)) is not None and (y := amount(b)) is not None:
+        result = graph.le(x, y) if or_equal else graph.lt(x, y)
+    elif a is None or b is None:
+        path.fail()
+    elif (is_tuple(a) and is_tuple(b)) or (is_list(a) and is_list(b)):
+        result = _less_in_turn(path, sequence(path, a), sequence(path, b), or_equal)
+    elif _class_of(a) is _class_of(b) and is_transparent(_class_of(a)) and is_generated(_class_of(a), "__lt__"):
+        result = _less_in_turn(path, as_seq(fields_of(a).values()), as_seq(fields_of(b).values()), or_equal)
+    elif all(isinstance(v, Term) or (type(v) in (int, Fraction, float) and v == v) for v in (a, b)):
+        first, second = (v if isinstance(v, float) else 0 for v in (a, b))  # One of them is infinite.
+        result = first <= second if or_equal else first < second
+    elif type(a) is type(b) is str:
+        result = a <= b if or_equal else a < b
+    else:
+        raise Unsupported("ordering this kind of value", "compare numbers, strings or tuples of them")
+    return result
+
+
+def _less_in_turn(path: Path, a: Seq, b: Seq, or_equal: bool) -> Truth:
+    """The first pair that differs decides, and failing that the lengths."""
+    by_length = (graph.le if or_equal else graph.lt)(length(a), length(b))
+    pairs = list(zip(packed(a), packed(b), strict=False))
+
+    def from_pair(k: int) -> Any:
+        if k == len(pairs):
+            return by_length
+        (g, x), (h, y) = pairs[k]
+        differ = graph.all_of((g, h, graph.not_(equal(path, x, y))))
+        return path.branch(differ, lambda: less(path, x, y, or_equal), lambda: from_pair(k + 1))
+
+    result: Truth = from_pair(0)
+    return result
+
+
+def identical(a: Any, b: Any) -> Truth:
+    """`a is b`, where one side is a singleton. Merging keeps no other identity."""
+    if isinstance(a, Choice) or isinstance(b, Choice):
+        return graph.any_of(graph.all_of((g, h, identical(x, y))) for g, x in variants(a) for h, y in variants(b))
+    if is_truth(a) and is_truth(b):
+        return graph.eq(a, b)
+    if any(v is None or is_truth(v) or isinstance(v, Enum | type) or type(v) is object for v in (a, b)):
+        return a is b
+    raise Unsupported("`is` between values that are not None, bools or enums", "use ==")
+
+
+def contains(path: Path, container: Any, item: Any) -> Truth:
+    result: Truth
+    if isinstance(container, Choice):
+        result = path.each(container, lambda variant: contains(path, variant, item))
+    elif is_known(container) and all(is_known(variant) for _, variant in variants(item)):
+        if hasattr(container, "__next__"):
+            raise Unsupported("`in` on an iterator", "wrap it in tuple()")
+        result = path.each(item, lambda variant: path.native(lambda: variant in container))
+    elif isinstance(container, Span | range):
+        result = path.each(item, lambda variant: in_span(container, variant))
+    elif is_tuple(container) or is_list(container) or is_set(container) or type(container) in (dict, Table):
+        if not (is_tuple(container) or is_list(container)):
+            require_hashable(item)
+        items = sequence(path, container, any_order=True).items
+        result = graph.any_of(graph.and_(guard, equal(path, member, item)) for guard, member in items)
+    else:
+        raise Unsupported("`in` on this kind of value", "use a tuple, a range, a set or a dict")
+    return result
+
+
+def require_hashable(value: Any) -> None:
+    for _, variant in variants(value):
+        if isinstance(variant, Seq | Record):
+            for part in variant.fields.values() if isinstance(variant, Record) else (v for _, v in variant.items):
+                require_hashable(part)
+        elif isinstance(variant, ListRef | Table | list | dict | set) or (
+            isinstance(variant, Members) and variant.cls is set
+        ):
+            raise Unsupported("a list, set or dict as a key", "use a tuple")
+
+
+def in_span(span: Span | range, item: Any) -> Truth:
+    number = amount(item)
+    if number is None:
+        if isinstance(item, int) or not _has_plain_equality(item):
+            raise Unsupported("looking for this kind of value in a range", "convert it with int()")
+        return False
+    offset = graph.sub(number, span.start)
+    if span.step == 1 and graph.sort_of(offset) == "int":
+        return graph.and_(graph.le(span.start, number), graph.lt(number, span.stop))
+    k = graph.floordiv(offset, span.step)
+    return graph.all_of((graph.eq(graph.mod(offset, span.step), 0), graph.le(0, k), graph.lt(k, span_length(span))))

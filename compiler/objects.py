@@ -1,0 +1,111 @@
+"""Attributes of values, and building records."""
+
+import dataclasses
+import inspect
+from collections.abc import MutableMapping, MutableSequence, MutableSet
+from dataclasses import dataclass
+from functools import cached_property
+from types import FunctionType
+from typing import Any
+
+from ..language.exact import field_names, is_named_tuple
+from . import methods
+from .library import opaque_class
+from .path import Path
+from .sequences import is_set, is_tuple
+from .values import (
+    Bound,
+    Choice,
+    ListRef,
+    Record,
+    Symbolic,
+    Table,
+    Unsupported,
+    is_known,
+    is_transparent,
+    record,
+)
+
+
+@dataclass(eq=False)
+class Super(Symbolic):
+    """What `super()` gives in a method of `cls`."""
+
+    cls: type
+    owner: Any
+
+
+@dataclass(eq=False)
+class Builtin(Symbolic):
+    """A function that the compiler provides. It takes the path first."""
+
+    handler: Any
+
+
+def method_of(owner: Any, name: str) -> Bound | None:
+    """The compiled form of a built-in container's method."""
+    cls = owner.cls if isinstance(owner, Record) else type(owner)
+    if is_named_tuple(cls):
+        table = methods.NAMED_TUPLE
+    elif is_tuple(owner) or cls is list:
+        table = methods.SEQUENCE
+    else:
+        table = methods.SET if is_set(owner) else {ListRef: methods.LIST, Table: methods.TABLE}.get(cls, {})
+    handler = (methods.DICT if cls is dict else table).get(name)
+    return handler and Bound(Builtin(handler), owner)
+
+
+def attribute(path: Path, owner: Any, name: str) -> Any:
+    if name.startswith("__") and not (name.endswith("__") and is_known(owner)):
+        raise Unsupported(f"the attribute {name}", "give it a name without leading underscores")
+    if isinstance(owner, Choice):
+        return path.each(owner, lambda variant: attribute(path, variant, name))
+    if is_known(owner):
+        if isinstance(owner, MutableSequence | MutableMapping | MutableSet) and name not in methods.READ_ONLY:
+            raise Unsupported(f".{name} on a dict, a set or a shared list", "build a new one, or use a local list")
+        return path.native(getattr, owner, name)
+    if isinstance(owner, Super):
+        if is_known(owner.owner):
+            return path.native(lambda: getattr(super(owner.cls, owner.owner), name))
+        classes = owner.owner.cls.__mro__
+        return _from_classes(path, owner.owner, classes[classes.index(owner.cls) + 1 :], name)
+    if isinstance(owner, Record):
+        if name in owner.fields:
+            return owner.fields[name]
+        return _from_classes(path, owner, owner.cls.__mro__, name)
+    if method := method_of(owner, name):
+        return method
+    raise Unsupported(f".{name} on a value that varies", "use operators and built-in functions")
+
+
+def _from_classes(path: Path, owner: Record, classes: tuple[type, ...], name: str) -> Any:
+    holder = next((cls for cls in classes if name in vars(cls)), None)
+    if holder is None:
+        path.fail()
+    if (holder is tuple or name == "_replace") and (method := method_of(owner, name)):
+        return method
+    member = vars(holder)[name]
+    if isinstance(member, property | cached_property):
+        return path.call(member.fget if isinstance(member, property) else member.func, owner)
+    if isinstance(member, FunctionType):
+        return Bound(member, owner)
+    if isinstance(member, staticmethod | classmethod):
+        return member.__get__(None, owner.cls)
+    if hasattr(member, "__get__"):
+        raise Unsupported(f"the descriptor .{name}", "make it a plain method or property")
+    return member
+
+
+def construct(path: Path, cls: Any, arguments: tuple[Any, ...], keywords: dict[str, Any], arrive: Any) -> Any:
+    """A record. Each default passes through `arrive`, as any value from outside does."""
+    signature = inspect.signature(cls) if is_transparent(cls) else None
+    if signature is None or set(signature.parameters) != set(field_names(cls)):
+        raise opaque_class(cls)
+    given = path.native(signature.bind, *arguments, **keywords).arguments
+    factories = {} if is_named_tuple(cls) else {f.name: f.default_factory for f in dataclasses.fields(cls)}
+
+    def default(name: str) -> Any:
+        factory = factories.get(name)
+        return arrive(path.native(factory) if callable(factory) else signature.parameters[name].default)
+
+    return record(cls, {name: given[name] if name in given else default(name) for name in field_names(cls)})

@@ -1,0 +1,196 @@
+"""Tuples, lists and ranges whose items, or whose lengths, depend on unknowns."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from ..language.exact import is_named_tuple
+from . import graph
+from .graph import Amount, Term
+from .path import Path
+from .values import (
+    Choice,
+    Guarded,
+    ListRef,
+    Members,
+    Record,
+    Seq,
+    Span,
+    Stream,
+    Table,
+    Unsupported,
+    as_seq,
+    first_of,
+    is_dense,
+    is_known,
+    is_truth,
+    present,
+    select,
+    seq,
+)
+
+MOST_TURNS = 40  # of a loop whose length depends on unknowns
+MOST_ITEMS = 20_000
+
+
+def loop_limit() -> Unsupported:
+    return Unsupported(f"a loop that may go round more than {MOST_TURNS} times", "make each round a step")
+
+
+def whole(value: Any) -> Amount:
+    """`value` where Python wants an int."""
+    if is_truth(value):
+        amount: Amount = graph.ite(value, 1, 0)
+        return amount
+    if isinstance(value, int):
+        return int(value)
+    if isinstance(value, Term) and value.sort == "int":
+        return value
+    raise Unsupported("a count or an index that may not be an int", "round it with floor() or int()")
+
+
+def is_tuple(value: Any) -> bool:
+    cls = value.cls if isinstance(value, Record) else type(value)
+    return cls in (tuple, Seq) or is_named_tuple(cls)
+
+
+def is_list(value: Any) -> bool:
+    return type(value) in (list, ListRef)
+
+
+def is_set(value: Any) -> bool:
+    return type(value) in (set, frozenset, Members)
+
+
+def span_length(span: Span | range) -> Amount:
+    distance = graph.sub(span.stop, span.start) if span.step > 0 else graph.sub(span.start, span.stop)
+    if abs(span.step) != 1:
+        distance = graph.floordiv(graph.add(distance, abs(span.step) - 1), abs(span.step))
+    return graph.maximum(distance, 0)
+
+
+def sequence(path: Path, value: Any, any_order: bool = False) -> Seq:
+    """What iterating over `value` gives. A set has no order that we could rely on."""
+    match value:
+        case Seq():
+            return value
+        case ListRef():
+            return path.contents(value)
+        case Choice():
+            return as_seq(path.each(value, lambda variant: sequence(path, variant, any_order)))
+        case Record() if is_tuple(value):
+            return as_seq(value.fields.values())
+        case Table():
+            return as_seq(value.entries)
+        case Span():
+            return _counted(path, value)
+        case Stream():
+            if value.used or any(path.contents(ref).items != was.items for ref, was in value.sources.items()):
+                raise Unsupported("an iterator that is kept and used later", "wrap it in tuple()")
+            value.used = True
+            return Seq(value.items, is_dense(value.items))
+        case Members() if any_order:
+            return Seq([(guard, member) for member, guard in value.guards.items()])
+    if is_set(value) and not any_order:
+        raise Unsupported("a loop over a set", "loop over sorted(the_set)")
+    if not is_known(value) or isinstance(value, Iterator):
+        raise Unsupported("a loop over this kind of value", "loop over a tuple, a list or a range")
+    items = path.native(lambda: list(islice(value, MOST_ITEMS + 1)))
+    if len(items) > MOST_ITEMS:
+        raise Unsupported(f"a loop over more than {MOST_ITEMS:,} items", "use a formula, or make each a step")
+    return as_seq(items)
+
+
+def _counted(path: Path, span: Span) -> Seq:
+    length = span_length(span)
+    most = int(graph.high(length)) if graph.high(length) <= 5 * MOST_TURNS else MOST_TURNS
+    path.cut_if(graph.lt(most, length), loop_limit())
+    return as_seq(seq(((graph.lt(k, length), graph.add(span.start, k * span.step)) for k in range(most)), True))
+
+
+def length(items: Seq) -> Amount:
+    return graph.total(graph.ite(guard, 1, 0) for guard, _ in items.items)
+
+
+def positions(items: Seq) -> list[Amount]:
+    """Where each item stands, if it is there."""
+    if items.packed:
+        return list(range(len(items.items)))
+    found: list[Amount] = [0]
+    for guard, _ in items.items:
+        found.append(graph.add(found[-1], graph.ite(guard, 1, 0)))
+    return found[:-1]
+
+
+def arranged(items: Seq, places: list[Amount]) -> list[Guarded]:
+    """The items, packed, with each one that is there at its place."""
+    size, result = length(items), []
+    for k in range(len(places)):
+        here = [(graph.and_(g, graph.eq(at, k)), item) for (g, item), at in zip(items.items, places, strict=True)]
+        if here := [option for option in here if option[0] is not False]:
+            result.append((graph.lt(k, size), first_of(here)))
+    return result
+
+
+def packed(items: Seq) -> list[Guarded]:
+    return items.items if items.packed else arranged(items, positions(items))
+
+
+def checked_index(path: Path, index: Any, size: Amount) -> Amount:
+    at = whole(index)
+    path.fail_if(graph.not_(graph.and_(graph.le(graph.mul(size, -1), at), graph.lt(at, size))))
+    forward: Amount = graph.ite(graph.lt(at, 0), graph.add(at, size), at)
+    return forward
+
+
+def item_at(path: Path, items: Seq, index: Any) -> Any:
+    if not items.items:
+        path.fail()
+    at = checked_index(path, index, length(items))
+    return select([item for _, item in packed(items)], at)
+
+
+def sliced(items: Seq, start: Any, stop: Any, step: Any) -> Any:
+    if is_dense(items.items) and all(map(is_known, (start, stop, step))) and step != 0:
+        return seq(items.items[slice(*(None if part is None else whole(part) for part in (start, stop, step)))])
+    if (start, stop, step) == (None, None, -1):
+        return seq(reversed(items.items))
+    if step not in (None, 1):
+        raise Unsupported("a slice with a step", "use a comprehension with a condition")
+    size = length(items)
+
+    def edge(given: Any, default: Amount) -> Any:
+        at = default if given is None else whole(given)
+        return graph.ite(graph.lt(at, 0), graph.add(at, size), at)
+
+    first, last = edge(start, 0), edge(stop, len(items.items))
+    kept = [
+        (graph.all_of((guard, graph.le(first, at), graph.lt(at, last))), item)
+        for (guard, item), at in zip(items.items, positions(items), strict=True)
+    ]
+    return seq(kept, items.packed and isinstance(first, int))
+
+
+def joined(first: Seq, second: Seq) -> Any:
+    return seq(first.items + second.items, is_dense(first.items) and second.packed)
+
+
+def unpacked(path: Path, value: Any) -> list[Any]:
+    """The values of `*value`, in a call."""
+    items = sequence(path, value).items
+    if not is_dense(items):
+        raise Unsupported("* on a sequence of varying length, in a call", "pass the sequence itself")
+    return [item for _, item in items]
+
+
+def stream(path: Path, items: list[Guarded], sources: tuple[Any, ...], in_step: bool = False) -> Stream:
+    """An iterator over `items`, which remembers the lists that CPython would read as it goes."""
+    lists: dict[ListRef, Seq] = {}
+    for source in sources:
+        if isinstance(source, Stream):
+            lists |= source.sources
+            in_step = in_step and source.in_step
+        for _, variant in source.variants if isinstance(source, Choice) else present([source]):
+            if isinstance(variant, ListRef):
+                lists[variant] = path.contents(variant)
+    return Stream(items, lists, in_step and all(is_dense(was.items) for was in lists.values()))
