@@ -26,7 +26,9 @@ class Term:
     __slots__ = ("__weakref__", "args", "den", "hi", "lo", "op", "serial", "sort")
     _serials = count()
 
-    def __init__(self, op: str, args: tuple[Any, ...], sort: Sort, lo: Bound, hi: Bound, den: int | None) -> None:
+    def __init__(
+        self, op: str, args: tuple[Any, ...], sort: Sort, lo: Bound, hi: Bound, den: int | None
+    ) -> None:
         self.op, self.args, self.sort = op, args, sort
         self.lo, self.hi, self.den = lo, hi, den
         self.serial = next(self._serials)
@@ -45,7 +47,9 @@ Value: TypeAlias = Term | bool | int | Fraction
 _shared: WeakValueDictionary[tuple[Any, ...], Term] = WeakValueDictionary()
 
 
-def _term(op: str, args: tuple[Value, ...], sort: Sort, lo: Bound = 0, hi: Bound = 1, den: int | None = 1) -> Term:
+def _term(
+    op: str, args: tuple[Value, ...], sort: Sort, lo: Bound = 0, hi: Bound = 1, den: int | None = 1
+) -> Term:
     key = (op, *(arg.serial if isinstance(arg, Term) else (type(arg), arg) for arg in args))
     term = _shared.get(key)
     if term is None:

@@ -10,7 +10,8 @@ from itertools import count, product
 from typing import Any, Generic, TypeVar
 
 from .errors import ModelError
-from .exact import Number, Opaque, exact, exact_number, is_number
+from .exact import Number, Opaque, exact, exact_number, is_number, number_text
+from .settings import spelling
 
 T_co = TypeVar("T_co", covariant=True)
 T = TypeVar("T")
@@ -44,6 +45,12 @@ def _within(value: Any, lo: Number | None, hi: Number | None) -> bool:
     return (lo is None or lo <= value) and (hi is None or value <= hi)
 
 
+def _bounds_text(lo: int | Fraction | None, hi: int | Fraction | None) -> str:
+    return ("" if lo is None else f" from {number_text(lo)}") + (
+        "" if hi is None else f" up to {number_text(hi)}"
+    )
+
+
 @dataclass(frozen=True)
 class Grid(Domain[Any]):
     """The values `origin + k * step`, for each whole k from `first` to `last`."""
@@ -69,6 +76,12 @@ class Grid(Domain[Any]):
         k, rest = divmod(value - self.origin, self.step)
         return rest == 0 and _within(k, self.first, self.last)
 
+    def __str__(self) -> str:
+        lo, hi = (None if k is None else self.at(k) for k in (self.first, self.last))
+        if isinstance(self.step, int) and self.step == 1:
+            return f"whole numbers{_bounds_text(lo, hi)}"
+        return f"numbers{_bounds_text(lo, hi)} in steps of {number_text(self.step)}"
+
 
 @dataclass(frozen=True)
 class Reals(Domain[Fraction]):
@@ -90,6 +103,9 @@ class Reals(Domain[Fraction]):
     def __contains__(self, value: object) -> bool:
         return is_number(value) and _within(value, self.lo, self.hi)
 
+    def __str__(self) -> str:
+        return f"numbers{_bounds_text(self.lo, self.hi)}"
+
 
 @dataclass(frozen=True)
 class OneOf(Domain[T_co]):
@@ -104,6 +120,9 @@ class OneOf(Domain[T_co]):
 
     def __contains__(self, value: object) -> bool:
         return value in self.values
+
+    def __str__(self) -> str:
+        return f"one of {', '.join(map(spelling, self.values))}"
 
 
 @dataclass(frozen=True)
@@ -156,7 +175,9 @@ def ints(lo: int | None = None, hi: int | None = None) -> Domain[int]:
     """Whole numbers from `lo` to `hi`, both included. A bound left out is no bound."""
     for bound in (lo, hi):
         if bound is not None and not isinstance(bound, int):
-            raise ModelError(f"ints() takes whole numbers as bounds, not {bound}. Round it, or use numbers().")
+            raise ModelError(
+                f"ints() takes whole numbers as bounds, not {bound}. Round it, or use numbers()."
+            )
     _ordered("ints", lo, hi)
     return Grid(lo, hi)
 

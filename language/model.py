@@ -42,7 +42,9 @@ class Model(Opaque):
         for name in sorted(cls._reserved & {*vars(cls), *annotations}):
             raise ModelError(f"{cls.__name__}.{name} would hide game.{name}(). Give it another name.")
         if "__init__" in vars(cls):
-            raise ModelError(f"{cls.__name__} defines __init__. Declare settings as fields: `lives: int = 3`.")
+            raise ModelError(
+                f"{cls.__name__} defines __init__. Declare settings as fields: `lives: int = 3`."
+            )
         for name in cls._settings.keys() & vars(cls).keys() - annotations.keys():
             annotations[name] = cls._settings[name].annotation
             cls.__annotations__ = annotations
@@ -72,7 +74,9 @@ def _make_members_exact(cls: type[Model], annotations: dict[str, Any]) -> dict[s
     for name, member in (inherited | dict(vars(cls))).items():
         if isinstance(member, _Reading):
             if name not in annotations:
-                raise ModelError(f"The reading {cls.__name__}.{name} needs a type: `{name}: str = reading(...)`.")
+                raise ModelError(
+                    f"The reading {cls.__name__}.{name} needs a type: `{name}: str = reading(...)`."
+                )
             readings[name] = member.choices
             setattr(cls, name, member.choices[0])
         elif is_rule(member) and not name.startswith("__annotate"):
@@ -88,7 +92,9 @@ def _is_users(cls: type) -> bool:
 
 def _settings_of(cls: Any, annotations: dict[str, Any], readings: dict[str, Any]) -> dict[str, Setting]:
     inherited = {
-        name: setting for base in cls.__mro__[:0:-1] for name, setting in getattr(base, "_settings", {}).items()
+        name: setting
+        for base in cls.__mro__[:0:-1]
+        for name, setting in getattr(base, "_settings", {}).items()
     }
     settings = {}
     for field in dataclasses.fields(cls):
@@ -97,7 +103,8 @@ def _settings_of(cls: Any, annotations: dict[str, Any], readings: dict[str, Any]
             settings[name] = inherited[name]
         elif field.init:
             choices = readings.get(name, inherited[name].readings if name in inherited else ())
-            settings[name] = Setting(name, exact(field.default), _resolved(field.type, cls), choices)
+            default = field.default_factory() if callable(field.default_factory) else field.default
+            settings[name] = Setting(name, exact(default), _resolved(field.type, cls), choices)
     return settings
 
 
@@ -129,7 +136,8 @@ def _with_overrides(cls: type[Model], initialise: Callable[..., None]) -> Callab
             if name in settings:
                 value = settings[name].parse(text)
                 (outside.applied if values.setdefault(name, value) == value else outside.outranked).add(name)
-        initialise(self, **values)
+        made = {f.name for f in dataclasses.fields(cls) if f.init and callable(f.default_factory)}  # type: ignore[arg-type]
+        initialise(self, **{name: settings[name].default for name in made} | values)
         object.__setattr__(self, "_overrides", outside)
         note_overrides(self)
 

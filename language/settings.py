@@ -3,14 +3,14 @@
 import ast
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import MISSING, dataclass, field
 from enum import Enum
 from fractions import Fraction
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin
 
 from .errors import UsageError, suggest
-from .exact import exact
+from .exact import exact, number_text
 
 _WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False, "none": None}
 
@@ -23,6 +23,10 @@ class Setting:
     default: Any
     annotation: Any
     readings: tuple[Any, ...] = ()
+
+    @property
+    def required(self) -> bool:
+        return self.default is MISSING
 
     @property
     def choices(self) -> tuple[Any, ...]:
@@ -78,6 +82,10 @@ def spelling(value: object) -> str:
     """How a choice is typed on the command line."""
     if isinstance(value, Enum):
         return value.name.lower()
+    if isinstance(value, Fraction):
+        return number_text(value)
+    if type(value) is tuple:
+        return f"({', '.join(repr(item) if isinstance(item, str) else spelling(item) for item in value)})"
     return str(value).lower() if value is None or isinstance(value, bool) else str(value)
 
 

@@ -60,7 +60,10 @@ def _holding_most_of(code: CodeType, lambdas: list[Definition]) -> list[Definiti
     ]
 
     def held(node: Any) -> int:
-        first, last = (node.body.lineno, node.body.col_offset), (node.body.end_lineno, node.body.end_col_offset)
+        first, last = (
+            (node.body.lineno, node.body.col_offset),
+            (node.body.end_lineno, node.body.end_col_offset),
+        )
         return sum(first <= start and end <= last for start, end in spans)
 
     most = max(map(held, lambdas))
@@ -116,4 +119,12 @@ def gives_a_result(node: Definition) -> bool:
     )
 
 
-_SCOPES = (ast.FunctionDef, ast.Lambda, ast.ClassDef, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+_SCOPES = (
+    ast.FunctionDef,
+    ast.Lambda,
+    ast.ClassDef,
+    ast.ListComp,
+    ast.SetComp,
+    ast.DictComp,
+    ast.GeneratorExp,
+)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from enum import Enum
 from math import ceil, floor
 
-from .. import Game, Number, Play, dice, ints, normal, numbers, one_of, policy, reading, round_half_up
+from ruleproof import Game, Number, Play, dice, ints, normal, numbers, one_of, policy, reading, round_half_up
 
 TURNS = 8
 FIRST_RAID_TURN = 4

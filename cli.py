@@ -1,0 +1,236 @@
+"""The command line: parse, call, print. What is slow to import is imported inside the commands."""
+
+import functools
+import io
+import os
+import sys
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from .language.errors import UsageError
+from .solvers.options import Options
+
+if TYPE_CHECKING:
+    from .runner.commands import Setup
+
+INTERRUPTED = 130
+_DEFAULTS = Options()
+_POSITIVE = click.IntRange(min=1)
+
+_targets = click.argument("targets", nargs=-1, metavar="[TARGET]...")
+_words = click.option(
+    "-k", "words", multiple=True, metavar="WORDS", help="Only contracts whose id has all these words."
+)
+_verbose = click.option("-v", "--verbose", is_flag=True, help="Show every run, figure and piece of evidence.")
+_COMMON = (
+    click.option(
+        "--set", "settings", multiple=True, metavar="NAME=VALUE", help="Replace a setting's default."
+    ),
+    click.option(
+        "--format", "form", type=click.Choice(["text", "json"], case_sensitive=False), default="text"
+    ),
+    click.option(
+        "--timeout",
+        type=click.FloatRange(min=0, min_open=True),
+        default=10,
+        metavar="SECONDS",
+        help="For one call of a rule.",
+    ),
+)
+_BUDGETS = (
+    click.option("--seed", type=int, default=_DEFAULTS.seed, metavar="N", help="For fuzzing."),
+    click.option(
+        "--runs", type=_POSITIVE, default=_DEFAULTS.runs, metavar="N", help="Fuzzed runs of a game."
+    ),
+    click.option(
+        "--max-states",
+        type=_POSITIVE,
+        default=_DEFAULTS.max_states,
+        metavar="N",
+        help="States or cases to cover.",
+    ),
+    click.option(
+        "--z3-effort",
+        type=_POSITIVE,
+        default=_DEFAULTS.z3_effort,
+        metavar="N",
+        help="Z3's budget for one attempt.",
+    ),
+)
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
+@click.version_option(package_name="ruleproof")
+def main() -> None:
+    """Prove or refute a game's design promises, from its rules in plain Python.
+
+    Try `ruleproof check reference`, or `ruleproof check your_contracts.py`.
+    """
+
+
+def _settings(pairs: tuple[str, ...]) -> dict[str, str]:
+    settings: dict[str, str] = {}
+    for pair in pairs:
+        name, equals, value = (part.strip() for part in pair.partition("="))
+        if not (name and equals and value):
+            raise UsageError(f"--set {pair}: write NAME=VALUE, with no spaces.")
+        if settings.setdefault(name, value) != value:
+            raise UsageError(f"--set {name} is given twice, with different values. Keep one.")
+    return settings
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _command(name: str, *options: Any) -> Callable[[Callable[..., int]], click.Command]:
+    """A command that is given a `Setup`, and returns its exit status."""
+
+    def declare(function: Callable[..., int]) -> click.Command:
+        @functools.wraps(function)
+        def run(settings: tuple[str, ...], timeout: float, jobs: int | None = None, **given: Any) -> None:
+            for stream in (sys.stdout, sys.stderr):
+                if isinstance(stream, io.TextIOWrapper):
+                    stream.reconfigure(errors="replace")
+            sys.set_int_max_str_digits(0)
+            try:
+                from .runner.commands import Setup
+
+                budgets = Options(**{key: given.pop(key) for key in vars(_DEFAULTS) if key in given})
+                status = function(Setup(_settings(settings), budgets, jobs or _cores(), timeout), **given)
+            except UsageError as mistake:
+                from .reports.terminal import printable
+
+                click.echo(f"Error: {printable(str(mistake))}", err=True)
+                status = 2
+            except KeyboardInterrupt:
+                click.echo("\nInterrupted.", err=True)
+                status = INTERRUPTED
+            sys.exit(status)
+
+        return main.command(name)(
+            functools.reduce(lambda f, option: option(f), reversed((*options, *_COMMON)), run)
+        )
+
+    return declare
+
+
+@_command(
+    "check",
+    _targets,
+    _words,
+    click.option(
+        "--engine",
+        type=click.Choice(["auto", "fuzz", "z3", "exhaustive"], case_sensitive=False),
+        default="auto",
+    ),
+    click.option("--require-proof", is_flag=True, help="Exit with 3 if a contract is only tested."),
+    click.option("--jobs", type=_POSITIVE, metavar="N", help="Worker processes.  [default: one a core]"),
+    _verbose,
+    *_BUDGETS,
+)
+def check(
+    setup: "Setup",
+    targets: tuple[str, ...],
+    words: tuple[str, ...],
+    require_proof: bool,
+    verbose: bool,
+    form: str,
+) -> int:
+    """Fuzz each contract, then prove, refute or measure it.
+
+    A TARGET is a file, a folder, a module, or a bundled name: muster, director, end_condition, or reference
+    for all three. The exit status is 0 if all is well, 1 for a broken promise, 2 for an error and 3 if undecided.
+    """
+    from contextlib import closing
+
+    from .reports.as_json import results_json
+    from .reports.progress import ProgressLine
+    from .reports.terminal import Terminal
+    from .runner import commands
+    from .solvers.results import worst
+
+    terminal, progress, results, started = Terminal(), ProgressLine(), [], time.monotonic()
+    with closing(commands.check(targets, words, setup, progress.show)) as checking:
+        for result in checking:
+            progress.clear()
+            results.append(result)
+            if form == "text":
+                terminal.result(result, require_proof, verbose)
+    if form == "json":
+        click.echo(results_json(results, require_proof))
+    else:
+        terminal.summary(results, time.monotonic() - started)
+    return worst([result.status(require_proof) for result in results])
+
+
+@_command("list", _targets, _words)
+def list_(setup: "Setup", targets: tuple[str, ...], words: tuple[str, ...], form: str) -> int:
+    """Show the contracts, settings, readings and policies."""
+    from .reports.as_json import listing_json
+    from .reports.terminal import Terminal
+    from .runner import commands
+
+    catalogues = commands.listing(targets, words, setup)
+    if form == "json":
+        click.echo(listing_json(catalogues))
+    else:
+        Terminal().listing(catalogues)
+    return 2 if any(catalogue.failure or catalogue.broken for _, catalogue in catalogues) else 0
+
+
+def _question(policy_required: bool) -> tuple[Any, ...]:
+    policy = click.option(
+        "--policy",
+        "policies",
+        multiple=True,
+        required=policy_required,
+        metavar="NAME",
+        help="A policy to play by.",
+    )
+    return (click.argument("game"), click.argument("goal"), policy, *_BUDGETS)
+
+
+@_command("safe", *_question(policy_required=True), _verbose)
+def safe(setup: "Setup", **question: Any) -> int:
+    """Search for a constant of the policy that is sure to reach GOAL.
+
+    GAME is a bundled name or file.py:Class. GOAL and the policy are names in its module.
+    """
+    return _ask(setup, odds=False, **question)
+
+
+@_command("odds", *_question(policy_required=False))
+def odds(setup: "Setup", **question: Any) -> int:
+    """Work out the exact odds of GOAL: under the policy, and the best where play or a constant is open.
+
+    GAME is a bundled name or file.py:Class. GOAL and the policy are names in its module.
+    """
+    return _ask(setup, odds=True, **question)
+
+
+def _ask(
+    setup: "Setup",
+    game: str,
+    goal: str,
+    policies: tuple[str, ...],
+    odds: bool,
+    form: str,
+    verbose: bool = False,
+) -> int:
+    from .reports.as_json import answer_json
+    from .reports.progress import ProgressLine
+    from .reports.terminal import Terminal
+    from .runner import commands
+
+    progress = ProgressLine()
+    answer = commands.ask(game, goal, policies, odds, setup, progress.show)
+    progress.clear()
+    if form == "json":
+        click.echo(answer_json(answer, odds))
+    else:
+        Terminal().answer(answer, goal, verbose)
+    return answer.status

@@ -1,0 +1,140 @@
+"""What the Muster's design promises."""
+
+from ruleproof import Claim, Figure, Number, Policy, contract, known_failure, one_of, rules
+
+from ..models.muster import (
+    Muster,
+    Settlement,
+    adaptive,
+    nearest_ratio,
+    overrun,
+    panic,
+    ratio,
+    starved,
+    threshold,
+    won,
+)
+
+EITHER_RATIO = one_of(ratio, nearest_ratio)
+WITH_AND_WITHOUT_HOARDING = one_of(Muster(hoarding=False), Muster(hoarding=True))
+# (raid_growth, raid_per_settler)
+TUNING_BAND = one_of((1.5, 0.4), (2, 0.4), (2.5, 0.4), (1, 0.5), (1.5, 0.5), (2, 0.5))
+
+
+def best(game: Muster, fixed: Policy) -> Figure:
+    """Survival at the best value of the policy's constant."""
+    return game.playing(fixed).probability(won).max()
+
+
+@rules
+def reading_the_threat(game: Muster) -> Figure:
+    return game.playing(adaptive, opening=0.5).probability(won)
+
+
+@contract(game=Muster(), fixed=EITHER_RATIO)
+def no_safe_ratio(game: Muster, fixed: Policy) -> Claim:
+    """No real ratio, by either definition, is sure to survive."""
+    return ~game.playing(fixed).can_force(won)
+
+
+@contract(game=Muster())
+def no_safe_threshold(game: Muster) -> Claim:
+    """No stock of spears, however large, is sure to survive."""
+    return ~game.playing(threshold).can_force(won)
+
+
+@contract(game=Muster(), fixed=EITHER_RATIO)
+def no_dominant_ratio(game: Muster, fixed: Policy) -> Claim:
+    """Every real ratio, by either definition, is at least 2 points behind reading the threat."""
+    return best(game, fixed) <= reading_the_threat(game) - 0.02
+
+
+@contract(game=Muster())
+def all_ploughs_is_overrun(game: Muster) -> Claim:
+    """A settlement that buys only ploughs is always overrun."""
+    return game.playing(ratio, r=0).probability(overrun) == 1
+
+
+@contract(game=Muster())
+def all_spears_starves(game: Muster) -> Claim:
+    """A settlement that buys only spears always starves."""
+    return game.playing(ratio, r=1).probability(starved) == 1
+
+
+@contract(game=Muster())
+def best_ratio_matches_the_table(game: Muster) -> Claim:
+    """0.6 is a best ratio, within 3.8 points (the error of 600 runs) of the source's 64.5%."""
+    survival = game.playing(ratio, r=0.6).probability(won)
+    return (survival == best(game, ratio)) & (survival >= 0.645 - 0.038) & (survival <= 0.645 + 0.038)
+
+
+@contract(game=Muster())
+def panic_is_punished(game: Muster) -> Claim:
+    """Waiting and then scrambling is worse than the best ratio."""
+    return game.playing(panic).probability(won) < best(game, ratio)
+
+
+@contract(tuning=TUNING_BAND)
+def edge_holds_across_the_band(tuning: tuple[Number, Number]) -> Claim:
+    """No ratio is dominant anywhere in the source's tuning band."""
+    game = Muster(raid_growth=tuning[0], raid_per_settler=tuning[1])
+    within_reach = reading_the_threat(game) - 0.02
+    return (best(game, ratio) <= within_reach) & (best(game, nearest_ratio) <= within_reach)
+
+
+@contract(game=WITH_AND_WITHOUT_HOARDING)
+def stocks_never_negative(game: Muster) -> Claim:
+    """However it is played, no stock goes below zero."""
+
+    def in_stock(s: Settlement) -> bool:
+        return min(s.settlers, s.iron, s.ploughs, s.ready, s.damaged, *s.forge) >= 0
+
+    return game.always(in_stock)
+
+
+@contract(game=WITH_AND_WITHOUT_HOARDING)
+def nobody_is_born(game: Muster) -> Claim:
+    """The population never grows."""
+    return game.each_step(lambda before, after: after.settlers <= before.settlers)
+
+
+@contract(game=WITH_AND_WITHOUT_HOARDING)
+def spears_are_never_lost(game: Muster) -> Claim:
+    """A spear is ready, damaged or in the forge, and never vanishes."""
+    return game.each_step(lambda before, after: after.spears >= before.spears)
+
+
+@contract(game=WITH_AND_WITHOUT_HOARDING)
+def ends_within_24_turns(game: Muster) -> Claim:
+    """Every run is over within 24 turns."""
+    return game.ends_within(24)
+
+
+@known_failure("a fixed stock of 7 spears does better")
+@contract(game=Muster())
+def adaptive_beats_every_fixed_policy(game: Muster) -> Claim:
+    """Reading the threat also beats every fixed stock of spears."""
+    return reading_the_threat(game) > best(game, threshold)
+
+
+@known_failure("the raid and starvation formulas both end the run at 3 settlers")
+@contract(game=Muster())
+def three_settlers_can_go_on(game: Muster) -> Claim:
+    """A run can continue with exactly 3 settlers, as the failure floor says."""
+    return game.sometimes(lambda s: s.settlers == 3 and not game.over(s))
+
+
+@known_failure("without lead time, reading the threat never loses")
+@contract(game=Muster(lead_time=0))
+def a_ratio_wins_without_lead_time(game: Muster) -> Claim:
+    """With no lead time, some ratio beats reading the threat."""
+    adapting = reading_the_threat(game)
+    return ~((best(game, ratio) <= adapting) & (best(game, nearest_ratio) <= adapting))
+
+
+@known_failure("the dice deviate by 12%, not 22%")
+@contract
+def paper_noise_matches_digital() -> Claim:
+    """The best ratio's survival is within 2 points under the dice and under the normal draw."""
+    paper, digital = best(Muster(noise="dice"), ratio), best(Muster(noise="normal"), ratio)
+    return (paper - digital <= 0.02) & (digital - paper <= 0.02)

@@ -1,0 +1,138 @@
+"""Results as JSON. docs/json.md describes the format; its keys are kept from release to release."""
+
+import json
+import math
+import sys
+from dataclasses import asdict
+from decimal import ROUND_CEILING, ROUND_FLOOR
+from fractions import Fraction
+from typing import Any
+
+from ..solvers.catalogue import Catalogue
+from ..solvers.results import OK, Answer, Cell, Example, FigureValue, Interval, Result
+from .wording import rounded
+
+FORMAT = 1
+_DIGITS = 12
+
+
+def _document(**content: Any) -> str:
+    return json.dumps({"format": FORMAT, **content}, indent=2, default=_exact)
+
+
+def _exact(number: Fraction) -> int | str:
+    return number.numerator if number.denominator == 1 else str(number)
+
+
+def _bound(value: Fraction, way: int) -> float:
+    """A short double that is certain not to be on the wrong side of the value."""
+    bound = float(rounded(value, _DIGITS, ROUND_CEILING if way > 0 else ROUND_FLOOR))
+    if math.isinf(bound):
+        return math.copysign(sys.float_info.max, bound) if bound * way < 0 else bound
+    return bound if (Fraction(bound) - value) * way >= 0 else math.nextafter(bound, way * math.inf)
+
+
+def _number(value: Fraction) -> dict[str, Any]:
+    low, high = (bound if math.isfinite(bound) else None for bound in (_bound(value, -1), _bound(value, 1)))
+    return {"exact": str(value), "low": low, "high": high}
+
+
+def _figure(figure: FigureValue) -> dict[str, Any]:
+    best = {"best": list(map(_cell, figure.best))} if figure.best else {}
+    return {"name": figure.name, **_number(figure.exact), **best}
+
+
+def _range(span: Interval | list[Any]) -> dict[str, Any]:
+    return asdict(span) if isinstance(span, Interval) else {"values": span}
+
+
+def _cell(cell: Cell) -> dict[str, Any]:
+    found = {
+        "ranges": {name: _range(span) for name, span in cell.ranges.items()},
+        "whole": cell.whole,
+        "example": cell.example,
+    }
+    if cell.value is not None:
+        return {**found, "figure": _number(cell.value)}
+    return {**found, "safe": cell.safe, "losing_run": _example(cell.losing_run)}
+
+
+def _example(example: Example | None) -> dict[str, Any] | None:
+    if example is None:
+        return None
+    return {
+        "inputs": example.inputs,
+        "constants": example.constants,
+        "steps": [
+            {"draws": list(map(asdict, step.draws)), **({"state": step.state} if step.finished else {})}
+            for step in example.steps
+        ],
+        "reason": example.reason,
+        "compared": [{"expression": side, "value": value} for side, value in example.compared],
+        "location": example.place and asdict(example.place),
+        "engine": example.engine,
+        "shortest": example.shortest,
+    }
+
+
+def results_json(results: list[Result], require_proof: bool) -> str:
+    contracts = [
+        {
+            "id": result.id,
+            "promise": result.promise,
+            "verdict": result.verdict,
+            "passed": result.status(require_proof) == OK,
+            "known_failure": result.known_failure,
+            "evidence": list(map(asdict, result.evidence)),
+            "figures": list(map(_figure, result.figures)),
+            "counterexample": _example(result.counterexample),
+            "witnesses": list(map(_example, result.witnesses)),
+            "message": result.message,
+            "notes": result.notes,
+            "settings": result.settings,
+            "location": result.place and asdict(result.place),
+        }
+        for result in results
+    ]
+    return _document(contracts=contracts)
+
+
+def answer_json(answer: Answer, odds: bool) -> str:
+    found: dict[str, Any] = (
+        {"figure": answer.figure and _figure(answer.figure)} if odds else {"safe": answer.safe}
+    )
+    if answer.cells or not odds:
+        found["cells"] = list(map(_cell, answer.cells))
+    if answer.message:
+        found |= {"message": answer.message, "counterexample": _example(answer.counterexample)}
+    return _document(**found, notes=answer.notes)
+
+
+def listing_json(catalogues: list[tuple[str, Catalogue]]) -> str:
+    contracts = [
+        {
+            "id": c.id,
+            "promise": c.promise,
+            "known_failure": c.known_failure,
+            "location": c.place and asdict(c.place),
+        }
+        for _, catalogue in catalogues
+        for c in catalogue.contracts
+    ]
+    models = [
+        {
+            "name": model.name,
+            "settings": [
+                {"name": s.name, "default": s.default, "values": s.choices, "reading": s.is_reading}
+                for s in model.settings
+            ],
+        }
+        for _, catalogue in catalogues
+        for model in catalogue.models
+    ]
+    return _document(
+        contracts=contracts,
+        models=models,
+        policies=[asdict(policy) for _, catalogue in catalogues for policy in catalogue.policies],
+        errors=[problem for _, c in catalogues for problem in (c.failure, *c.broken.values()) if problem],
+    )

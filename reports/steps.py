@@ -1,0 +1,58 @@
+"""A run as a table: a row a step, with its draws and only the fields that changed."""
+
+from dataclasses import dataclass
+
+from ..solvers.results import Example, Plain, Step
+from .wording import draw_text, value_text
+
+_MOST_COLUMNS = 8
+_FIRST_ROWS, _LAST_ROWS = 10, 20
+
+
+@dataclass
+class StepTable:
+    headings: list[str]
+    rows: list[list[str]]
+    numeric: list[bool]
+
+
+def _flattened(value: Plain, name: str) -> dict[str, Plain]:
+    if isinstance(value, dict) and value:
+        parts = [(f"{name}.{key}" if name else key, item) for key, item in value.items()]
+    elif isinstance(value, list) and any(isinstance(item, dict | list) for item in value):
+        parts = [(f"{name}[{k}]", item) for k, item in enumerate(value)]
+    else:
+        return {name or "state": value}
+    return {key: leaf for key, item in parts for key, leaf in _flattened(item, key).items()}
+
+
+def _fields(step: Step) -> dict[str, Plain]:
+    return _flattened(step.state, "") | step.derived if step.finished else {}
+
+
+def step_table(example: Example) -> StepTable:
+    states = [_fields(step) for step in example.steps]
+    changes = [
+        {name: value for name, value in after.items() if name not in before or before[name] != value}
+        for before, after in zip(states[:1] + states, states, strict=False)
+    ]
+    changed = {name for change in changes for name in change} | {
+        n for s in example.steps[-1:] for n in s.derived
+    }
+    columns = [name for name in dict.fromkeys(name for state in states for name in state) if name in changed]
+    if len(states) == 1 and len(states[0]) <= _MOST_COLUMNS:
+        columns = list(states[0])
+    wide = len(columns) > _MOST_COLUMNS
+    rows = []
+    for k, step in enumerate(example.steps):
+        happened = ", ".join(map(draw_text, step.draws)) or ("start" if k == 0 else "")
+        if wide:
+            cells = [", ".join(f"{name} {value_text(value)}" for name, value in changes[k].items())]
+        else:
+            cells = [value_text(states[k][name]) if name in states[k] else "" for name in columns]
+        rows.append([str(k), happened, *cells])
+    if len(rows) > _FIRST_ROWS + _LAST_ROWS + 1:
+        skipped = ["…", f"{len(rows) - _FIRST_ROWS - _LAST_ROWS:,} more steps", *[""] * (len(rows[0]) - 2)]
+        rows[_FIRST_ROWS:-_LAST_ROWS] = [skipped]
+    headings = ["what changed"] if wide else columns
+    return StepTable(["step", "what happened", *headings], rows, [False, False, *[not wide] * len(headings)])

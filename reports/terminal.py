@@ -1,0 +1,247 @@
+"""Results in the terminal. Everything is printed as `Text`, so nothing that a user wrote is read as markup."""
+
+import sys
+from collections import Counter
+from collections.abc import Iterable
+from typing import TextIO
+
+from rich.console import Console
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from ..solvers.catalogue import Catalogue
+from ..solvers.results import OK, Answer, Example, FigureValue, Result
+from .steps import step_table
+from .wording import cell_text, cells_text, figure_text, named_values, value_text
+
+_MARKS = {
+    "proved": ("✓", "green"),
+    "tested": ("~", "cyan"),
+    "refuted": ("✗", "red"),
+    "vacuous": ("✗", "red"),
+    "unknown": ("?", "yellow"),
+    "error": ("!", "red"),
+}
+_ENGINES = {"fuzz": "fuzzing", "z3": "Z3", "exhaustive": "exhaustive search"}
+_PIPED_WIDTH = 160
+_MOST_FIGURES = 6
+
+
+def printable(text: str) -> str:
+    """Control characters written out, so that a name or a docstring cannot steer the terminal."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def _text(text: str, style: str = "") -> Text:
+    return Text(printable(text), style)
+
+
+class Terminal:
+    def __init__(self, stream: TextIO | None = None) -> None:
+        stream = stream or sys.stdout
+        self.console = Console(file=stream, highlight=False, width=None if stream.isatty() else _PIPED_WIDTH)
+
+    def line(self, text: str = "", style: str = "", indent: int = 0) -> None:
+        self.console.print(Text(" " * indent) + _text(text, style), soft_wrap=True)
+
+    def table(
+        self, headings: list[str], rows: Iterable[list[str]], right: Iterable[bool] = (), indent: int = 2
+    ) -> None:
+        table = Table(box=None, pad_edge=False, header_style="dim", show_header=any(headings))
+        aligned = [*right, *[False] * len(headings)]
+        for heading, to_right in zip(headings, aligned, strict=False):
+            table.add_column(_text(heading), justify="right" if to_right else "left", overflow="fold")
+        for row in rows:
+            table.add_row(*map(_text, row))
+        for segments in self.console.render_lines(Padding(table, (0, 0, 0, indent), expand=False), pad=False):
+            line = Text.assemble(*((segment.text, segment.style or "") for segment in segments))
+            line.rstrip()
+            self.console.print(line, soft_wrap=True)
+
+    def result(self, result: Result, require_proof: bool, verbose: bool) -> None:
+        passed = result.status(require_proof) == OK
+        mark, colour = _MARKS[result.verdict]
+        expected = result.known_failure is not None and result.verdict == "refuted" and passed
+        if result.known_failure is not None:
+            mark, colour = (
+                ("•", "yellow") if passed else ("✗", "red") if result.verdict == "proved" else (mark, colour)
+            )
+        head = _text(f"{mark} {result.verdict:<8} ", f"bold {colour}") + _text(
+            result.id, "" if passed else "bold"
+        )
+        if result.settings:
+            head += _text(f"   ({', '.join(f'{name}={text}' for name, text in result.settings.items())})")
+        told_in_full = verbose or not passed
+        if expected:
+            head += _text(f"   known failure: {result.known_failure}", "dim")
+        elif result.verdict in ("proved", "tested"):
+            head += _text(f"   {_how(result, verbose)}", "dim")
+        self.console.print(head, soft_wrap=True)
+        if told_in_full and result.promise:
+            self.line(result.promise, indent=2)
+        remarks = [_on_known_failure(result), result.message]
+        for remark in filter(None, remarks):
+            self.line(remark, "" if told_in_full else "dim", 2 if told_in_full else 11)
+        for figure in result.figures if told_in_full or len(result.figures) <= _MOST_FIGURES else ():
+            self.line(_figure_line(figure), "" if told_in_full else "dim", 2 if told_in_full else 11)
+        for note in result.notes:
+            self.line(f"note: {note}", "dim", 2 if told_in_full else 11)
+        if told_in_full:
+            for example in [result.counterexample] if result.counterexample else result.witnesses[:1]:
+                self.example(example, result, explained=result.verdict == "error")
+            self.line()
+
+    def example(self, example: Example, result: Result | None = None, explained: bool = False) -> None:
+        """`explained` if the reason has been given already."""
+        self.line()
+        if given := example.inputs | example.constants:
+            self.line(f"with {named_values(given)}", indent=2)
+        if example.steps:
+            table = step_table(example)
+            self.table(table.headings, table.rows, table.numeric)
+        if explained:
+            return
+        self.line(f"{'← ' * bool(example.steps)}{example.reason}", "bold", 2)
+        for side, value in example.compared:
+            self.line(f"{side} is {value_text(value)}", indent=4)
+        place = example.place or (result and result.place)
+        footer = [f"{place.file}:{place.line}"] if place else []
+        if example.engine and (example.steps or example.inputs):
+            footer.append(f"found by {_ENGINES[example.engine]}{', shortest possible' * example.shortest}")
+        elif result and result.evidence:
+            footer.append(_how(result, verbose=False))
+        self.line()
+        self.line(" · ".join(footer), "dim", 2)
+
+    def summary(self, results: list[Result], seconds: float) -> None:
+        counts = Counter(
+            "known failure"
+            if r.known_failure and r.verdict == "refuted" and r.status() == OK
+            else "mended known failure"
+            if r.known_failure and r.verdict == "proved"
+            else r.verdict
+            for r in results
+        )
+        kinds = (
+            "proved",
+            "tested",
+            "known failure",
+            "mended known failure",
+            "refuted",
+            "vacuous",
+            "unknown",
+            "error",
+        )
+        parts = [
+            f"{counts[k]} {k}{'s' * (counts[k] > 1 and k.endswith(('failure', 'error')))}"
+            for k in kinds
+            if counts[k]
+        ]
+        self.line()
+        self.line(f"{', '.join(parts)} in {seconds:.1f} s", "bold")
+
+    def listing(self, catalogues: list[tuple[str, Catalogue]]) -> None:
+        for name, catalogue in catalogues:
+            self.line(name, "bold")
+            for problem in filter(None, (catalogue.failure, *catalogue.broken.values())):
+                self.line(f"error: {problem}", "red", 2)
+            known = {
+                entry.id: " (known failure)" * bool(entry.known_failure) for entry in catalogue.contracts
+            }
+            self._section(
+                ["contract", "promise"], [[c.id, c.promise + known[c.id]] for c in catalogue.contracts]
+            )
+            for model in catalogue.models:
+                rows = [
+                    [s.name, s.default or "", ("reading: " * s.is_reading) + ", ".join(s.choices)]
+                    for s in model.settings
+                ]
+                self._section([f"setting of {model.name}", "default", "values"], rows)
+            rows = [
+                [p.name, p.decision, "; ".join(f"{n}: {d}" for n, d in p.constants.items())]
+                for p in catalogue.policies
+            ]
+            self._section(["policy", "decision", "constants"], rows)
+
+    def _section(self, headings: list[str], rows: list[list[str]]) -> None:
+        if rows:
+            self.table(headings, rows)
+            self.line()
+
+    def answer(self, answer: Answer, goal: str, verbose: bool) -> None:
+        if answer.message:
+            self.line(answer.message, "red")
+            if answer.counterexample:
+                self.example(answer.counterexample, explained=True)
+        elif answer.figure:
+            self.line(_figure_line(answer.figure), "bold")
+            best = answer.figure.exact
+            rows = [
+                [cell_text(c), figure_text(c.value, True), "← best" * (c.value == best)]
+                for c in answer.cells
+                if c.value is not None
+            ]
+            if rows:
+                self.line()
+                self.table(["constant", "probability", ""], rows)
+        else:
+            self._safety(answer, goal, verbose)
+        for note in answer.notes:
+            self.line(f"note: {note}", "dim")
+
+    def _safety(self, answer: Answer, goal: str, verbose: bool) -> None:
+        constants = ", ".join(answer.cells[0].ranges)
+        if answer.safe is not None:
+            self.line(f"Safe: {named_values(answer.safe) or 'the policy'} is sure to reach {goal}.", "bold")
+        elif constants:
+            self.line(
+                f"No {constants} is sure to reach {goal}. These cells cover every value, and each has a losing run.",
+                "bold",
+            )
+        else:
+            self.line(f"The policy is not sure to reach {goal}.", "bold")
+        if constants:
+            self.line()
+            self.table(
+                ["constant", "outcome"], ([cell_text(cell), _loss(cell.losing_run)] for cell in answer.cells)
+            )
+        for cell in answer.cells:
+            if cell.losing_run and (verbose or not constants):
+                self.example(cell.losing_run)
+
+
+def _loss(run: Example | None) -> str:
+    return "safe" if run is None else f"can lose: at step {len(run.steps) - 1}, {run.reason}"
+
+
+def _how(result: Result, verbose: bool) -> str:
+    """What was shown. Beside a proof, the fuzzing goes without saying."""
+    shown = [
+        e
+        for e in result.evidence
+        if verbose or e.engine != "fuzz" or "replayed" in e.summary or result.verdict == "tested"
+    ]
+    engines = dict.fromkeys(evidence.engine for evidence in shown)
+    return " · ".join(
+        f"{'Z3' if e == 'z3' else e}: {'; '.join(x.summary for x in shown if x.engine == e)}" for e in engines
+    )
+
+
+def _figure_line(figure: FigureValue) -> str:
+    where = f", at {cells_text(figure.best)}" if figure.best else ""
+    return f"{figure.name}: {figure_text(figure.exact, figure.is_probability)}{where}"
+
+
+def _on_known_failure(result: Result) -> str | None:
+    if result.known_failure is None or result.verdict not in ("proved", "tested", "refuted"):
+        return None
+    if result.verdict == "refuted":
+        return (
+            "This is not the known failure: a rule raised, or the game got stuck." if result.raised else None
+        )
+    if result.mended_by_settings:
+        return f"A known failure ({result.known_failure}) that these settings mend."
+    if result.verdict == "proved":
+        return f"The known failure ({result.known_failure}) is mended. Remove @known_failure."
+    return f"The known failure ({result.known_failure}) was not found."

@@ -1,0 +1,152 @@
+"""Importing a user's file so that their own modules import normally, and collecting its contracts."""
+
+import ast
+import importlib
+import importlib.util
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from ..language import contracts
+from ..language.contracts import Contract
+from ..language.errors import UsageError
+from ..solvers.faults import located, place_of
+from .targets import PACKAGE
+
+_ON_FAULT = "_ruleproof_contract_failed"
+
+
+@dataclass
+class Loaded:
+    module: ModuleType
+    contracts: dict[str, Contract] = field(default_factory=dict)
+    broken: dict[str, str] = field(default_factory=dict)  # contracts that could not be declared, and why
+
+
+def _dotted(file: Path) -> tuple[Path, list[str]]:
+    """The folder above a file's outermost package, and the file's dotted name from there."""
+    parts, folder = [] if file.stem == "__init__" else [file.stem], file.parent
+    while (folder / "__init__.py").is_file() and "." not in folder.name:
+        parts.insert(0, "ruleproof" if folder == PACKAGE else folder.name)
+        folder = folder.parent
+    return folder, parts or [file.stem]
+
+
+def _search_path(file: Path) -> list[str]:
+    """The file's own folder, the one above it, its project's, and the working directory."""
+    top, parts = _dotted(file)
+    if parts[0] == "ruleproof" and len(parts) > 1:
+        return []
+    project = next((folder for folder in file.parents if (folder / "pyproject.toml").is_file()), top)
+    outer = [top.parent, project, project / "src", Path.cwd()]
+    named_alike = any(
+        (folder / file.name).exists() or (folder / file.stem).is_dir() for folder in outer if folder != top
+    )
+    folders = [top, *outer, file.parent] if len(parts) > 1 or not named_alike else [*outer, top]
+    return [str(folder) for folder in dict.fromkeys(folders) if folder.is_dir()]
+
+
+@contextmanager
+def importable(file: Path) -> Iterator[None]:
+    """Afterwards the user's modules are forgotten, since another folder may have others of the same names."""
+    folders, before = _search_path(file), set(sys.modules)
+    saved_path, saved_flag = list(sys.path), sys.dont_write_bytecode
+    # The folder above may be anybody's, so it must not hide the standard library or installed packages.
+    above = str(_dotted(file)[0].parent)
+    last = [above] if folders and folders[0] != above != str(Path.cwd()) else []
+    sys.path[:] = [*(folder for folder in folders if folder not in last), *saved_path, *last]
+    sys.dont_write_bytecode = True
+    try:
+        yield
+    finally:
+        for name in sys.modules.keys() - before:
+            module = sys.modules[name]
+            where = getattr(module, "__file__", None) or "".join(
+                list(getattr(module, "__dict__", {}).get("__path__", ()))[:1]
+            )
+            installed = "site-packages" in where or where.startswith(sys.base_prefix + "/lib")
+            if where.startswith(tuple(folders)) and not installed and not name.startswith("ruleproof."):
+                del sys.modules[name]
+        sys.path[:], sys.dont_write_bytecode = saved_path, saved_flag
+
+
+def _guarded(node: ast.stmt) -> ast.stmt:
+    """A contract whose decorator raises must not take the rest of the file with it."""
+    if not isinstance(node, ast.FunctionDef):
+        return node
+    callees = (ast.unparse(getattr(decorator, "func", decorator)) for decorator in node.decorator_list)
+    if not any(callee.split(".")[-1] == "contract" for callee in callees):
+        return node
+    guard: Any = ast.parse(f"try: pass\nexcept Exception: {_ON_FAULT}({node.name!r})").body[0]
+    for part in ast.walk(guard):
+        ast.copy_location(part, node)
+    guard.body = [node]
+    result: ast.stmt = guard
+    return result
+
+
+def _module_name(file: Path) -> str:
+    _, parts = _dotted(file)
+    if len(parts) > 1:
+        importlib.import_module(".".join(parts[:-1]))
+        return ".".join(parts)
+    spec = (
+        importlib.util.find_spec(parts[0])
+        if parts[0].isidentifier() and parts[0] not in sys.modules
+        else None
+    )
+    return (
+        parts[0] if spec and spec.origin and Path(spec.origin).resolve() == file else f"{parts[0]}_contracts"
+    )
+
+
+def load(file: Path) -> Loaded:
+    """Run the file. Call this inside `importable`."""
+    name = _module_name(file)
+    folders = [str(file.parent)] if file.stem == "__init__" else None
+    loader = importlib.machinery.SourceFileLoader(name, str(file))
+    spec = importlib.util.spec_from_file_location(
+        name, file, loader=loader, submodule_search_locations=folders
+    )
+    assert spec is not None
+    loaded = Loaded(importlib.util.module_from_spec(spec))
+
+    def on_fault(contract: str) -> None:
+        fault = sys.exception()
+        if isinstance(fault, UsageError) or fault is None:
+            raise
+        loaded.broken[contract] = located(fault)
+
+    tree = ast.parse(file.read_bytes(), str(file))
+    tree.body = list(map(_guarded, tree.body))
+    sys.modules[name] = loaded.module
+    namespace = vars(loaded.module)
+    namespace[_ON_FAULT] = on_fault
+    contracts.declared.clear()
+    exec(compile(tree, str(file), "exec", dont_inherit=True), namespace)
+    _collect(loaded)
+    return loaded
+
+
+def _collect(loaded: Loaded) -> None:
+    namespace = vars(loaded.module)
+    for name, value in namespace.items():
+        if isinstance(value, Contract) and not any(value is other for other in loaded.contracts.values()):
+            home = value.function.__globals__
+            if home is namespace or home.get(value.name) is not value:
+                loaded.contracts[name] = value
+    kept = {contract.function for contract in loaded.contracts.values()}
+    for lost in contracts.declared:
+        if (
+            lost.function.__globals__ is namespace
+            and lost.function not in kept
+            and (place := place_of(lost.function))
+        ):
+            loaded.broken[f"{lost.name}:{place.line}"] = (
+                f"{place.file}:{place.line}: this contract would never be checked. "
+                "Give it a name of its own at the top level of the file, with @contract outside any other decorator."
+            )

@@ -1,0 +1,177 @@
+"""What a worker can be asked to do. Users' code runs only here, never in the command's own process."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ..language.domains import OneOf
+from ..language.errors import UsageError, suggest
+from ..language.game import Game
+from ..language.model import Model, settings_of
+from ..language.policies import Policy
+from ..language.settings import Setting, literal, overriding, pick, spelling
+from ..solvers.catalogue import Catalogue, ContractEntry, ModelEntry, PolicyEntry, SettingEntry
+from ..solvers.faults import FAULTS, located, place_of
+from ..solvers.options import Options
+from ..solvers.results import ERROR, Answer, Result
+from .loading import Loaded, importable, load
+
+Progress = Callable[[str], None]
+
+
+@dataclass
+class Desk:
+    """A worker's one open file."""
+
+    settings: dict[str, str]
+    file: Path | None = None
+    loaded: Loaded | None = None
+    stack: ExitStack = field(default_factory=ExitStack)
+
+    def open(self, file: Path) -> Loaded:
+        if file != self.file or self.loaded is None:
+            self.stack.close()
+            self.file, self.loaded = file, None
+            self.stack.enter_context(importable(file))
+            with overriding(self.settings):
+                self.loaded = load(file)
+        return self.loaded
+
+
+def _live_models(cls: type[Model] = Model) -> Iterator[type[Model]]:
+    for subclass in cls.__subclasses__():
+        if subclass.__module__ in sys.modules:
+            yield subclass
+        yield from _live_models(subclass)
+
+
+def catalogue(desk: Desk, progress: Progress, file: Path, solving: bool) -> Catalogue:
+    """What a file holds."""
+    if solving:  # Before the user's folders are on the path, where a file of theirs could hide a library.
+        from ..solvers import checking  # noqa: F401
+    try:
+        loaded = desk.open(file)
+    except UsageError:
+        raise
+    except FAULTS as fault:
+        return Catalogue(failure=located(fault))
+    found = Catalogue(broken=loaded.broken)
+    for name, contract in loaded.contracts.items():
+        found.contracts.append(
+            ContractEntry(name, contract.promise, contract.known_failure, place_of(contract.function))
+        )
+    for cls in _live_models():
+        found.setting_names |= settings_of(cls).keys()
+        for name in desk.settings.keys() & settings_of(cls).keys():
+            settings_of(cls)[name].parse(desk.settings[name])
+    named = [*vars(loaded.module).values(), *(v for c in loaded.contracts.values() for v in c.fixed.values())]
+    classes = (type(value) if isinstance(value, Model) else value for value in named)
+    models = [
+        cls
+        for cls in classes
+        if isinstance(cls, type) and issubclass(cls, Model) and cls not in (Model, Game)
+    ]
+    found.models = [
+        ModelEntry(cls.__name__, list(map(_entry, settings_of(cls).values())))
+        for cls in dict.fromkeys(models)
+    ]
+    policies = dict.fromkeys(value for value in named if isinstance(value, Policy))
+    found.policies = [
+        PolicyEntry(p.name, p.decision, {n: str(d) for n, d in p.constants.items()}) for p in policies
+    ]
+    return found
+
+
+def _entry(setting: Setting) -> SettingEntry:
+    default = None if setting.required else spelling(setting.default)
+    return SettingEntry(setting.name, default, list(map(spelling, setting.choices)), bool(setting.readings))
+
+
+def check(desk: Desk, progress: Progress, file: Path, name: str, result_id: str, options: Options) -> Result:
+    from ..solvers import checking
+
+    contract = desk.open(file).contracts[name]
+    with overriding(desk.settings) as overrides:
+        result = checking.check(contract, result_id, options, progress)
+    result.settings = {name: text for name, text in desk.settings.items() if name in overrides.applied}
+    for setting in sorted(overrides.outranked):
+        result.notes.append(
+            f"--set {setting}={desk.settings[setting]} gave way where the contract gives {setting} itself."
+        )
+    return result
+
+
+def ask(
+    desk: Desk,
+    progress: Progress,
+    file: Path,
+    game: str,
+    goal: str,
+    policies: tuple[str, ...],
+    odds: bool,
+    options: Options,
+) -> Answer:
+    """`odds`, or else `safe`."""
+    from ..solvers import checking
+
+    try:
+        names = vars(desk.open(file).module)
+        cls = _named(
+            names, game, "game", lambda v: isinstance(v, type) and issubclass(v, Game) and v is not Game
+        )
+        names = {**vars(sys.modules[cls.__module__]), **names}
+        condition = _named(names, goal, "goal", _is_goal)
+        chosen = [_named(names, name, "policy", lambda value: isinstance(value, Policy)) for name in policies]
+        require_known(
+            desk.settings, {*settings_of(cls), *(name for policy in chosen for name in policy.constants)}
+        )
+        for setting in settings_of(cls).values():
+            if setting.required and setting.name not in desk.settings:
+                raise UsageError(f"{game} needs a value for {setting.name}. Add --set {setting.name}=VALUE.")
+        with overriding(desk.settings):
+            played = cls()
+            for policy in chosen:
+                played = played.playing(policy, **_constants(policy, desk.settings))
+            question = (
+                played.probability(condition).max().measures[0][1] if odds else played.can_force(condition)
+            )
+            return checking.answer(question, options, progress)
+    except UsageError:
+        raise
+    except FAULTS as fault:
+        return Answer(ERROR, message=located(fault))
+
+
+def _is_goal(value: Any) -> bool:
+    code = getattr(value, "__code__", None)
+    one_argument = code is not None and code.co_argcount - len(value.__defaults__ or ()) == 1
+    return one_argument and value.__module__.split(".")[:2] not in (
+        ["ruleproof", "language"],
+        ["dataclasses"],
+    )
+
+
+def _named(names: dict[str, Any], name: str, kind: str, fits: Callable[[Any], bool]) -> Any:
+    known = {key: value for key, value in names.items() if fits(value) and not key.startswith("_ruleproof")}
+    if name not in known:
+        raise UsageError(f"There is no {kind} called {name}. {suggest(name, known)}")
+    return known[name]
+
+
+def _constants(policy: Policy, settings: dict[str, str]) -> dict[str, Any]:
+    values = {}
+    for name in settings.keys() & policy.constants.keys():
+        domain, text = policy.constants[name], settings[name]
+        values[name] = pick(name, text, domain.values) if isinstance(domain, OneOf) else literal(text)
+        if values[name] not in domain:
+            raise UsageError(f"--set {name}={text}: the policy {policy.name} takes {domain}.")
+    return values
+
+
+def require_known(settings: dict[str, str], known: set[str]) -> None:
+    for name in settings:
+        if name not in known:
+            raise UsageError(f"--set {name}: there is no such setting. {suggest(name, known)}")

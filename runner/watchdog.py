@@ -1,0 +1,55 @@
+"""A thread in each worker that notices a rule which never returns, and a command that has gone away."""
+
+import os
+import sys
+import threading
+import time
+from collections.abc import Callable
+from types import FrameType
+
+from ..language.recompile import is_exact
+from ..solvers.faults import is_users_file, short_path
+
+BEAT = 0.25  # seconds
+
+
+def _outermost_rule(frame: FrameType | None, anchor: FrameType) -> tuple[FrameType | None, str]:
+    """The outermost call into users' code, and the innermost line of it."""
+    outermost, place = None, ""
+    while frame is not None and frame is not anchor:
+        code = frame.f_code
+        own = is_users_file(code.co_filename) and "-packages" not in code.co_filename
+        if is_exact(code) or (own and code.co_name == "<module>"):
+            outermost = frame
+        if not place and (own or is_exact(code)):
+            place = f"{short_path(code.co_filename)}:{frame.f_lineno}"
+        frame = frame.f_back
+    return outermost, place
+
+
+def start_watchdog(seconds: float, send: Callable[[str, object], None]) -> None:
+    """Watch the calling thread. If one call into users' code outlasts `seconds`, say so and end the process."""
+    watched, anchor, parent = threading.get_ident(), sys._getframe(1), os.getppid()
+
+    def watch() -> None:
+        last, since = None, time.monotonic()
+        while os.getppid() == parent:
+            time.sleep(BEAT)
+            rule, place = _outermost_rule(sys._current_frames().get(watched), anchor)
+            if rule is None or rule is not last:
+                last, since = rule, time.monotonic()
+            # An import may be loading large libraries.
+            elif time.monotonic() - since > seconds * (2 if rule.f_code.co_name == "<module>" else 1):
+                send("stopped", f"{place}: {overdue(seconds)}")
+                break
+            send("alive", None)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def overdue(seconds: float) -> str:
+    return (
+        f"a rule has run for over {seconds:g} s without returning, so it may loop for ever. "
+        "End the loop or, if it is only slow, raise --timeout."
+    )

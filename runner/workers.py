@@ -1,0 +1,148 @@
+"""Worker processes, so that one contract's crash or endless loop costs only that contract."""
+
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from multiprocessing.connection import wait
+from typing import Any
+
+from ..language.errors import UsageError
+from ..solvers.faults import describe, where
+from .tasks import Desk
+from .watchdog import BEAT, overdue, start_watchdog
+
+# A function of tasks.py, with its arguments after the desk and the progress callback.
+Task = tuple[Callable[..., Any], tuple[Any, ...]]
+
+_GRACE = 10  # seconds of silence past the timeout, after which a worker is taken to be stuck inside C code
+
+
+@dataclass(frozen=True)
+class Stopped:
+    """In place of a task's result."""
+
+    why: str
+
+
+def _serve(pipe: Any, settings: dict[str, str], timeout: float) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # What rules print must not end up among the results.
+    os.dup2(2, 1)
+    sys.stdout = sys.stderr
+    sys.setrecursionlimit(4000)
+    sys.set_int_max_str_digits(0)
+    lock, desk = threading.Lock(), Desk(settings)
+
+    def send(kind: str, content: object) -> None:
+        with lock, suppress(BrokenPipeError):
+            pipe.send((kind, content))
+
+    start_watchdog(timeout, send)
+    with suppress(EOFError, ConnectionError):
+        while True:
+            function, arguments = pipe.recv()
+            try:
+                send("done", function(desk, lambda text: send("progress", text), *arguments))
+            except UsageError as mistake:
+                send("usage", str(mistake))
+            except BaseException as fault:
+                if os.environ.get("RULEPROOF_TRACEBACK"):
+                    sys.excepthook(type(fault), fault, fault.__traceback__)
+                place = where(fault)
+                blame = f"{place.file}:{place.line}" if place else "This is a bug in ruleproof"
+                send("done", Stopped(f"{blame}: {describe(fault)}"))
+
+
+class _Worker:
+    def __init__(self, settings: dict[str, str], timeout: float) -> None:
+        context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+        self.pipe, theirs = context.Pipe()
+        self.process = context.Process(target=_serve, args=(theirs, settings, timeout), daemon=True)  # type: ignore[attr-defined]
+        self.process.start()
+        theirs.close()
+        self.task: int | None = None
+        self.silence, self.heard = 0.0, time.monotonic()
+
+    def stop(self) -> None:
+        self.process.kill()
+        self.process.join()
+        self.pipe.close()
+
+
+class Pool:
+    def __init__(self, jobs: int, settings: dict[str, str], timeout: float) -> None:
+        self.jobs, self.settings, self.timeout = jobs, settings, timeout
+        self.workers: list[_Worker] = []
+
+    def __enter__(self) -> "Pool":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        for worker in self.workers:
+            worker.stop()
+
+    def run(
+        self, tasks: Sequence[Task], watch: Callable[[dict[int, str]], None] = lambda _: None
+    ) -> Iterator[Any]:
+        """The tasks' results, in order. `watch` is told, often, what each running task is doing."""
+        results: dict[int, Any] = {}
+        doing: dict[int, str] = {}
+        started = 0
+        for wanted in range(len(tasks)):
+            while wanted not in results:
+                while started < len(tasks) and (worker := self._idle()):
+                    worker.task, worker.silence, doing[started] = started, 0, ""
+                    worker.pipe.send(tasks[started])
+                    started += 1
+                self._listen(results, doing)
+                watch(doing)
+            yield results.pop(wanted)
+
+    def _idle(self) -> _Worker | None:
+        idle = next((worker for worker in self.workers if worker.task is None), None)
+        if idle is None and len(self.workers) < self.jobs:
+            sys.stdout.flush()
+            self.workers.append(idle := _Worker(self.settings, self.timeout))
+        return idle
+
+    def _listen(self, results: dict[int, Any], doing: dict[int, str]) -> None:
+        ready = wait([worker.pipe for worker in self.workers], BEAT)
+        for worker in list(self.workers):
+            kind, content = self._receive(worker, worker.pipe in ready)
+            if kind == "usage":
+                raise UsageError(content)
+            if kind == "stopped":
+                self.workers.remove(worker)
+                worker.stop()
+            if worker.task is not None and kind == "progress":
+                doing[worker.task] = content
+            elif worker.task is not None and kind != "alive":
+                results[worker.task] = content if kind == "done" else Stopped(content)
+                del doing[worker.task]
+                worker.task = None
+
+    def _receive(self, worker: _Worker, ready: bool) -> tuple[str, Any]:
+        now = time.monotonic()
+        # A long gap means that this process was suspended too, so it does not count in full.
+        worker.silence, worker.heard = 0 if ready else worker.silence + min(1, now - worker.heard), now
+        if not ready:
+            return (
+                ("stopped", overdue(self.timeout).capitalize())
+                if worker.silence > self.timeout + _GRACE
+                else ("alive", None)
+            )
+        try:
+            message: tuple[str, Any] = worker.pipe.recv()
+        except (EOFError, ConnectionError):
+            worker.process.join(1)
+            return "stopped", (
+                f"The process that ran the rules died with status {worker.process.exitcode}. "
+                "A rule may have ended it, or it ran out of memory; if so, lower --max-states."
+            )
+        return message

@@ -1,0 +1,46 @@
+"""What a file of contracts holds, as plain data."""
+
+from dataclasses import dataclass, field
+
+from .results import Place
+
+
+@dataclass(frozen=True)
+class ContractEntry:
+    id: str
+    promise: str
+    known_failure: str | None
+    place: Place | None
+
+
+@dataclass(frozen=True)
+class SettingEntry:
+    """The values are spelt as `--set` takes them."""
+
+    name: str
+    default: str | None
+    choices: list[str]
+    is_reading: bool
+
+
+@dataclass(frozen=True)
+class ModelEntry:
+    name: str
+    settings: list[SettingEntry]
+
+
+@dataclass(frozen=True)
+class PolicyEntry:
+    name: str
+    decision: str
+    constants: dict[str, str]
+
+
+@dataclass
+class Catalogue:
+    contracts: list[ContractEntry] = field(default_factory=list)
+    models: list[ModelEntry] = field(default_factory=list)
+    policies: list[PolicyEntry] = field(default_factory=list)
+    setting_names: set[str] = field(default_factory=set)  # of every model that the file can reach
+    broken: dict[str, str] = field(default_factory=dict)  # contracts that could not be declared, and why
+    failure: str | None = None  # why the file could not be loaded

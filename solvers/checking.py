@@ -1,0 +1,199 @@
+"""From a contract, or a question about a game, to its result."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from ..language.claims import CanForce, Claim, Measure
+from ..language.contracts import Contract
+from ..language.domains import OneOf
+from ..language.errors import RuleproofError
+from ..language.model import Model
+from ..language.settings import spelling
+from .claims import conjunction, decide
+from .drawing import Drawer
+from .exhaustive.values import NoFigure
+from .faults import located, place_of, where
+from .fuzz import hunt
+from .goals import decide_forcing, work_out
+from .inputs import ReturnsClaim, call, case_count, decide_inputs, every_case, refutation
+from .inquiry import Crash, Finding, Inquiry, Status, counted
+from .options import Options
+from .results import ERROR, FAILED, UNDECIDED, Answer, Evidence, Example, Result, Verdict
+from .telling import plain, plain_by_name
+
+MOST_CASES = 500  # of a contract that returns a claim; past that, some are drawn
+_VERDICTS: dict[Status, Verdict] = {
+    Status.TRUE: "proved",
+    Status.FALSE: "refuted",
+    Status.LIKELY: "tested",
+    Status.UNLIKELY: "unknown",
+    Status.UNKNOWN: "unknown",
+    Status.VACUOUS: "vacuous",
+}
+
+
+def check(
+    contract: Contract, name: str, options: Options, progress: Callable[[str], None] = lambda _: None
+) -> Result:
+    inquiry = Inquiry(options, progress)
+    place = place_of(contract.function)
+    result = Result(name, contract.promise, "error", place, contract.known_failure)
+    result.evidence, result.figures, result.notes = inquiry.evidence, inquiry.figures, inquiry.notes
+    prefix = f"{place.file}:{place.line}: " if place else ""
+    if contract.mistake:
+        result.message = prefix + contract.mistake
+        return result
+    try:
+        finding = _decide(contract, inquiry)
+    except Crash as crash:
+        result.counterexample, result.raised = crash.example, True
+        result.verdict = "error" if crash.malformed else "refuted"
+        result.message = _message_of(crash.example) if crash.malformed else None
+        return result
+    except RuleproofError as mistake:
+        result.message = located(mistake) if where(mistake) else prefix + str(mistake)
+        return result
+    if finding.status is Status.TRUE and (changed := inquiry.survey.changed()):
+        finding = Finding(Status.LIKELY, why=changed)
+    result.verdict, result.witnesses = _VERDICTS[finding.status], list(finding.witnesses)
+    result.counterexample = finding.example if finding.status is Status.FALSE else None
+    if finding.status is Status.VACUOUS:
+        result.message = (
+            finding.why or "No input or run gets as far as the condition. Check each assume() and domain."
+        )
+    elif finding.why:
+        lead = {Status.LIKELY: "Not proved", Status.UNLIKELY: "No run was found that shows it"}.get(
+            finding.status
+        )
+        result.message = f"{lead or 'Not decided'}: {finding.why.rstrip('.')}."
+    result.evidence.sort(
+        key=lambda evidence: evidence.engine == "fuzz" and "replayed" not in evidence.summary
+    )
+    return result
+
+
+def _message_of(example: Example) -> str:
+    return f"{example.place.file}:{example.place.line}: {example.reason}" if example.place else example.reason
+
+
+def _decide(contract: Contract, inquiry: Inquiry) -> Finding:
+    listed = [domain.values for domain in contract.domains.values() if isinstance(domain, OneOf)]
+    inquiry.survey.add(contract.function, *contract.fixed.values(), *listed)
+    try:
+        return decide_inputs(contract, inquiry)
+    except ReturnsClaim:
+        inquiry.evidence.clear()
+        inquiry.notes.clear()
+    return _case_by_case(contract, inquiry)
+
+
+def _drawn_cases(contract: Contract, inquiry: Inquiry) -> list[dict[str, Any]]:
+    cases: list[dict[str, Any]] = []
+
+    def keep(drawer: Drawer) -> tuple[None, bool]:
+        inputs = drawer.values(contract.domains)
+        made = call(contract, inputs)
+        if counts := (made.failed or made.result is not None) and inputs not in cases:
+            cases.append(inputs)
+        return None, counts
+
+    hunt(inquiry, max(1, inquiry.options.runs // 5), keep)
+    return sorted(cases, key=lambda inputs: len(repr(inputs)))
+
+
+def _case_by_case(contract: Contract, inquiry: Inquiry) -> Finding:
+    """Decide the claim of each case in turn, until one is false."""
+    count = case_count(contract)
+    complete = count is not None and count <= MOST_CASES
+    cases = list(every_case(contract)) if complete else _drawn_cases(contract, inquiry)
+    runs = max(min(10, inquiry.options.runs), inquiry.options.runs // max(1, len(cases)))
+    findings, shown = [], []
+    for k, inputs in enumerate(cases):
+        label = ", ".join(
+            f"{name}={plain(value) if isinstance(value, Model) else spelling(value)}"
+            for name, value in inputs.items()
+        )
+        turn = f"case {k + 1} of {len(cases)}, " if inputs else ""
+        case = Inquiry(
+            replace(inquiry.options, runs=runs), lambda text: inquiry.progress(turn + text), inquiry.survey
+        )  # noqa: B023
+        try:
+            findings.append(_one_case(contract, inputs, case))
+        except Crash as crash:
+            crash.example, shown = replace(crash.example, inputs=plain_by_name(inputs)), []
+            raise
+        finally:
+            inquiry.figures += [replace(f, name=f"{f.name} ({label})") if label else f for f in case.figures]
+            for note in case.notes:
+                inquiry.note(note)
+            refuted = len(findings) == k or findings[-1].status is Status.FALSE
+            shown = [case.evidence] if refuted else [*shown, case.evidence]
+            inquiry.evidence[:] = _summed_up(shown)
+        if refuted:
+            break
+    checked = [finding for finding in findings if finding.status is not Status.VACUOUS]
+    finding = conjunction(checked) if checked else Finding(Status.VACUOUS)
+    if finding.status is Status.TRUE and not complete:
+        why = f"{counted(len(cases), 'case')} were drawn from inputs that have more than {MOST_CASES}"
+        return Finding(Status.LIKELY, why=f"{why}; to prove it, draw the input with play.any in start()")
+    return finding
+
+
+def _one_case(contract: Contract, inputs: dict[str, Any], inquiry: Inquiry) -> Finding:
+    made = call(contract, inputs)
+    if made.failed:
+        inquiry.show("exhaustive", "a failing input, replayed in CPython")
+        return refutation(contract, made, "exhaustive")
+    if not isinstance(made.result, Claim):
+        return Finding(Status.TRUE if made.result else Status.VACUOUS)
+    finding, given = decide(made.result, inquiry), plain_by_name(inputs)
+    witnesses = tuple(replace(witness, inputs=given) for witness in finding.witnesses)
+    return replace(
+        finding, example=finding.example and replace(finding.example, inputs=given), witnesses=witnesses
+    )
+
+
+def _summed_up(cases: list[list[Evidence]]) -> list[Evidence]:
+    """For several cases, one line an engine: what it showed in the first, and in how many it took part."""
+    if len(cases) == 1:
+        return cases[0]
+    summed = []
+    for engine in dict.fromkeys(evidence.engine for case in cases for evidence in case):
+        lines = [line for case in cases if (line := "; ".join(e.summary for e in case if e.engine == engine))]
+        how_many = (
+            f"{len(lines)} of {len(cases)} cases" if len(lines) < len(cases) else f"all {len(cases)} cases"
+        )
+        summary = f"{lines[0]}, in {how_many}" if len(set(lines)) == 1 else f"{how_many}, such as {lines[0]}"
+        summed.append(Evidence(engine, summary))
+    return summed
+
+
+def answer(question: CanForce | Measure, options: Options, progress: Callable[[str], None]) -> Answer:
+    """What `safe` and `odds` print."""
+    inquiry = Inquiry(options, progress)
+    found = Answer(notes=inquiry.notes)
+    try:
+        if isinstance(question, Measure):
+            found.figure, found.cells = work_out(question, inquiry)
+        else:
+            safety = decide_forcing(question, inquiry, every_cell=True)
+            found.cells, found.safe = (
+                safety.cells,
+                None if safety.safe is None else plain_by_name(safety.safe),
+            )
+            if safety.finding.status is Status.UNKNOWN:
+                raise NoFigure(safety.finding.why)
+        if changed := inquiry.survey.changed():
+            raise NoFigure(changed)
+    except NoFigure as reason:
+        return Answer(UNDECIDED, message=f"Not decided: {str(reason).rstrip('.')}.", notes=inquiry.notes)
+    except Crash as crash:
+        return Answer(
+            ERROR if crash.malformed else FAILED,
+            message=_message_of(crash.example),
+            counterexample=crash.example,
+        )
+    except RuleproofError as mistake:
+        return Answer(ERROR, message=located(mistake))
+    return found

@@ -1,0 +1,110 @@
+"""Exceptions from users' code: where each happened, and what to tell the user."""
+
+import dataclasses
+import os
+import re
+import sysconfig
+import traceback
+from pathlib import Path
+
+from ..language.errors import ModelError, RuleproofError, Stuck, suggest
+from ..language.exact import field_names
+from .results import Place
+
+_PACKAGE = Path(__file__).parent.parent
+_NOT_USERS = (
+    *(f"{_PACKAGE / folder}{os.sep}" for folder in ("language", "compiler", "solvers", "runner", "reports")),
+    str(_PACKAGE / "cli.py"),
+    "<",
+)
+_STANDARD, _INSTALLED = (
+    sysconfig.get_path("stdlib"),
+    (sysconfig.get_path("purelib"), sysconfig.get_path("platlib")),
+)
+_MISTAKES = (NameError, AttributeError, TypeError, ImportError, RecursionError, MemoryError, SystemExit)
+
+# What is caught round a call to users' code.
+FAULTS = (Exception, SystemExit)
+
+
+def is_users_file(filename: str) -> bool:
+    standard = (
+        filename.startswith(_STANDARD) and not filename.startswith(_INSTALLED) and "-packages" not in filename
+    )
+    return not standard and not filename.startswith(_NOT_USERS)
+
+
+def short_path(filename: str) -> str:
+    """A path from the working directory, or from the package for a bundled file."""
+    path = Path(filename).absolute()
+    for base in (Path.cwd(), _PACKAGE.parent):
+        if path.is_relative_to(base) and "site-packages" not in path.relative_to(base).parts:
+            return path.relative_to(base).as_posix()
+    return filename
+
+
+def place_of(function: object) -> Place | None:
+    code = getattr(function, "__code__", None)
+    return code and Place(short_path(code.co_filename), code.co_firstlineno)
+
+
+class Misplaced(ModelError):
+    """A mistake that is found after the rule has returned, and so carries its own place."""
+
+    def __init__(self, message: str, place: Place | None) -> None:
+        super().__init__(message)
+        self.place = place
+
+
+def where(fault: BaseException) -> Place | None:
+    """The innermost line of users' code."""
+    if isinstance(fault, Misplaced):
+        return fault.place
+    if isinstance(fault, SyntaxError) and fault.filename and fault.lineno:
+        return Place(short_path(fault.filename), fault.lineno)
+    frames = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(fault.__traceback__)]
+    own = [(name, line) for name, line in frames if is_users_file(name)]
+    local = [(name, line) for name, line in own if not name.startswith(_INSTALLED)] or own
+    return Place(short_path(local[-1][0]), local[-1][1]) if local else None
+
+
+def is_mistake(fault: BaseException) -> bool:
+    """Whether the model is malformed, as against the rules being broken."""
+    return isinstance(fault, _MISTAKES) or (
+        isinstance(fault, RuleproofError) and not isinstance(fault, Stuck)
+    )
+
+
+def describe(fault: BaseException) -> str:
+    if isinstance(fault, RuleproofError):
+        return str(fault)
+    if isinstance(fault, dataclasses.FrozenInstanceError):
+        return f"A rule changes a state ({fault}). Return a new one with dataclasses.replace."
+    if isinstance(fault, SyntaxError):
+        return f"{type(fault).__name__}: {fault.msg}. Python cannot read the file until this line is mended."
+    if isinstance(fault, RecursionError):
+        return "A rule calls itself without end, or too deeply. Check its base case, or use a loop."
+    if isinstance(fault, SystemExit):
+        return "The code calls sys.exit(). Remove the call, or guard it with `if __name__ == '__main__'`."
+    text = "division by zero" if isinstance(fault, ZeroDivisionError) else str(fault)
+    return f"{type(fault).__name__}{text and ': '}{text}{_hint(fault)}"
+
+
+def _hint(fault: BaseException) -> str:
+    frames = [frame for frame, _ in traceback.walk_tb(fault.__traceback__)]
+    if isinstance(fault, AttributeError) and fault.name and fault.obj is not None:
+        names = [name for name in dir(fault.obj) if not name.startswith("_")]
+        return f". {suggest(fault.name, names)}"
+    if isinstance(fault, NameError) and fault.name and frames:
+        near = suggest(fault.name, [*frames[-1].f_locals, *frames[-1].f_globals])
+        return f". {near if near.startswith('Did') else 'Define it, or import it.'}"
+    keyword = re.search(r"unexpected keyword argument '(\w+)'$", str(fault))
+    if keyword and frames and dataclasses.is_dataclass(replaced := frames[-1].f_locals.get("obj")):
+        return f". {suggest(keyword[1], field_names(type(replaced)))}"
+    return ""
+
+
+def located(fault: BaseException) -> str:
+    """`file:line: what went wrong`."""
+    place = where(fault)
+    return f"{place.file}:{place.line}: {describe(fault)}" if place else describe(fault)

@@ -1,0 +1,125 @@
+"""Fuzzing with Hypothesis. Its draws are biased toward trouble, so it hunts bugs and never estimates odds."""
+
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, Generic, TypeVar
+
+import hypothesis
+from hypothesis import strategies
+from hypothesis.configuration import set_hypothesis_home_dir
+from hypothesis.errors import Flaky, Unsatisfiable
+from hypothesis.internal.conjecture import providers
+
+from ..language.errors import ModelError
+from ..language.exact import exact
+from .drawing import Drawer
+from .inquiry import Inquiry
+
+T = TypeVar("T")
+
+_DRAWS_A_TRIAL = 60  # on average, before the search stops early
+_SHRINKING_DRAWS = 12_000
+
+_integers = lru_cache(maxsize=4096)(strategies.integers)
+
+
+class _Failure(Exception):
+    pass
+
+
+class _Spent(BaseException):
+    pass
+
+
+@dataclass
+class Hunt(Generic[T]):
+    trials: int = 0
+    failure: T | None = None
+
+
+class _HypothesisDrawer(Drawer):
+    def __init__(self, data: Any, inquiry: Inquiry) -> None:
+        super().__init__(self._integer, inquiry.survey)
+        self.data, self.draws = data, 1
+
+    def _integer(self, lo: int, hi: int) -> int:
+        self.draws += 1
+        return lo if lo == hi else int(self.data.draw(_integers(lo, hi)))
+
+    def from_strategy(self, strategy: Any) -> Any:
+        self.draws += 1
+        return exact(self.data.draw(strategy), False)
+
+
+@contextmanager
+def _isolated() -> Iterator[None]:
+    """Keep Hypothesis out of the working directory, and its draws independent of what has been imported.
+
+    It would otherwise try constants from every local module, so that one seed gave different inputs on
+    different machines. `Drawer` tries those of the rules instead.
+    """
+    harvest = getattr(providers, "_get_local_constants", None)
+    with tempfile.TemporaryDirectory() as home:
+        set_hypothesis_home_dir(home)
+        if harvest:
+            providers._get_local_constants = lambda: providers._local_constants
+        try:
+            yield
+        finally:
+            set_hypothesis_home_dir(None)
+            if harvest:
+                providers._get_local_constants = harvest
+
+
+def hunt(inquiry: Inquiry, trials: int, trial: Callable[[Drawer], tuple[T | None, bool]]) -> Hunt[T]:
+    """Run `trial`, which gives a failure if it found one, and whether it counts. A failure is shrunk."""
+    found: Hunt[T] = Hunt()
+    budget, smallest = trials * _DRAWS_A_TRIAL, 0
+
+    @hypothesis.seed(inquiry.options.seed)
+    @hypothesis.settings(
+        max_examples=trials,
+        database=None,
+        deadline=None,
+        derandomize=False,
+        print_blob=False,
+        report_multiple_bugs=False,
+        phases=(hypothesis.Phase.generate, hypothesis.Phase.shrink),
+        suppress_health_check=list(hypothesis.HealthCheck),
+        verbosity=hypothesis.Verbosity.quiet,
+        backend="hypothesis",
+    )
+    @hypothesis.given(strategies.data())
+    def attempt(data: Any) -> None:
+        nonlocal budget, smallest
+        if budget <= 0:
+            raise _Spent
+        drawer = _HypothesisDrawer(data, inquiry)
+        failure, counts = trial(drawer)
+        budget -= drawer.draws if counts else 0
+        if found.failure is None:
+            found.trials += counts
+            budget = budget if failure is None else _SHRINKING_DRAWS
+        if failure is not None:
+            if found.failure is None or drawer.draws <= smallest:
+                found.failure, smallest = failure, drawer.draws
+            raise _Failure
+        hypothesis.assume(counts)
+
+    inquiry.progress("fuzzing")
+    try:
+        with _isolated(), suppress(_Failure, _Spent, Unsatisfiable):
+            attempt()
+    except Flaky:
+        raise unrepeatable() from None
+    return found
+
+
+def unrepeatable() -> ModelError:
+    return ModelError(
+        "The same inputs and draws gave two different results, so a rule depends on something else, such as "
+        "`random`, the time or a variable that it changes. Draw with `play`, and keep what changes in the state."
+    )

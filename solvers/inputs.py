@@ -1,0 +1,256 @@
+"""Deciding a contract that returns a bool or asserts, for every value of its inputs."""
+
+import ast
+import math
+import traceback
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import islice, product
+from random import Random
+from typing import Any
+
+from ..compiler import graph
+from ..compiler.evaluation import Evaluator
+from ..compiler.programs import Promise, compile_promise
+from ..compiler.values import Unsupported
+from ..language.claims import Claim, Figure
+from ..language.contracts import Contract
+from ..language.errors import Discarded
+from ..language.source import nested_code
+from .drawing import Drawer
+from .faults import FAULTS, Misplaced, describe, is_mistake, place_of, where
+from .fuzz import hunt, unrepeatable
+from .inquiry import Crash, Disagreement, Finding, Inquiry, Status, counted
+from .results import Engine, Example
+from .smt.inputs import find_inputs
+from .smt.session import GaveUp, Session
+from .telling import last_comparison, plain_by_name, statement_at
+
+_FEW_CASES = 2000  # so few that trying each is quicker than Z3
+_COMPARED = 20
+
+
+class ReturnsClaim(BaseException):
+    """The contract gives a claim, so each of its inputs is a case for the game engines."""
+
+
+@dataclass
+class Call:
+    """One call of a contract. `result` is a bool or a claim, or None if nothing was checked."""
+
+    inputs: dict[str, Any]
+    result: Any = None
+    fault: BaseException | None = None
+
+    @property
+    def failed(self) -> bool:
+        return self.result is False or self.fault is not None
+
+
+def call(contract: Contract, inputs: dict[str, Any]) -> Call:
+    asserts = contract.tally.asserts
+    try:
+        result = contract.function(**contract.fixed, **inputs)
+        if result is None:
+            return Call(inputs, contract.tally.asserts > asserts or None)
+        if isinstance(result, Claim):
+            return Call(inputs, result)
+        if type(result).__name__ not in ("bool", "bool_"):
+            advice = "Compare it with a number" if isinstance(result, Figure) else "Return a bool or a claim"
+            raise Misplaced(
+                f"{contract.name} returned a {type(result).__name__}. {advice}.", place_of(contract.function)
+            )
+        return Call(inputs, bool(result))
+    except Discarded:
+        return Call(inputs)
+    except FAULTS as fault:
+        return Call(inputs, fault=fault)
+
+
+def case_count(contract: Contract) -> int | None:
+    sizes = [domain.size for domain in contract.domains.values()]
+    return 0 if 0 in sizes else None if None in sizes else math.prod(size or 0 for size in sizes)
+
+
+def every_case(contract: Contract, most: int | None = None) -> Iterator[dict[str, Any]]:
+    """The inputs in order, taking at most `most` values of each domain."""
+    columns = (islice(domain, most) for domain in contract.domains.values())
+    return (dict(zip(contract.domains, values, strict=True)) for values in product(*columns))
+
+
+def refutation(contract: Contract, failed: Call, engine: Engine) -> Finding:
+    """Replay a failure and tell it. An exception other than the contract's own assert is a crash."""
+    again, function = call(contract, failed.inputs), contract.function
+    if not again.failed:
+        raise unrepeatable()
+    example = Example(
+        "the contract returned False", plain_by_name(failed.inputs), place=place_of(function), engine=engine
+    )
+    statement, remark = None, ""
+    if again.fault is None:
+        statement = statement_at(function, None, ast.Return)
+    else:
+        frame, line = list(traceback.walk_tb(again.fault.__traceback__))[-1]
+        if isinstance(again.fault, AssertionError) and any(
+            frame.f_code is code for code in nested_code(function.__code__)
+        ):
+            statement, remark = statement_at(function, line, ast.Assert), str(again.fault)
+        if statement is None:
+            raise Crash(
+                replace(example, reason=describe(again.fault), place=where(again.fault)),
+                is_mistake(again.fault),
+            )
+    if statement:
+        example = replace(
+            example, reason=f"{statement[0]} is false{remark and ': '}{remark}", place=statement[1]
+        )
+    compared = last_comparison(function, **contract.fixed, **failed.inputs)
+    return Finding(
+        Status.FALSE, replace(example, compared=[side for side in compared if side[0] not in failed.inputs])
+    )
+
+
+class _Trial:
+    def __init__(self, contract: Contract, inquiry: Inquiry) -> None:
+        self.contract, self.inquiry = contract, inquiry
+        self.cases = case_count(contract)
+        self.reached = False
+        self.gaps: list[str] = []
+
+    def _call(self, inputs: dict[str, Any]) -> Call:
+        made = call(self.contract, inputs)
+        if isinstance(made.result, Claim):
+            raise ReturnsClaim
+        self.reached |= made.result is not None
+        return made
+
+    def decide(self) -> Finding:
+        uses, few = self.inquiry.uses, self.cases is not None and self.cases <= _FEW_CASES
+        for inputs in islice(every_case(self.contract, 3), 30):
+            if self._call(inputs).result is not None:
+                break
+        self.reached = False
+        if not self.contract.domains or self.cases == 0 or (few and uses("exhaustive")):
+            finding = self._every_case()
+            if (
+                finding
+                and finding.status is Status.TRUE
+                and self.contract.domains
+                and uses("fuzz")
+                and self._fuzz()
+            ):
+                raise Disagreement("every case passed, and then one failed under fuzzing")
+            return finding or self._undecided()
+        for engine, stage in (("fuzz", self._fuzz), ("z3", self._z3), ("exhaustive", self._every_case)):
+            if uses(engine) and (finding := stage()):  # type: ignore[arg-type]
+                return finding
+        return self._undecided()
+
+    def _undecided(self) -> Finding:
+        why = "; ".join(self.gaps) or "fuzzing alone proves nothing"
+        if not self.inquiry.uses("fuzz"):
+            return Finding(Status.UNKNOWN, why=why)
+        if not self.reached:
+            return Finding(
+                Status.VACUOUS, why="No fuzzed input got as far as the condition. Narrow the domains."
+            )
+        return Finding(Status.LIKELY, why=why)
+
+    def _refuted(self, failed: Call, engine: Engine) -> Finding:
+        self.inquiry.show(
+            engine, "a failing input, replayed in CPython" if failed.inputs else "run in CPython"
+        )
+        return refutation(self.contract, failed, engine)
+
+    def _fuzz(self) -> Finding | None:
+        def trial(drawer: Drawer) -> tuple[Call | None, bool]:
+            made = self._call(drawer.values(self.contract.domains))
+            return made if made.failed else None, made.failed or made.result is not None
+
+        found = hunt(self.inquiry, 3 * self.inquiry.options.runs, trial)
+        if found.failure:
+            return self._refuted(found.failure, "fuzz")
+        self.inquiry.show("fuzz", f"{counted(found.trials, 'input')} fuzzed")
+        return None
+
+    def _every_case(self) -> Finding | None:
+        most = self.inquiry.options.max_states
+        if self.cases is None or self.cases > most:
+            self.gaps.append(
+                "the inputs have no end"
+                if self.cases is None
+                else f"there are more than {most:,} cases; raise --max-states"
+            )
+            return None
+        self.inquiry.progress("every case")
+        for k, inputs in enumerate(every_case(self.contract) if self.cases else ()):
+            made = self._call(inputs)
+            if made.failed:
+                return self._refuted(made, "exhaustive")
+            if k < _COMPARED and call(self.contract, inputs).result != made.result:
+                raise unrepeatable()
+        self.inquiry.show(
+            "exhaustive", f"all {counted(self.cases, 'case')}" if self.contract.domains else "run in CPython"
+        )
+        return Finding(Status.TRUE if self.reached else Status.VACUOUS)
+
+    def _z3(self) -> Finding | None:
+        self.inquiry.progress("Z3")
+        try:
+            promise = compile_promise(self.contract)
+        except Unsupported as reason:
+            self.inquiry.note_uncompiled(reason)
+            self.gaps.append("Z3 cannot read the contract")
+            return None
+        self._compare(promise)
+        session, trouble = Session(self.inquiry.options.z3_effort), promise.trouble
+        finished = graph.not_(trouble.any)
+        try:
+            wrong = graph.or_(trouble.fails, graph.and_(finished, graph.not_(promise.holds)))
+            if (inputs := find_inputs(session, promise, wrong, simple=True)) is not None:
+                if not (made := self._call(inputs)).failed:
+                    raise Disagreement(f"Z3 found the inputs {inputs}, which do not fail in CPython")
+                return self._refuted(made, "z3")
+            for condition, reason in trouble.cuts:
+                if (inputs := find_inputs(session, promise, condition, simple=True)) is not None:
+                    self.inquiry.note_uncompiled(reason)
+                    self.gaps.append("Z3 cannot read all of the contract")
+                    return self._refuted(made, "z3") if (made := self._call(inputs)).failed else None
+            inputs = (
+                None if self.reached else find_inputs(session, promise, graph.and_(finished, promise.checked))
+            )
+        except GaveUp:
+            self.gaps.append("Z3 could not decide; raise --z3-effort")
+            return None
+        if inputs is not None and self._call(inputs).result is not True:
+            raise Disagreement(f"Z3 found the inputs {inputs}, which do not pass in CPython")
+        unbounded = ", no bound" if self.cases is None else ""
+        self.inquiry.show(
+            "z3", f"every input{unbounded}" if self.reached else "no input gets as far as the condition"
+        )
+        return Finding(Status.TRUE if self.reached else Status.VACUOUS)
+
+    def _compare(self, promise: Promise) -> None:
+        """Run the graph and CPython on the same inputs."""
+        drawer, trouble = (
+            Drawer(Random(self.inquiry.options.seed).randint, self.inquiry.survey),
+            promise.trouble,
+        )
+        for _ in range(_COMPARED):
+            inputs, evaluate = drawer.values(self.contract.domains), Evaluator({})
+            for name, pick in promise.inputs.items():
+                evaluate.values |= pick.locate(inputs[name], evaluate)
+            if evaluate(trouble.cut):
+                continue
+            if evaluate(trouble.any):
+                compiled = False if evaluate(trouble.fails) else None
+            else:
+                compiled = evaluate(promise.holds) if evaluate(promise.checked) else None
+            made = self._call(inputs)
+            if compiled != (False if made.failed else made.result):
+                raise Disagreement(f"the compiled contract and CPython differ at {inputs}")
+
+
+def decide_inputs(contract: Contract, inquiry: Inquiry) -> Finding:
+    """Raises `ReturnsClaim` if this is not that kind of contract."""
+    return _Trial(contract, inquiry).decide()

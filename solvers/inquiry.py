@@ -1,0 +1,83 @@
+"""The work on one contract: its limits, and what has been learnt so far."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
+from typing import Any
+
+from ..compiler.values import Unsupported
+from ..language.errors import RuleproofError
+from .faults import short_path
+from .options import Options
+from .purity import Survey
+from .results import Engine, Evidence, Example, FigureValue
+
+
+class Status(Enum):
+    TRUE = auto()
+    FALSE = auto()
+    LIKELY = auto()  # about all runs, with no counterexample found
+    UNLIKELY = auto()  # the negation of that
+    UNKNOWN = auto()
+    VACUOUS = auto()
+
+
+@dataclass(frozen=True)
+class Finding:
+    """What is known of a claim. `example` says why it is FALSE; `witnesses` show it TRUE."""
+
+    status: Status
+    example: Example | None = None
+    witnesses: tuple[Example, ...] = ()
+    why: str | None = None  # why it is not decided
+
+
+class Crash(Exception):
+    """A rule raised or got stuck, which settles the whole contract."""
+
+    def __init__(self, example: Example, malformed: bool) -> None:
+        self.example, self.malformed = example, malformed
+
+
+class Disagreement(RuleproofError):
+    def __init__(self, what: str) -> None:
+        super().__init__(
+            f"Two engines disagree: {what}. Either a rule depends on something besides its arguments, "
+            "or this is a bug in ruleproof, which we would like to hear about."
+        )
+
+
+@dataclass
+class Inquiry:
+    options: Options
+    progress: Callable[[str], None] = lambda _: None
+    survey: Survey = field(default_factory=Survey)
+    evidence: list[Evidence] = field(default_factory=list)
+    figures: list[FigureValue] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    cache: dict[Any, Any] = field(default_factory=dict)
+
+    def uses(self, engine: Engine) -> bool:
+        return self.options.engine in ("auto", engine)
+
+    def show(self, engine: Engine, summary: str) -> None:
+        if Evidence(engine, summary) not in self.evidence:
+            self.evidence.append(Evidence(engine, summary))
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+
+    def note_uncompiled(self, reason: Unsupported) -> None:
+        where = f"{short_path(reason.place[0])}:{reason.place[1]}: " if reason.place else ""
+        self.note(
+            f"{where}{reason.what} is not compiled, so it ran in CPython alone. For Z3, {reason.advice}."
+        )
+
+    def aside(self, **options: Any) -> "Inquiry":
+        """An inquiry into a side question, whose evidence is kept apart."""
+        return Inquiry(replace(self.options, **options), self.progress, self.survey, cache=self.cache)
+
+
+def counted(n: int, noun: str) -> str:
+    return f"{n:,} {noun}{'' if n == 1 else 's'}"

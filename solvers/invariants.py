@@ -1,0 +1,294 @@
+"""Deciding a claim about every run: fuzz it, then try induction, every state, and bounded search."""
+
+from dataclasses import replace
+from itertools import islice
+from typing import Any
+
+from ..compiler import graph
+from ..language.claims import Invariant, Lineup
+from .drawing import Drawer, random_runs
+from .exhaustive.invariants import Sweep, sweep
+from .exhaustive.space import Space, explored
+from .faults import Misplaced, place_of
+from .fuzz import hunt, unrepeatable
+from .inquiry import Crash, Disagreement, Finding, Inquiry, Status, counted
+from .referee import MOST_DRAWS
+from .results import Engine
+from .runs import Judge, Trace, judge_for, replay, without_detours
+from .smt import bounded, induction
+from .smt.cells import Cover
+from .smt.problem import Problem, finishes, problem_for
+from .subject import Subject, subject_of
+from .telling import counterexample, crash_of
+
+FUZZ_DEPTH = 60
+LONG_RUN = 10_000
+SEARCH_DEPTH = 40
+_SIDE_STATES = 20_000  # for shortening a run, and for other side questions
+
+
+def fuzz_runs(subject: Subject, inquiry: Inquiry, judge: Judge) -> tuple[Trace | None, list[Trace]]:
+    """A shrunk run that goes wrong, if one is found, and the runs that did not."""
+    passed: list[Trace] = []
+
+    def trial(drawer: Drawer) -> tuple[Trace | None, bool]:
+        trace = drawer.run(subject.lineup, FUZZ_DEPTH, judge)
+        if not trace.failed:
+            passed.append(trace)
+        return trace if trace.failed else None, bool(trace.moves) or trace.end != "discarded"
+
+    found = hunt(inquiry, inquiry.options.runs, trial)
+    if found.failure is None:
+        _require_steps_to_finish(subject, subject.samples)
+        inquiry.show("fuzz", f"{counted(found.trials, 'run')} fuzzed")
+        return None, passed
+    trace = replay(subject.lineup, found.failure.constants, found.failure.script, judge)
+    if not trace.failed:
+        raise unrepeatable()
+    return without_detours(trace, judge), passed
+
+
+def _require_steps_to_finish(subject: Subject, traces: list[Trace]) -> None:
+    if traces and all(trace.end == "endless step" for trace in traces):
+        game = subject.lineup.game
+        raise Misplaced(
+            f"One step makes more than {MOST_DRAWS:,} draws, so it may loop for ever. End the loop, or make each "
+            "time round it a step.",
+            place_of(game.step if traces[0].moves else game.start),
+        )
+
+
+class _Trial:
+    def __init__(self, claim: Invariant, inquiry: Inquiry) -> None:
+        self.claim, self.inquiry = claim, inquiry
+        self.subject = subject_of(claim.lineup, inquiry)
+        self.judge = judge_for(claim)
+        self.reached = self.cut_short = self.lemma_proved = self.holds = False
+        self.gaps: list[str] = []
+        inquiry.survey.add(claim.condition, claim.lemma)
+
+    def decide(self) -> Finding:
+        uses = self.inquiry.uses
+        stages = (
+            (uses("fuzz"), self._fuzz),
+            (uses("z3"), self._induction),
+            (uses("exhaustive"), self._every_state),
+            (uses("z3"), self._bounded_search),
+            (uses("fuzz"), self._long_runs),
+        )
+        for wanted, stage in stages:
+            if wanted and (finding := stage()):
+                return finding
+        why = "; ".join(self.gaps) or "fuzzing alone proves nothing"
+        if self.reached and self.inquiry.evidence:
+            return Finding(Status.LIKELY, why=why)
+        return Finding(
+            Status.UNKNOWN,
+            why=why if self.reached else f"no run was found that gets as far as the condition; {why}",
+        )
+
+    def _refuted(self, trace: Trace, engine: Engine, shortest: bool) -> Finding:
+        if not trace.failed:
+            raise Disagreement(
+                f"the {engine} engine found a run that does not go wrong when CPython replays it"
+            )
+        if self.holds:
+            raise Disagreement(f"Z3 proved the claim, but the {engine} engine found a run that breaks it")
+        self.inquiry.show(engine, f"a run of {counted(len(trace.draws) - 1, 'step')}, replayed in CPython")
+        if trace.end == "fault":
+            raise crash_of(trace, engine, shortest)
+        return Finding(Status.FALSE, counterexample(trace, self.claim, engine, shortest))
+
+    def _fuzz(self) -> Finding | None:
+        trace, passed = fuzz_runs(self.subject, self.inquiry, self.judge)
+        self.reached = any(run.checked for run in passed)
+        self.cut_short = any(run.end == "depth" for run in passed)
+        return trace and self._shortened(trace)
+
+    def _long_runs(self) -> Finding | None:
+        """A few very long runs: at random, and always taking the first or the last value."""
+        if not self.cut_short:
+            return None
+        self.inquiry.progress("long runs")
+        lineup, survey = self.claim.lineup, self.inquiry.survey
+        depth = max(LONG_RUN, min(self.claim.steps, 10 * LONG_RUN))
+        traces = list(islice(random_runs(lineup, survey, self.inquiry.options.seed, depth, self.judge), 1))
+        traces += [Drawer(edge, survey).run(lineup, depth, self.judge) for edge in (min, max) if traces]
+        self.reached |= any(trace.checked for trace in traces)
+        if failed := [trace for trace in traces if trace.failed]:
+            return self._shortened(
+                without_detours(min(failed, key=lambda trace: len(trace.moves)), self.judge)
+            )
+        self.inquiry.show("fuzz", f"{counted(len(traces), 'run')} of up to {depth:,} steps")
+        return None
+
+    def _shortened(self, trace: Trace) -> Finding:
+        """Search for a shorter run than fuzzing found, or show that there is none."""
+        steps = len(trace.draws) - 1
+        if steps == 0 or self.claim.kind == "ends_within" or self.inquiry.options.engine != "auto":
+            return self._refuted(trace, "fuzz", steps == 0)
+        self.inquiry.progress("shortening")
+        self.subject.inquiry = self.inquiry.aside(
+            max_states=min(_SIDE_STATES, self.inquiry.options.max_states)
+        )
+        try:
+            result = self._sweep(trace.constants, steps - 1)[0]
+            shorter, shortest = result.broken, result.gap is None and not self.claim.lineup.open
+            if not shortest and (problem := problem_for(self.claim, self.subject)):
+                effort = self.inquiry.options.z3_effort / 5
+                found = bounded.search(problem, min(steps - 1, SEARCH_DEPTH), effort, self.inquiry.progress)
+                if found.script:
+                    shorter = replay(self.claim.lineup, found.constants, found.script, self.judge)
+                shortest = not problem.cuts and (found.script is not None or found.cleared == steps - 1)
+        finally:
+            self.subject.inquiry = self.inquiry
+        return self._refuted(shorter or trace, "fuzz", shortest)
+
+    def _induction(self) -> Finding | None:
+        claim, inquiry = self.claim, self.inquiry
+        self.problem = problem = problem_for(claim, self.subject)
+        if problem is None:
+            self.gaps.append("Z3 cannot read the rules")
+            return None
+        inquiry.progress("Z3, induction")
+        lemma = claim.lemma and self.subject.compiled(claim.lemma)
+        proof = induction.prove(
+            problem, lemma and graph.and_(finishes(lemma), lemma.value), inquiry.options.z3_effort
+        )
+        if proof is None:
+            for reason in problem.cuts:
+                inquiry.note_uncompiled(reason)
+            lemma_hint = " give always() a lemma with because=, or" if claim.kind == "always" else ""
+            self.gaps.append(f"induction failed:{lemma_hint} raise --z3-effort")
+            return None
+        self.lemma_proved = proof.used_lemma
+        helps = ["the lemma"] * proof.used_lemma + [counted(proof.inferred, "inferred fact")] * bool(
+            proof.inferred
+        )
+        return self._proved(problem, f"induction{' with ' * bool(helps)}{' and '.join(helps)}, no bound")
+
+    def _proved(self, problem: Problem, how: str) -> Finding | None:
+        """Z3 has shown that no run goes wrong. That is a proof if some run gets as far as the condition."""
+        self.holds, effort = True, self.inquiry.options.z3_effort
+        never_discards = problem.start.trouble.discards is False and problem.step.trouble.discards is False
+        self.reached |= self.claim.kind == "ends_within" and never_discards
+        if not self._is_reached(problem):
+            if not induction.prove(problem.reaching(), None, effort) and not self._reaching.complete:
+                return None
+            self.inquiry.show("z3", "no run gets as far as the condition")
+            return Finding(Status.VACUOUS)
+        self.inquiry.show("z3", how)
+        return Finding(Status.TRUE)
+
+    def _is_reached(self, problem: Problem) -> bool:
+        lineup = self.claim.lineup
+        samples = (
+            replay(lineup, trace.constants, trace.script, self.judge) for trace in self.subject.samples
+        )
+        self.reached = self.reached or any(trace.checked for trace in samples)
+        if not self.reached:
+            effort = self.inquiry.options.z3_effort
+            self._reaching = found = bounded.search(
+                problem.reaching(), SEARCH_DEPTH, effort, self.inquiry.progress
+            )
+            self.reached = (
+                bool(found.script) and replay(lineup, found.constants, found.script or [], self.judge).checked
+            )
+        return self.reached
+
+    def _sweep(self, constants: dict[str, Any], depth: int | None = None) -> tuple[Sweep, Space]:
+        conditions = [self.claim.condition] if self.claim.condition else []
+        kinds = ([], conditions) if self.claim.kind == "each_step" else (conditions, [])
+        return explored(
+            self.subject, constants, lambda space: (sweep(space, self.claim, depth), space), *kinds
+        )
+
+    def _every_state(self) -> Finding | None:
+        self.inquiry.progress("every state")
+
+        def solve(constants: dict[str, Any]) -> tuple[Sweep, Any]:
+            result, space = self._sweep(constants)
+            return result, space.stepper.conditions()
+
+        cover, states, cells, reached = Cover(self.subject, solve), 0, 0, False
+        for region in cover:
+            result = region.found
+            if result.broken:
+                return self._refuted(result.broken, "exhaustive", not self.claim.lineup.open)
+            states, cells, reached = states + result.states, cells + 1, reached or result.reached
+            if result.gap:
+                cover.gap = result.gap
+                break
+        if cover.gap:
+            if "--max-states" in cover.gap and reached:
+                self.reached = True
+                self.inquiry.show("exhaustive", f"the first {counted(states, 'state')}")
+            self.gaps.append(cover.gap)
+            return None
+        if self.reached and not reached:
+            raise Disagreement("fuzzing got as far as the condition, but no state that was listed does")
+        self.inquiry.show("exhaustive", covered(states, cells, self.claim.lineup))
+        return Finding(Status.TRUE if reached else Status.VACUOUS)
+
+    def _bounded_search(self) -> Finding | None:
+        if self.problem is None or self.holds:
+            return None
+        depth = max(SEARCH_DEPTH, min(self.claim.steps, 200))
+        found = bounded.search(self.problem, depth, 2 * self.inquiry.options.z3_effort, self.inquiry.progress)
+        if found.script:
+            trace = replay(self.claim.lineup, found.constants, found.script, self.judge)
+            return self._refuted(trace, "z3", not self.problem.cuts)
+        if found.complete:
+            return self._proved(
+                self.problem, f"every run, since none is longer than {counted(found.cleared, 'step')}"
+            )
+        if found.cleared > 0 and self._is_reached(self.problem):
+            self.inquiry.show("z3", f"no counterexample within {counted(found.cleared, 'step')}")
+        return None
+
+
+def covered(states: int, cells: int, lineup: Lineup) -> str:
+    where = f", in {counted(cells, 'cell')} that cover every {', '.join(lineup.open)}" if lineup.open else ""
+    return f"all {counted(states, 'state')}{where}"
+
+
+def decide_invariant(claim: Invariant, inquiry: Inquiry) -> Finding:
+    trial = _Trial(claim, inquiry)
+    finding = trial.decide()
+    if claim.lemma and not trial.lemma_proved and finding.status is not Status.FALSE:
+        _report_lemma(replace(claim, condition=claim.lemma, lemma=None), inquiry)
+    return finding
+
+
+def _report_lemma(lemma: Invariant, inquiry: Inquiry) -> None:
+    place = place_of(lemma.condition)
+    name = f"{place.file}:{place.line}: the lemma" if place else "The lemma"
+    try:
+        finding = _Trial(
+            lemma, inquiry.aside(max_states=min(_SIDE_STATES, inquiry.options.max_states))
+        ).decide()
+    except Crash as crash:
+        if crash.malformed:
+            raise
+        inquiry.note(f"{name} is false, and was dropped: it raises {crash.example.reason}.")
+        return
+    if finding.example:
+        inquiry.note(
+            f"{name} is false after {counted(len(finding.example.steps) - 1, 'step')}, and was dropped."
+        )
+    elif finding.status is not Status.TRUE and inquiry.uses("z3"):
+        inquiry.note(
+            f"{name} could not be proved, and was not used. It must hold again after any step from where it holds."
+        )
+
+
+def look_for_crashes(lineup: Lineup, inquiry: Inquiry) -> None:
+    """A rule that raises refutes a contract even where the claim was settled without going there."""
+    key = (Crash, subject_of(lineup, inquiry))
+    if key not in inquiry.cache:
+        inquiry.cache[key] = True
+        options = inquiry.options
+        aside = inquiry.aside(
+            max_states=min(_SIDE_STATES, options.max_states), z3_effort=max(1, options.z3_effort // 5)
+        )
+        _Trial(Invariant(lineup, "never_stuck"), aside).decide()

@@ -1,0 +1,229 @@
+"""A survey of the code that a contract can reach, for what would make its answers unrepeatable."""
+
+import ast
+import datetime
+import functools
+import importlib
+import inspect
+import os
+import random
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from types import FunctionType, ModuleType
+from typing import Any
+
+from ..language.errors import ModelError
+from ..language.model import Model, note_overrides
+from ..language.policies import Policy
+from ..language.recompile import definition_of
+from ..language.source import nested_code
+from .faults import Misplaced, is_users_file, short_path
+from .results import Place
+
+_CLOCKS = {
+    *(getattr(time, name + unit) for name in ("time", "monotonic", "perf_counter") for unit in ("", "_ns")),
+    datetime.datetime.now,
+    datetime.datetime.today,
+    datetime.date.today,
+}
+_COSTLY = {"range", "pow", "factorial", "comb", "perm", "dice", "normal", "repeat"}
+_MISSING = object()
+
+
+def _is_unrepeatable(value: Any) -> bool:
+    owner = getattr(value, "__self__", value)
+    if (
+        isinstance(owner, random.Random)
+        or value is random.SystemRandom
+        or value is os.urandom
+        or value is input
+    ):
+        return True
+    module = str(getattr(value, "__module__", None) or type(owner).__module__)
+    if module.startswith("numpy.random"):
+        return not isinstance(value, type) and getattr(value, "__name__", "") != "default_rng"
+    named = getattr(value, "__name__", None)
+    return (
+        module == "secrets" or named in ("uuid1", "uuid4") or (inspect.isbuiltin(value) and value in _CLOCKS)
+    )
+
+
+class Survey:
+    def __init__(self) -> None:
+        self.strings: set[str] = set()
+        self.numbers: set[int] = set()
+        self.size_matters = False  # whether a huge number could make the code run for ages
+        self.builds_text = False  # whether the name of a decision is ever computed
+        self._names = {"start", "step", "over"}
+        self._seen: dict[int, Any] = {}
+        self._classes: list[type] = []
+        self._shared: list[tuple[str, Place, Any, str]] = []
+
+    def add(self, *values: Any) -> None:
+        """Survey these functions, models and policies. Raises if one uses luck or time of its own."""
+        for value in values:
+            self._visit(value)
+        size = 0
+        while size != len(self._seen):
+            size = len(self._seen)
+            for cls in list(self._classes):
+                for name, member in list(vars(cls).items()):
+                    if name in self._names or (name.startswith("__") and isinstance(member, FunctionType)):
+                        self._visit(member)
+                        self._watch(f"{cls.__name__}.{name}", None, member)
+
+    def changed(self) -> str | None:
+        """What to say if a rule has changed shared data since the survey."""
+        for name, place, value, before in self._shared:
+            if _snapshot(value) != before:
+                where = f"{place.file}:{place.line}: " if place else ""
+                return f"{where}a rule changes {name}, so nothing can be proved. Keep it in the state, or use functools.cache."
+        return None
+
+    def _watch(self, name: str, place: Any, value: Any) -> None:
+        if not any(value is known for _, _, known, _ in self._shared) and (before := _snapshot(value)):
+            self._shared.append((name, place, value, before))
+
+    def _visit(self, value: Any) -> None:
+        if type(value) is int:
+            self.numbers.add(value)
+        elif type(value) is str:
+            self.strings.add(value)
+        elif id(value) not in self._seen:
+            self._seen[id(value)] = value
+            for part in self._parts(value):
+                self._visit(part)
+
+    def _parts(self, value: Any) -> Iterator[Any]:
+        if isinstance(value, FunctionType):
+            if is_users_file(value.__code__.co_filename):
+                self._read(value)
+            yield getattr(value, "__wrapped__", None)
+        elif isinstance(value, type):
+            self._classes += [
+                cls for cls in value.__mro__ if _is_users_class(cls) and cls not in self._classes
+            ]
+        elif isinstance(value, dict | tuple | list | set | frozenset):
+            yield from list(value.values() if isinstance(value, dict) else value)[:1000]
+        elif isinstance(value, Policy):
+            yield from (value.function, *value.companions)
+        elif isinstance(value, functools.partial):
+            yield from (value.func, *value.args, *value.keywords.values())
+        elif _is_users_class(type(value)):
+            yield type(value)
+            if isinstance(value, Model):
+                note_overrides(value)
+            for name, part in getattr(value, "__dict__", {}).items():
+                self._require_repeatable(part, f"{type(value).__name__}.{name}", None)
+                self._watch(f"{type(value).__name__}.{name}", None, part)
+                yield part
+        elif not isinstance(value, ModuleType):
+            yield from (
+                getattr(value, name, None) for name in ("__func__", "__self__", "__wrapped__", "fget", "func")
+            )
+
+    def _read(self, function: FunctionType) -> None:
+        try:
+            definition, source = definition_of(function.__code__)
+        except ModelError:
+            return
+        outer = dict(function.__globals__) | {"input": function.__globals__.get("input", input)}
+        for code in nested_code(function.__code__):
+            for name in (*code.co_varnames, *code.co_cellvars):
+                outer.pop(name, None)
+        for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+            with suppress(ValueError):
+                outer[name] = cell.cell_contents
+        body = definition.body if isinstance(definition.body, list) else [definition.body]
+        nodes = [node for statement in body for node in ast.walk(statement)]
+        outer |= {name: value for node in nodes for name, value in _imported(node)}
+        for default in (*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()):
+            self._watch(f"a default argument of {function.__name__}", None, default)
+            self._visit(default)
+        for code in nested_code(function.__code__):
+            self._visit(code.co_consts)
+        for node in nodes:
+            if hasattr(node, "lineno"):
+                self._read_node(node, Place(source.filename, node.lineno), outer, function)
+
+    def _read_node(self, node: ast.AST, place: Place, outer: dict[str, Any], function: FunctionType) -> None:
+        if isinstance(node, ast.Global) or (
+            isinstance(node, ast.Nonlocal) and set(node.names) & set(function.__code__.co_freevars)
+        ):
+            message = (
+                f"A rule changes {node.names[0]}, which outlives the call. Keep what changes in the state."
+            )
+            raise Misplaced(message, _short(place))
+        if isinstance(node, ast.BinOp | ast.AugAssign) and isinstance(node.op, ast.Pow | ast.LShift):
+            self.size_matters |= not isinstance(getattr(node, "right", None), ast.Constant)
+        elif isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult):
+            self.size_matters |= isinstance(node.left, ast.List | ast.Tuple)
+        elif isinstance(node, ast.Call) and not node.args and _resolved(node.func, outer) is random.Random:
+            self._require_repeatable(random.random, "random.Random()", _short(place))
+        elif isinstance(node, ast.Name | ast.Attribute):
+            name = node.id if isinstance(node, ast.Name) else node.attr
+            self._names.add(name)
+            self.size_matters |= name in _COSTLY or name == function.__name__
+            if (value := _resolved(node, outer)) is not _MISSING:
+                self._require_repeatable(value, ast.unparse(node), _short(place))
+                self._watch(name, _short(place), value)
+                self._visit(value)
+        self.size_matters |= isinstance(node, ast.While)
+        if isinstance(node, ast.Call) and getattr(node.func, "attr", None) == "choose" and node.args:
+            self.builds_text |= not isinstance(node.args[0], ast.Constant)
+
+    def _require_repeatable(self, value: Any, name: str, place: Place | None) -> None:
+        if _is_unrepeatable(value):
+            raise Misplaced(
+                f"A rule uses {name}, so its runs cannot be replayed or counted. "
+                "Draw luck with play.chance or play.roll, and other unknowns with play.any.",
+                place,
+            )
+
+
+def _short(place: Place) -> Place:
+    return Place(short_path(place.file), place.line)
+
+
+def _imported(node: ast.AST) -> Iterator[tuple[str, Any]]:
+    """What an import inside a function binds."""
+    with suppress(Exception):
+        if isinstance(node, ast.Import):
+            for alias in node.names:
+                bound = alias.name if alias.asname else alias.name.partition(".")[0]
+                yield alias.asname or bound, importlib.import_module(bound)
+        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+            for alias in node.names:
+                yield alias.asname or alias.name, getattr(importlib.import_module(node.module), alias.name)
+
+
+def _resolved(node: ast.expr, outer: dict[str, Any]) -> Any:
+    if isinstance(node, ast.Name):
+        return outer.get(node.id, _MISSING)
+    if isinstance(node, ast.Attribute) and isinstance(
+        owner := _resolved(node.value, outer), ModuleType | type
+    ):
+        return getattr(owner, node.attr, _MISSING)
+    return _MISSING
+
+
+def _is_users_class(cls: type) -> bool:
+    module = sys.modules.get(cls.__module__)
+    return module is None or is_users_file(getattr(module, "__file__", None) or "<built in>")
+
+
+def _snapshot(value: Any) -> str:
+    """Text that changes when a mutable value does; empty for any other value."""
+    if isinstance(value, list | dict | set | bytearray | Iterator) or type(value).__name__ in (
+        "deque",
+        "SimpleNamespace",
+    ):
+        return repr(value)
+    frozen = type(value).__setattr__ is not object.__setattr__
+    return (
+        repr(vars(value))
+        if _is_users_class(type(value)) and hasattr(value, "__dict__") and not frozen
+        else ""
+    )

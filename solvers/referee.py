@@ -1,0 +1,166 @@
+"""The `play` of every run in CPython. It checks each draw, asks the policies, and leaves the rest to an engine."""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+from ..language.claims import Claim, Figure, Lineup, player
+from ..language.domains import Domain, require_domain
+from ..language.errors import ModelError, Stuck
+from ..language.exact import exact, exact_number
+from ..language.game import Play
+from ..language.outcomes import Outcomes
+from ..language.policies import Assignment
+from .faults import Misplaced, place_of
+from .states import Mutable, fingerprint
+
+MOST_DRAWS = 1000  # in one step
+START: Any = object()  # in place of a state, before the first one
+
+
+class TooManyDraws(BaseException):
+    """One step has drawn more than MOST_DRAWS times."""
+
+
+@dataclass(slots=True)
+class Offer:
+    """A draw to be made: among `options`, with whole `weights` or evenly; or else from a `domain`."""
+
+    kind: str
+    name: str
+    options: Sequence[Any] = ()
+    weights: Sequence[int] | None = None
+    domain: Domain[Any] | None = None
+    by: int = 0
+
+
+@dataclass(slots=True)
+class Drawn:
+    offer: Offer
+    value: Any
+    assignment: Assignment | None = None  # the policy that answered
+    sees: Any = None
+
+
+def size_of(options: Sequence[Any]) -> int:
+    """`len`, which a range past 64 bits does not have."""
+    if isinstance(options, range):
+        return max(0, -((options.start - options.stop) // options.step))
+    return len(options)
+
+
+def as_truth(result: object) -> bool:
+    """The result of a condition."""
+    if result is True or result is False:
+        return result
+    if callable(result) or isinstance(result, Iterator | Claim | Figure):
+        repair = (
+            "Call it, with brackets"
+            if callable(result)
+            else "Return True or False; for a generator, use all()"
+        )
+        raise ModelError(f"A condition gave a {type(result).__name__}, which says nothing yet. {repair}.")
+    return bool(result)
+
+
+def holds(condition: Callable[..., object], *states: Any) -> bool:
+    result = condition(*states)
+    try:
+        return as_truth(result)
+    except ModelError as mistake:
+        raise Misplaced(str(mistake), place_of(condition)) from None
+
+
+class Referee(Play):
+    def __init__(self, lineup: Lineup, constants: dict[str, Any], pick: Callable[[Offer], Any]) -> None:
+        self.lineup, self.pick = lineup, pick
+        self.constants = {a: lineup.constants_for(a, constants) for a in lineup.assignments}
+        self.drawn: list[Drawn] = []
+        self.fault: Exception | None = None
+
+    def move(self, state: Any) -> tuple[Any, Hashable]:
+        """The next state and its fingerprint. `drawn` then has the step's draws."""
+        self.drawn, self.fault = [], None
+        game = self.lineup.game
+        rule = game.start if state is START else game.step
+        after = rule(self) if state is START else rule(state, self)
+        if self.fault:  # The rule caught it, but it is not the rule's to catch.
+            raise self.fault
+        if after is None and state is not None and not isinstance(state, int | str | Fraction):
+            raise Misplaced(f"{rule.__name__}() returned None. Return a state on every path.", place_of(rule))
+        try:
+            return after, fingerprint(after)
+        except Mutable as mutable:
+            raise Misplaced(str(mutable), place_of(rule)) from None
+
+    def _refuse(self, fault: Exception) -> Exception:
+        self.fault = fault
+        return fault
+
+    def _draw(self, offer: Offer) -> Any:
+        if not isinstance(offer.name, str):
+            raise self._refuse(
+                ModelError(f'play.{offer.kind}() takes a name first: play.{offer.kind}("luck", ...).')
+            )
+        if len(self.drawn) >= MOST_DRAWS:
+            raise TooManyDraws
+        value = self.pick(offer)
+        self.drawn.append(Drawn(offer, value))
+        return value
+
+    def _listed(self, kind: str, name: str, options: Any) -> Sequence[Any]:
+        if isinstance(options, Mapping | Domain | Outcomes) or not isinstance(options, Iterable):
+            repair = (
+                "weighted({...})" if kind == "roll" and isinstance(options, Mapping) else "a tuple or a range"
+            )
+            raise self._refuse(
+                ModelError(f"play.{kind}({name!r}) cannot draw from {options!r}. Give it {repair}.")
+            )
+        if not isinstance(options, tuple | range):
+            options = tuple(sorted(options, key=repr) if isinstance(options, set | frozenset) else options)
+        if not options:
+            raise self._refuse(Stuck(f"The game is stuck: {name!r} has no options."))
+        listed: Sequence[Any] = exact(options, False)
+        return listed
+
+    def chance(self, name: str, p: Any) -> bool:
+        odds = exact_number(p, f"The probability of {name!r}")
+        top, bottom = odds.numerator, odds.denominator
+        if not 0 <= top <= bottom:
+            shown = f"{float(odds):g}" if abs(odds) < 10**300 else "huge"
+            raise self._refuse(
+                ModelError(f"The probability of {name!r} is {shown}. Keep it from 0 to 1; 25% is 0.25.")
+            )
+        certain = top in (0, bottom)
+        offer = (
+            Offer("chance", name, (top > 0,))
+            if certain
+            else Offer("chance", name, (False, True), (bottom - top, top))
+        )
+        return bool(self._draw(offer))
+
+    def roll(self, name: str, outcomes: Any) -> Any:
+        if isinstance(outcomes, Outcomes):
+            return self._draw(Offer("roll", name, outcomes.values, outcomes.weights))
+        return self._draw(Offer("roll", name, self._listed("roll", name, outcomes)))
+
+    def choose(self, name: str, options: Any, by: int = 0, sees: object = None) -> Any:
+        offer = Offer("choose", name, self._listed("choose", name, options), by=player(by))
+        assignment = self.lineup.answering(name, by)
+        if assignment is None:
+            return self._draw(offer)
+        policy = assignment.policy
+        answer = policy.function(sees, **self.constants[assignment])
+        if answer not in offer.options:
+            shown = repr(offer.options if isinstance(offer.options, range) else tuple(offer.options[:12]))
+            message = f"The policy {policy.name} made an illegal move: {answer} for {name!r}, whose options were {shown}."
+            raise self._refuse(Misplaced(f"{message} Return one of the options.", place_of(policy.function)))
+        self.drawn.append(Drawn(offer, offer.options[offer.options.index(answer)], assignment, sees))
+        return self.drawn[-1].value
+
+    def any(self, name: str, domain: Any) -> Any:
+        values = require_domain(domain, f"The second argument of play.any({name!r})")
+        if values.size == 0:
+            raise self._refuse(Stuck(f"The game is stuck: {name!r} has no values."))
+        return self._draw(Offer("any", name, domain=values))

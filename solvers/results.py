@@ -1,0 +1,137 @@
+"""What the engines report. Everything here is plain data, so it crosses processes and outlives the rules."""
+
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import Any, Literal, TypeAlias
+
+Verdict: TypeAlias = Literal["proved", "tested", "refuted", "vacuous", "unknown", "error"]
+Engine: TypeAlias = Literal["fuzz", "z3", "exhaustive"]
+# None, a bool, an int, a Fraction, a str, or a list or a dict of these.
+Plain: TypeAlias = Any
+
+OK, FAILED, ERROR, UNDECIDED = 0, 1, 2, 3
+
+
+@dataclass(frozen=True)
+class Place:
+    file: str
+    line: int
+
+
+@dataclass(frozen=True)
+class Evidence:
+    engine: Engine
+    summary: str
+
+
+@dataclass(frozen=True)
+class DrawnValue:
+    kind: str
+    name: str
+    value: Plain
+    by: int = 0
+    policy: str | None = None
+
+
+@dataclass(frozen=True)
+class Step:
+    """Step 0 is the start. A step that raised has no `state`. `derived` has the properties that were read."""
+
+    draws: list[DrawnValue]
+    state: Plain
+    finished: bool = True
+    derived: dict[str, Plain] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Example:
+    """Inputs, and a run that was replayed in CPython: a counterexample or a witness."""
+
+    reason: str
+    inputs: dict[str, Plain] = field(default_factory=dict)
+    constants: dict[str, Plain] = field(default_factory=dict)
+    steps: list[Step] = field(default_factory=list)
+    compared: list[tuple[str, Plain]] = field(default_factory=list)  # the sides of the deciding comparison
+    place: Place | None = None
+    engine: Engine | None = None
+    shortest: bool = False
+
+
+@dataclass(frozen=True)
+class Interval:
+    """An end that is None is no end."""
+
+    low: Fraction | None
+    high: Fraction | None
+    low_included: bool = True
+    high_included: bool = True
+
+
+@dataclass(frozen=True)
+class Cell:
+    """Values of the open constants that all play alike. `whole` is false if there are more than `ranges` shows."""
+
+    ranges: dict[str, Interval | list[Plain]]
+    example: dict[str, Plain]
+    whole: bool = True
+    value: Fraction | None = None
+    safe: bool | None = None
+    losing_run: Example | None = None
+
+
+@dataclass(frozen=True)
+class FigureValue:
+    name: str
+    exact: Fraction
+    is_probability: bool
+    best: list[Cell] = field(default_factory=list)  # where a constant was open
+
+
+@dataclass
+class Result:
+    id: str
+    promise: str
+    verdict: Verdict
+    place: Place | None = None
+    known_failure: str | None = None
+    evidence: list[Evidence] = field(default_factory=list)
+    figures: list[FigureValue] = field(default_factory=list)
+    counterexample: Example | None = None
+    witnesses: list[Example] = field(default_factory=list)
+    message: str | None = None  # why the verdict is error, unknown or vacuous
+    notes: list[str] = field(default_factory=list)
+    settings: dict[str, str] = field(default_factory=dict)  # those of --set that reached this contract
+    raised: bool = False  # refuted by an exception other than the contract's own assert
+    mended_by_settings: bool = False
+
+    def status(self, require_proof: bool = False) -> int:
+        if self.verdict in ("error", "unknown", "vacuous"):
+            return {"error": ERROR, "unknown": UNDECIDED, "vacuous": FAILED}[self.verdict]
+        if self.known_failure is None:
+            return (
+                FAILED
+                if self.verdict == "refuted"
+                else UNDECIDED
+                if self.verdict == "tested" and require_proof
+                else OK
+            )
+        if self.verdict == "refuted":
+            return FAILED if self.raised else OK
+        return OK if self.mended_by_settings else FAILED if self.verdict == "proved" else UNDECIDED
+
+
+@dataclass
+class Answer:
+    """What `odds` or `safe` found. With a `status` other than OK, `message` says why."""
+
+    status: int = OK
+    figure: FigureValue | None = None
+    safe: dict[str, Plain] | None = None
+    cells: list[Cell] = field(default_factory=list)
+    message: str | None = None
+    counterexample: Example | None = None
+    notes: list[str] = field(default_factory=list)
+
+
+def worst(statuses: list[int]) -> int:
+    return max(statuses, key=(OK, UNDECIDED, FAILED, ERROR).index, default=OK)

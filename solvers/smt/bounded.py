@@ -1,0 +1,117 @@
+"""Bounded search: is there a run that goes wrong within 0 steps, 1 step, 2 steps...?"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import z3
+
+from ...compiler import graph
+from ...compiler.evaluation import Evaluator
+from ...compiler.graph import Term, Truth
+from ...compiler.programs import Transition
+from ...compiler.values import concrete
+from ..runs import Script
+from .problem import Problem, finishes
+from .session import GaveUp, Session, value_in
+from .simplest import simplest
+
+
+@dataclass
+class Search:
+    cleared: int = -1  # no run of up to this many steps goes wrong
+    complete: bool = False  # and there is no longer run
+    script: Script | None = None
+    constants: dict[str, Any] = field(default_factory=dict)
+
+
+class _Unrolling:
+    def __init__(self, problem: Problem, session: Session) -> None:
+        self.problem, self.session = problem, session
+        self.solver = session.solver()
+        self.solver.add(session.bounds(problem.constants))
+        self.copies: dict[Term, Any] = {}  # of the latest state's variables, and of the next step's draws
+        self.drawn: list[dict[Term, Any]] = []
+
+    def now(self, formula: Any) -> Any:
+        return (
+            z3.substitute(formula, *((self.session(v), copy) for v, copy in self.copies.items()))
+            if self.copies
+            else formula
+        )
+
+    def require(self, condition: Truth) -> None:
+        self.solver.add(self.now(self.session(condition)))
+
+    def _copied(self, variables: list[Term], prefix: str) -> dict[Term, Any]:
+        made = {v: self.session.copy_of(v, f"{prefix}{len(self.drawn)}_{k}") for k, v in enumerate(variables)}
+        self.copies |= made
+        self.solver.add(self.now(self.session.all_of(self.session.bounds(variables))))
+        return made
+
+    def begin(self, transition: Transition) -> None:
+        self.drawn.append(self._copied([v for draw in transition.draws for v in draw.pick.variables], "d"))
+        self.require(transition.legal)
+
+    def finish(self, transition: Transition) -> None:
+        self.require(finishes(transition))
+        session, row = self.session, transition.row
+        values = [self.now(session.real(x) if v.sort == "real" else session(x)) for v, x in row.items()]
+        self.solver.add(
+            [copy == x for copy, x in zip(self._copied(list(row), "s").values(), values, strict=True)]
+        )
+
+    def find(self, *formulas: Any) -> Any:
+        self.solver.push()
+        try:
+            self.solver.add(formulas)
+            return self.session.check(self.solver)
+        finally:
+            self.solver.pop()
+
+    def run_to(self, condition: Truth, search: Search) -> bool:
+        """Whether the condition can hold now. If so, `search` gets the run."""
+        wanted = self.now(self.session(condition))
+        model = None if condition is False else self.find(wanted)
+        if model is None:
+            return False
+        problem, session = self.problem, self.session
+        unknowns = [(session(v), v) for v in problem.constants]
+        unknowns += [(copy, v) for copies in self.drawn for v, copy in copies.items()]
+        session.refill(0.2)
+        model = simplest(lambda *more: self.find(wanted, *more), model, unknowns)
+        fixed = session.values(model, problem.constants)
+        picks = problem.subject.constants or {}
+        search.constants = {label: concrete(pick.value, Evaluator(fixed)) for label, pick in picks.items()}
+        search.script, row = [], dict[Term, Any]()
+        for k, copies in enumerate(self.drawn):
+            transition = problem.step if k else problem.start
+            evaluate = Evaluator(fixed | row | {v: value_in(model, copy, v) for v, copy in copies.items()})
+            search.script.append(
+                [concrete(d.pick.value, evaluate) for d in transition.draws if evaluate(d.when)]
+            )
+            row = {variable: evaluate(value) for variable, value in transition.row.items()}
+        return True
+
+
+def search(problem: Problem, depth: int, effort: float, progress: Callable[[str], None]) -> Search:
+    found, unrolling = Search(), _Unrolling(problem, Session(effort))
+    covered = not problem.cuts and problem.cut_state is False
+    try:
+        for k in range(depth + 1):
+            progress(f"Z3, runs of {k} steps")
+            transition = problem.step if k else problem.start
+            unrolling.begin(transition)
+            if unrolling.run_to(problem.bad_step if k else problem.bad_start, found):
+                break
+            unrolling.finish(transition)
+            if unrolling.run_to(problem.bad_state, found):
+                break
+            found.cleared = k
+            unrolling.require(graph.not_(graph.or_(problem.over, problem.cut_state)))
+            if unrolling.find() is None:
+                found.complete = covered
+                break
+    except GaveUp:
+        found.script = None
+    return found

@@ -1,0 +1,205 @@
+"""Covering every value of a policy's open constants with finitely many cells.
+
+Z3 proposes a value outside the cells so far. The game is solved at that value, and each decision that
+the policy met becomes a condition on the constants alone. Every value that meets them all plays the very
+same game, and those values are the next cell. When Z3 can propose nothing more, the cells cover the domain.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import islice, product
+from typing import Any, Generic, TypeVar
+
+import z3
+
+from ...compiler import graph
+from ...compiler.evaluation import Evaluator
+from ...compiler.graph import Term, Truth
+from ...compiler.picks import Pick
+from ...compiler.values import concrete
+from ...language.domains import Domain, Grid, OneOf, Reals
+from ..results import Cell, Interval, Plain
+from ..runs import as_offered
+from ..subject import Subject
+from ..telling import plain, plain_by_name
+from .session import GaveUp, Session
+
+T = TypeVar("T")
+
+MOST_CELLS = 2000
+_TRIED_BLINDLY = 20  # values of an endless domain, when the policy does not compile
+
+
+@dataclass
+class Region(Generic[T]):
+    """A cell, with what was found at its `constants`."""
+
+    constants: dict[str, Any]
+    found: T
+    cell: Cell
+    contains: Callable[[dict[str, Any]], bool]
+
+
+class Cover(Generic[T]):
+    """Iterates over the cells. Afterwards, `gap` says why they do not cover the domain, or is None.
+
+    `solve` gives what it found at some constants, and the conditions under which others play alike.
+    """
+
+    def __init__(
+        self, subject: Subject, solve: Callable[[dict[str, Any]], tuple[T, list[Truth] | None]]
+    ) -> None:
+        self.subject, self.solve = subject, solve
+        self.domains = subject.lineup.open
+        self.gap: str | None = "the search stopped early"
+        self.by_z3 = False
+
+    def __iter__(self) -> Iterator[Region[T]]:
+        picks = self.subject.constants
+        if picks:
+            self.by_z3 = True
+            try:
+                yield from self._by_z3(picks)
+            except GaveUp:
+                self.gap = "Z3 could not cover the policy's constants; raise --z3-effort"
+            if self.by_z3:
+                return
+        yield from self._one_by_one()
+
+    def _one_by_one(self) -> Iterator[Region[T]]:
+        sizes = [domain.size for domain in self.domains.values()]
+        columns = (islice(d, MOST_CELLS + 1 if d.size else _TRIED_BLINDLY) for d in self.domains.values())
+        for k, values in enumerate(product(*columns)):
+            if k == (MOST_CELLS if all(sizes) else _TRIED_BLINDLY):
+                break
+            constants = dict(zip(self.domains, values, strict=True))
+            cell = Cell(
+                {label: [plain(value)] for label, value in constants.items()}, plain_by_name(constants)
+            )
+            yield Region(constants, self.solve(constants)[0], cell, constants.__eq__)
+        else:
+            if all(sizes):
+                self.gap = None
+                return
+        self.gap = f"the policy does not compile, and its constants have more than {MOST_CELLS:,} values"
+
+    def _by_z3(self, picks: dict[str, Pick]) -> Iterator[Region[T]]:
+        inquiry = self.subject.inquiry
+        session = Session(inquiry.options.z3_effort)
+        variables = [variable for pick in picks.values() for variable in pick.variables]
+        outside = [session(pick.legal) for pick in picks.values()]
+        for variable in variables:
+            session(variable)
+        for count in range(MOST_CELLS):
+            inquiry.progress(f"cell {count + 1}")
+            session.refill()
+            if (model := session.find(*outside)) is None:
+                self.gap = None
+                return
+            point = session.values(model, variables)
+            constants = self._constants(picks, point)
+            found, conditions = self.solve(constants)
+            if conditions is None:
+                self.by_z3 = False
+                return
+            alike = graph.all_of(dict.fromkeys(conditions))
+            assert Evaluator(point)(alike), "a cell must hold the value that it was made from"
+            box, whole = _box(
+                session, alike, point, {pick.variables[0]: self.domains[n] for n, pick in picks.items()}
+            )
+            # One constant's cells are kept to intervals, which a reader can check to cover the domain.
+            if len(variables) == 1 and box is not None and not whole:
+                alike, whole = graph.and_(alike, _inside(box)), True
+            outside.append(z3.Not(session(alike)))
+            ranges = {
+                label: _shown(pick, self.domains[label], box[pick.variables[0]])
+                if box
+                else [plain(constants[label])]
+                for label, pick in picks.items()
+            }
+            yield Region(constants, found, Cell(ranges, plain_by_name(constants), whole), _test(picks, alike))
+        self.gap = f"the policy's constants split into more than {MOST_CELLS:,} cells; narrow their domains"
+
+    def _constants(self, picks: dict[str, Pick], point: dict[Term, Any]) -> dict[str, Any]:
+        values = {label: concrete(pick.value, Evaluator(point)) for label, pick in picks.items()}
+        listed = {label: domain for label, domain in self.domains.items() if isinstance(domain, OneOf)}
+        return values | {label: as_offered(values[label], domain.values) for label, domain in listed.items()}
+
+
+def _test(picks: dict[str, Pick], alike: Truth) -> Callable[[dict[str, Any]], bool]:
+    def contains(constants: dict[str, Any]) -> bool:
+        evaluate = Evaluator({})
+        for label, pick in picks.items():
+            evaluate.values |= pick.locate(constants[label], evaluate)
+        return bool(evaluate(alike))
+
+    return contains
+
+
+def _inside(box: dict[Term, Interval]) -> Truth:
+    def within(variable: Term, edge: Fraction | None, included: bool, upper: bool) -> Truth:
+        if edge is None:
+            return True
+        number = int(edge) if edge.denominator == 1 else edge
+        return (graph.le if included else graph.lt)(*((variable, number) if upper else (number, variable)))
+
+    return graph.all_of(
+        graph.and_(
+            within(v, span.low, span.low_included, False), within(v, span.high, span.high_included, True)
+        )
+        for v, span in box.items()
+    )
+
+
+def _box(
+    session: Session, alike: Truth, point: dict[Term, Any], domains: dict[Term, Domain[Any]]
+) -> tuple[dict[Term, Interval] | None, bool]:
+    """A box round the point that is proved to lie inside the cell, and whether it is the whole cell."""
+    with suppress(GaveUp):
+        if all(isinstance(domain, Grid | Reals | OneOf) for domain in domains.values()):
+            session.refill()
+            box = {variable: Interval(Fraction(value), Fraction(value)) for variable, value in point.items()}
+            differs = z3.Not(session(alike))
+            for variable, value in point.items():
+                others = session(_inside({v: span for v, span in box.items() if v is not variable}))
+                (low, low_in), (high, high_in) = (
+                    _edge(session, variable, value, way, differs, others) for way in (-1, 1)
+                )
+                box[variable] = Interval(low, high, low_in, high_in)
+            inside = session(_inside(box))
+            if Evaluator(point)(_inside(box)) and session.find(inside, differs) is None:
+                return box, session.find(z3.Not(inside), session(alike)) is None
+    return None, False
+
+
+def _edge(
+    session: Session, variable: Term, value: Any, way: int, *differs: Any
+) -> tuple[Fraction | None, bool]:
+    """How far the cell reaches from `value`, up or down, and whether that end belongs to it."""
+    x = session(variable)
+    optimiser = z3.Optimize(ctx=session.context)
+    optimiser.set(rlimit=int(session.effort * 1_000_000))
+    start = session(value if variable.sort == "int" else Fraction(value))
+    optimiser.add(*differs, *session.bounds(session.variables), x > start if way > 0 else x < start)
+    goal = optimiser.minimize(x * way)
+    answer = optimiser.check()
+    if answer == z3.unsat:
+        end = variable.hi if way > 0 else variable.lo
+        return (None, False) if isinstance(end, float) else (Fraction(end), True)
+    if answer != z3.sat:
+        raise GaveUp
+    _, nearest, epsilon = (Fraction(str(part)) for part in goal.lower_values())
+    return (way * nearest - way, True) if variable.sort == "int" else (way * nearest, epsilon > 0)
+
+
+def _shown(pick: Pick, domain: Domain[Any], span: Interval) -> Interval | list[Plain]:
+    """An interval of a pick's variable, as values of the constant."""
+    if isinstance(domain, Reals):
+        return span
+    if isinstance(domain, Grid):
+        low, high = (None if k is None else Fraction(domain.at(int(k))) for k in (span.low, span.high))
+        return Interval(low, high, low is not None, high is not None)
+    positions = range(int(span.low or 0), int(span.high or 0) + 1)
+    return [plain(concrete(pick.value, Evaluator({pick.variables[0]: k}))) for k in positions]

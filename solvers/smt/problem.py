@@ -1,0 +1,102 @@
+"""An invariant of a compiled game, as the terms that induction and bounded search work on."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ...compiler import graph
+from ...compiler.graph import Term, Truth
+from ...compiler.programs import Outcome, Transition
+from ...compiler.values import Unsupported
+from ...language.claims import Invariant
+from ..subject import Subject
+
+
+@dataclass
+class Problem:
+    """A run goes wrong at a `bad_state`, or in a `bad_step` from a state that is not `over`.
+
+    Where the graph does not cover the code, the run is `cut`: that is no counterexample, but no proof either.
+    """
+
+    subject: Subject
+    start: Transition
+    step: Transition
+    over: Truth
+    bad_start: Truth
+    bad_state: Truth
+    bad_step: Truth
+    cut_state: Truth
+    cut_step: Truth
+    reached_state: Truth  # where the condition is really checked
+    reached_step: Truth
+    cuts: list[Unsupported]
+    counter: Term | None = None
+
+    @property
+    def constants(self) -> list[Term]:
+        return [variable for pick in (self.subject.constants or {}).values() for variable in pick.variables]
+
+    def reaching(self) -> "Problem":
+        """The problem whose counterexamples are the runs that get as far as the condition."""
+        return replace(self, bad_start=False, bad_state=self.reached_state, bad_step=self.reached_step)
+
+    def sampled_rows(self) -> list[dict[Term, Any]]:
+        """The sampled states from which the game goes on."""
+        system = self.subject.system()
+        assert system is not None
+        rows = [
+            (system.row_of(m.state), k)
+            for t in self.subject.samples
+            for k, m in enumerate(t.moves)
+            if not m.over
+        ]
+        return [
+            row | ({} if self.counter is None else {self.counter: k}) for row, k in rows if row is not None
+        ]
+
+
+def finishes(outcome: Outcome | Transition) -> Truth:
+    return graph.not_(outcome.trouble.any)
+
+
+def problem_for(claim: Invariant, subject: Subject) -> Problem | None:
+    system = subject.system()
+    if system is None:
+        return None
+    start, step, over = system.start, system.step, system.over
+    problem = Problem(
+        subject,
+        start,
+        step,
+        over.value,
+        bad_start=start.trouble.fails,
+        bad_state=over.trouble.fails,
+        bad_step=step.trouble.fails,
+        cut_state=graph.or_(over.trouble.cut, over.trouble.discards),
+        cut_step=step.trouble.cut,
+        reached_state=True,
+        reached_step=False,
+        cuts=[reason for part in (start, step, over) for _, reason in part.trouble.cuts],
+    )
+    if claim.kind == "ends_within":
+        problem.counter = counter = graph.variable("int", lo=0)
+        problem.start = replace(start, row=start.row | {counter: 0})
+        problem.step = replace(step, row=step.row | {counter: graph.add(counter, 1)})
+        late = graph.all_of((finishes(over), graph.not_(over.value), graph.le(claim.steps, counter)))
+        problem.bad_state, problem.reached_state = graph.or_(problem.bad_state, late), over.value
+    elif claim.condition is not None:
+        outcome = subject.compiled(claim.condition, of_step=claim.kind == "each_step")
+        if outcome is None:
+            return None
+        problem.cuts += [reason for _, reason in outcome.trouble.cuts]
+        broken = outcome.value if claim.kind == "never" else graph.not_(outcome.value)
+        bad = graph.or_(outcome.trouble.fails, graph.and_(finishes(outcome), broken))
+        if claim.kind == "each_step":
+            problem.bad_step = graph.or_(problem.bad_step, graph.and_(finishes(step), bad))
+            problem.cut_step = graph.or_(problem.cut_step, graph.and_(finishes(step), outcome.trouble.cut))
+            problem.reached_state, problem.reached_step = False, graph.and_(finishes(step), finishes(outcome))
+        else:
+            problem.bad_state = graph.or_(problem.bad_state, graph.and_(finishes(over), bad))
+            problem.cut_state = graph.or_(problem.cut_state, outcome.trouble.cut)
+            problem.reached_state = finishes(outcome)
+    return problem

@@ -1,0 +1,83 @@
+"""Telling states apart, and refusing those that can change."""
+
+import dataclasses
+from collections.abc import Hashable
+from decimal import Decimal
+from enum import Enum
+from fractions import Fraction
+from types import FunctionType
+from typing import Any
+
+from ..language.exact import field_names, is_frozen_dataclass
+
+# Types none of whose values equals a value of another of them. The set grows as enums are met.
+_DISTINCT: set[type] = {int, str, bytes, type(None)}
+
+
+class Mutable(Exception):
+    def __init__(self, value: object) -> None:
+        self.value, self.path = value, ""
+
+    def __str__(self) -> str:
+        kind = type(self.value)
+        if dataclasses.is_dataclass(kind):
+            repair = "Declare it with @dataclass(frozen=True)"
+        else:
+            repair = "Use " + {
+                list: "a tuple",
+                set: "a frozenset",
+                dict: "a frozen dataclass or a tuple of pairs",
+            }.get(kind, "numbers, strings, enums, tuples, frozensets and frozen dataclasses")
+        return f"A state must be immutable and hashable, but state{self.path} is a {kind.__name__}. {repair}."
+
+
+def fingerprint(state: Any) -> Hashable:
+    """Equal for two states only if no rule can tell them apart, which `==` does not promise: 1 == True."""
+    kind = type(state)
+    if kind in _DISTINCT:
+        return state  # type: ignore[no-any-return]
+    if isinstance(state, Enum):
+        if not isinstance(state, int | str | float):
+            _DISTINCT.add(kind)
+        return state if kind in _DISTINCT else (kind, state)
+    if kind is Fraction:
+        return kind, state.numerator, state.denominator
+    if isinstance(state, bool | float | range | Decimal | type | FunctionType) or kind is object:
+        return kind, state
+    if isinstance(state, frozenset):
+        return kind, frozenset(map(fingerprint, state))
+    if isinstance(state, tuple):
+        parts = state
+    elif is_frozen_dataclass(kind):
+        parts = tuple([getattr(state, name) for name in field_names(kind)])
+    else:
+        raise Mutable(state)
+    if _DISTINCT.issuperset(map(type, parts)):
+        return kind, *parts
+    try:
+        return kind, *map(fingerprint, parts)
+    except Mutable as mutable:
+        k = next(k for k, part in enumerate(parts) if _is_mutable(part))
+        mutable.path = (f"[{k}]" if kind is tuple else f".{field_names(kind)[k]}") + mutable.path
+        raise
+
+
+def _is_mutable(value: Any) -> bool:
+    try:
+        fingerprint(value)
+    except Mutable:
+        return True
+    return False
+
+
+def alike(a: Any, b: Any) -> bool:
+    """Whether two values are the same, but for whole numbers being ints in one and fractions in the other."""
+    if type(a) in (int, Fraction) and type(b) in (int, Fraction):
+        return bool(a == b)
+    if type(a) is not type(b):
+        return False
+    if isinstance(a, tuple):
+        return len(a) == len(b) and all(map(alike, a, b))
+    if is_frozen_dataclass(type(a)):
+        return all(alike(getattr(a, name), getattr(b, name)) for name in field_names(type(a)))
+    return a is b or bool(a == b)

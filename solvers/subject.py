@@ -1,0 +1,226 @@
+"""A game under study: sampled in CPython, compiled, and the two compared."""
+
+from collections.abc import Callable
+from fractions import Fraction
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+from ..compiler.evaluation import Evaluator
+from ..compiler.picks import Pick
+from ..compiler.programs import Outcome, System, Transition, compile_game, picks_for
+from ..compiler.values import Unsupported, concrete
+from ..language.claims import Lineup
+from ..language.errors import Discarded, ModelError, suggest
+from .drawing import random_runs
+from .faults import FAULTS
+from .fuzz import unrepeatable
+from .inquiry import Disagreement, Inquiry
+from .referee import Drawn, holds, size_of
+from .runs import Trace, replay
+from .states import alike
+
+_SAMPLED_RUNS, _SAMPLED_STEPS, _SAMPLE_DEPTH = 30, 300, 40
+_COMPARED_STEPS = 40
+
+
+def subject_of(lineup: Lineup, inquiry: Inquiry) -> "Subject":
+    key = (id(lineup.game), lineup.assignments)
+    if key not in inquiry.cache:
+        inquiry.cache[key] = Subject(lineup, inquiry)
+    subject: Subject = inquiry.cache[key]
+    subject.inquiry = inquiry
+    return subject
+
+
+class Subject:
+    def __init__(self, lineup: Lineup, inquiry: Inquiry) -> None:
+        self.lineup, self.inquiry = lineup, inquiry
+        self.declined: Unsupported | None = None
+        self._outcomes: dict[Any, Outcome | Unsupported] = {}
+        inquiry.survey.add(lineup.game, *(assignment.policy for assignment in lineup.assignments))
+        self.samples: list[Trace] = []
+        for trace in random_runs(lineup, inquiry.survey, inquiry.options.seed, _SAMPLE_DEPTH):
+            self.samples.append(trace)
+            if (
+                len(self.samples) >= _SAMPLED_RUNS
+                or sum(len(t.moves) for t in self.samples) >= _SAMPLED_STEPS
+            ):
+                break
+        self._require_repeatable()
+        self._require_known_decisions()
+
+    def _require_repeatable(self) -> None:
+        for trace in self.samples[:5]:
+            again = replay(self.lineup, trace.constants, trace.script)
+            if [move.key for move in again.moves] != [move.key for move in trace.moves]:
+                raise unrepeatable()
+
+    def _require_known_decisions(self) -> None:
+        """A policy for a misspelt decision would leave the real one open, and change what is claimed."""
+        asked = {
+            d.offer.name for t in self.samples for step in t.draws for d in step if d.offer.kind == "choose"
+        }
+        for policy in (assignment.policy for assignment in self.lineup.assignments):
+            if (
+                policy.decision not in asked | self.inquiry.survey.strings
+                and not self.inquiry.survey.builds_text
+            ):
+                raise ModelError(
+                    f"The policy {policy.name} answers {policy.decision!r}, but {type(self.lineup.game).__name__} "
+                    f"has no such decision. {suggest(policy.decision, asked)}"
+                )
+
+    @cached_property
+    def constants(self) -> dict[str, Pick] | None:
+        try:
+            return picks_for(self.lineup.open)
+        except Unsupported as reason:
+            self.declined = reason
+            return None
+
+    @cached_property
+    def _system(self) -> System | None:
+        if self.constants is None:
+            return None
+        self.inquiry.progress("compiling")
+        try:
+            system = compile_game(
+                self.lineup, self.constants, (m.state for t in self.samples for m in t.moves)
+            )
+        except Unsupported as reason:
+            self.declined = reason
+            return None
+        for trace, k in self._compared_steps():
+            self._compare_step(system, trace, k)
+        self._compare_outcome(system, system.over, self.lineup.game.over, of_step=False)
+        return system
+
+    def system(self) -> System | None:
+        """The compiled game, or None, with a note on why not."""
+        if self._system is None and self.declined:
+            self.inquiry.note_uncompiled(self.declined)
+        return self._system
+
+    def compiled(self, condition: Callable[..., Any], of_step: bool = False) -> Outcome | None:
+        """A condition on a state, or on a step, as terms; or None, with a note on why not."""
+        if (system := self.system()) is None:
+            return None
+        if condition not in self._outcomes:
+            try:
+                self._outcomes[condition] = outcome = (system.of_step if of_step else system.of_state)(
+                    condition
+                )
+                self._compare_outcome(system, outcome, condition, of_step)
+            except Unsupported as reason:
+                self._outcomes[condition] = reason
+        known = self._outcomes[condition]
+        if isinstance(known, Unsupported):
+            self.inquiry.note_uncompiled(known)
+            return None
+        return known
+
+    def _compared_steps(self) -> list[tuple[Trace, int]]:
+        """Sampled steps, spread evenly, and each that raised or was discarded."""
+        steps = [(trace, k) for trace in self.samples for k in range(len(trace.moves))]
+        stopped = [
+            (t, len(t.moves))
+            for t in self.samples
+            if t.unfinished is not None and t.end in ("fault", "discarded")
+        ]
+        return steps[:: len(steps) // _COMPARED_STEPS + 1] + stopped[:5]
+
+    def _evaluator(self, system: System, trace: Trace, k: int) -> tuple[Transition, Evaluator]:
+        """The graph, given the state and the draws of step `k` of a run."""
+        evaluate = Evaluator({} if k == 0 else self._row(system, trace.moves[k - 1].state))
+        for label, pick in system.constants.items():
+            evaluate.values |= pick.locate(trace.constants[label], evaluate)
+        transition = system.step if k else system.start
+        drawn = (draw for draw in trace.draws[k] if draw.assignment is None)
+        for draw in transition.draws:
+            if evaluate(draw.when):
+                made = next(drawn, None)
+                if made is None or (made.offer.kind, made.offer.by) != (draw.kind, evaluate(draw.by)):
+                    raise Disagreement("the compiled rules make a draw that CPython does not")
+                evaluate.values |= draw.pick.locate(made.value, evaluate)
+                _compare_draw(draw.pick, made, evaluate)
+        if next(drawn, None) and not evaluate(transition.trouble.cut):
+            raise Disagreement("CPython makes a draw that the compiled rules do not")
+        return transition, evaluate
+
+    @staticmethod
+    def _row(system: System, state: Any) -> dict[Any, Any]:
+        if (row := system.row_of(state)) is None:
+            raise Disagreement(
+                f"CPython reaches the state {state}, which the compiled rules have no room for"
+            )
+        return row
+
+    def _compare_step(self, system: System, trace: Trace, k: int) -> None:
+        transition, evaluate = self._evaluator(system, trace, k)
+        trouble = transition.trouble
+        if evaluate(trouble.cut):
+            return
+        finished = k < len(trace.moves)
+        expected = (not finished and trace.end == "fault", not finished and trace.end == "discarded")
+        if (evaluate(trouble.fails), evaluate(trouble.discards)) != expected:
+            raise Disagreement(f"CPython and the compiled rules differ on whether step {k} of a run raises")
+        if finished:
+            after = system.state_at({variable: evaluate(value) for variable, value in transition.row.items()})
+            if not alike(after, trace.moves[k].state):
+                raise Disagreement(
+                    f"CPython gives {trace.moves[k].state} where the compiled rules give {after}"
+                )
+
+    def _compare_outcome(self, system: System, outcome: Outcome, condition: Any, of_step: bool) -> None:
+        for trace, k in self._compared_steps():
+            if k >= len(trace.moves) or (of_step and k == 0):
+                continue
+            states = [move.state for move in trace.moves[k - of_step : k + 1]]
+            evaluate = (
+                self._evaluator(system, trace, k)[1] if of_step else Evaluator(self._row(system, states[0]))
+            )
+            if not (of_step and evaluate(system.step.trouble.any)):
+                compare_outcome(outcome, evaluate, lambda: holds(condition, *states), f"of {states[-1]}")  # noqa: B023
+
+
+def compare_outcome(outcome: Outcome, evaluate: Evaluator, in_cpython: Callable[[], bool], of: str) -> None:
+    trouble = outcome.trouble
+    if evaluate(trouble.cut):
+        return
+    compiled = (
+        "raises"
+        if evaluate(trouble.fails)
+        else "discards"
+        if evaluate(trouble.discards)
+        else evaluate(outcome.value)
+    )
+    try:
+        actual: object = in_cpython()
+    except Discarded:
+        actual = "discards"
+    except FAULTS:
+        actual = "raises"
+    if actual != compiled:
+        raise Disagreement(f"{of}, CPython says {actual} and the compiled condition says {compiled}")
+
+
+def _compare_draw(pick: Pick, made: Drawn, evaluate: Evaluator) -> None:
+    """The value must be one that the graph allows, among as many options, and at the same odds."""
+    offer = made.offer
+    bounded = all(v.lo <= evaluate(v) <= v.hi for v in pick.variables)
+    agrees = bounded and evaluate(pick.legal) and concrete(pick.value, evaluate) == made.value
+    if agrees and offer.domain is None and pick.span:
+        first, last = map(evaluate, pick.span)
+        weights = [weight for weight in map(evaluate, pick.weights or ()) if weight]
+        agrees = size_of(offer.options) == (len(weights) or last - first + 1)
+        agrees = agrees and _ratios(weights) == _ratios(offer.weights or ())
+    if not agrees:
+        raise Disagreement(
+            f"CPython and the compiled rules offer different values or odds for {offer.name!r}"
+        )
+
+
+def _ratios(weights: Any) -> list[Fraction]:
+    ratios = [Fraction(b, a) for a, b in pairwise(weights)]
+    return ratios if any(ratio != 1 for ratio in ratios) else []

@@ -1,0 +1,165 @@
+"""Turning runs and values into the plain data of a result."""
+
+import ast
+from collections.abc import Callable
+from contextlib import suppress
+from enum import Enum
+from fractions import Fraction
+from types import FunctionType
+from typing import Any
+
+from ..language.claims import Invariant
+from ..language.errors import Discarded, ModelError
+from ..language.exact import field_names, is_frozen_dataclass, is_named_tuple
+from ..language.model import Model, settings_of
+from ..language.policies import Policy
+from ..language.recompile import Rewriter, definition_of, recompiled
+from ..language.settings import spelling
+from ..language.source import Source
+from .faults import FAULTS, describe, is_mistake, place_of, short_path, where
+from .inquiry import Crash, counted
+from .referee import Drawn
+from .results import DrawnValue, Engine, Example, Place, Plain, Step
+from .runs import Trace
+
+
+def plain(value: Any) -> Plain:
+    if isinstance(value, Enum):
+        return value.name
+    if value is None or isinstance(value, int | str):
+        return value
+    if isinstance(value, Fraction):
+        return value.numerator if value.denominator == 1 else value
+    if isinstance(value, Model):
+        given = {
+            n: getattr(value, n)
+            for n, s in settings_of(type(value)).items()
+            if getattr(value, n) != s.default
+        }
+        return f"{type(value).__name__}({', '.join(f'{name}={spelling(v)}' for name, v in given.items())})"
+    if is_named_tuple(type(value)) or is_frozen_dataclass(type(value)):
+        if not isinstance(value, Policy):
+            return {name: plain(getattr(value, name)) for name in field_names(type(value))}
+    elif isinstance(value, tuple | list | frozenset | set):
+        return [
+            plain(item) for item in (value if isinstance(value, tuple | list) else sorted(value, key=repr))
+        ]
+    elif isinstance(value, dict):
+        return {str(plain(key)): plain(item) for key, item in value.items()}
+    return getattr(value, "__name__", None) or repr(value)
+
+
+def plain_by_name(values: dict[str, Any]) -> dict[str, Plain]:
+    return {name: plain(value) for name, value in values.items()}
+
+
+def name_of(function: Any) -> str:
+    """A function's name, or a lambda's body."""
+    if getattr(function, "__name__", "") == "<lambda>":
+        node, source = definition_of(function.__code__)
+        assert isinstance(node, ast.Lambda)
+        return source.text(node.body)
+    return str(getattr(function, "__name__", "the condition"))
+
+
+class _Watching(Rewriter):
+    """Keeps the operands of the comparison that ran last."""
+
+    def __init__(self, seen: list[tuple[str, Any]], source: Source, outer_names: set[str]) -> None:
+        super().__init__(source, outer_names)
+        self.seen = seen
+
+    def visit_Compare(self, node: ast.Compare) -> ast.expr:
+        operands = [node.left, *node.comparators]
+        texts = [None if isinstance(part, ast.Constant) else self.source.text(part) for part in operands]
+        values: list[Any] = []
+
+        def keeper(k: int) -> Callable[[Any], Any]:
+            def keep(value: Any) -> Any:
+                values[k:] = [value]
+                self.seen[:] = [(text, seen) for text, seen in zip(texts, values, strict=False) if text]
+                return value
+
+            return keep
+
+        node.left, *node.comparators = (
+            self.call(keeper(k), part, self.visit(part)) for k, part in enumerate(operands)
+        )
+        return node
+
+
+def last_comparison(function: Any, *arguments: Any, **keywords: Any) -> list[tuple[str, Plain]]:
+    """The sides of the last comparison that the function itself makes, which is usually what decided."""
+    seen: list[tuple[str, Any]] = []
+    if isinstance(function, FunctionType):
+        with suppress(*FAULTS, Discarded):
+            recompiled(function, lambda *context: _Watching(seen, *context))(*arguments, **keywords)
+    return [
+        (text, plain(value))
+        for text, value in seen
+        if not isinstance(value, Enum) or text.split(".")[-1] != value.name
+    ]
+
+
+def _drawn(draw: Drawn) -> DrawnValue:
+    offer, policy = draw.offer, draw.assignment and draw.assignment.policy.name
+    return DrawnValue(offer.kind, offer.name, plain(draw.value), offer.by, policy)
+
+
+def _derived(state: Any, condition: Any) -> dict[str, Plain]:
+    """The state's properties that the condition reads."""
+    values = {}
+    for name in getattr(getattr(condition, "__code__", None), "co_names", ()):
+        if isinstance(getattr(type(state), name, None), property):
+            with suppress(*FAULTS, Discarded):
+                values[name] = plain(getattr(state, name))
+    return values
+
+
+def told(trace: Trace, reason: str, engine: Engine | None, condition: Any = None, **more: Any) -> Example:
+    steps = [
+        Step(list(map(_drawn, m.drawn)), plain(m.state), True, _derived(m.state, condition))
+        for m in trace.moves
+    ]
+    if trace.unfinished is not None:
+        steps.append(Step(list(map(_drawn, trace.unfinished)), None, finished=False))
+    return Example(reason, constants=plain_by_name(trace.constants), steps=steps, engine=engine, **more)
+
+
+def crash_of(trace: Trace, engine: Engine, shortest: bool = False) -> Crash:
+    assert trace.fault is not None
+    example = told(trace, describe(trace.fault), engine, place=where(trace.fault), shortest=shortest)
+    return Crash(example, is_mistake(trace.fault))
+
+
+def counterexample(trace: Trace, claim: Invariant, engine: Engine, shortest: bool) -> Example:
+    """The run in which an invariant breaks."""
+    if claim.condition is None:
+        return told(
+            trace, f"the game is not over after {counted(claim.steps, 'step')}", engine, shortest=True
+        )
+    states = [move.state for move in trace.moves[-2 if claim.kind == "each_step" else -1 :]]
+    return told(
+        trace,
+        f"{name_of(claim.condition)} is {'true' if claim.kind == 'never' else 'false'}",
+        engine,
+        claim.condition,
+        compared=last_comparison(claim.condition, *states),
+        place=place_of(claim.condition),
+        shortest=shortest,
+    )
+
+
+def statement_at(
+    function: FunctionType, line: int | None, kind: type[ast.Assert | ast.Return]
+) -> tuple[str, Place] | None:
+    """The text and place of a function's `assert` on that line, or of its only `return`."""
+    with suppress(ModelError):
+        node, source = definition_of(function.__code__)
+        found = [part for part in ast.walk(node) if isinstance(part, kind)]
+        found = [part for part in found if line is None or part.lineno <= line <= (part.end_lineno or line)]
+        if len(found) == 1 and (
+            value := found[0].test if isinstance(found[0], ast.Assert) else found[0].value
+        ):
+            return source.text(value), Place(short_path(source.filename), found[0].lineno)
+    return None
