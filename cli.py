@@ -26,12 +26,8 @@ _words = click.option(
 )
 _verbose = click.option("-v", "--verbose", is_flag=True, help="Show every run, figure and piece of evidence.")
 _COMMON = (
-    click.option(
-        "--set", "settings", multiple=True, metavar="NAME=VALUE", help="Replace a setting's default."
-    ),
-    click.option(
-        "--format", "form", type=click.Choice(["text", "json"], case_sensitive=False), default="text"
-    ),
+    click.option("--set", "settings", multiple=True, metavar="NAME=VALUE", help="Replace a setting's default."),
+    click.option("--format", "form", type=click.Choice(["text", "json"], case_sensitive=False), default="text"),
     click.option(
         "--timeout",
         type=click.FloatRange(min=0, min_open=True),
@@ -42,9 +38,7 @@ _COMMON = (
 )
 _BUDGETS = (
     click.option("--seed", type=int, default=_DEFAULTS.seed, metavar="N", help="For fuzzing."),
-    click.option(
-        "--runs", type=_POSITIVE, default=_DEFAULTS.runs, metavar="N", help="Fuzzed runs of a game."
-    ),
+    click.option("--runs", type=_POSITIVE, default=_DEFAULTS.runs, metavar="N", help="Fuzzed runs of a game."),
     click.option(
         "--max-states",
         type=_POSITIVE,
@@ -111,9 +105,7 @@ def _command(name: str, *options: Any) -> Callable[[Callable[..., int]], click.C
                 status = INTERRUPTED
             sys.exit(status)
 
-        return main.command(name)(
-            functools.reduce(lambda f, option: option(f), reversed((*options, *_COMMON)), run)
-        )
+        return main.command(name)(functools.reduce(lambda f, option: option(f), reversed((*options, *_COMMON)), run))
 
     return declare
 

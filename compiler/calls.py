@@ -101,9 +101,7 @@ class Compiler(Statements):
             k = unknown[0]
             if (options := cases(arguments[k])) and all(is_known(value) for _, value in options):
                 before, after = arguments[:k], arguments[k + 1 :]
-                return self.each_of(
-                    options, lambda value: self.call(callee, *before, value, *after, **keywords)
-                )
+                return self.each_of(options, lambda value: self.call(callee, *before, value, *after, **keywords))
         if isinstance(callee, type) and hasattr(callee, "__dataclass_fields__"):
             raise opaque_class(callee)
         name = getattr(callee, "__name__", type(callee).__name__)
@@ -121,16 +119,12 @@ class Compiler(Statements):
         try:
             node, _ = definition_of(function.__code__)
         except ModelError:
-            raise Unsupported(
-                f"{function.__name__}(), which has no source", "define it in a .py file"
-            ) from None
+            raise Unsupported(f"{function.__name__}(), which has no source", "define it in a .py file") from None
         if function.__code__.co_flags & (inspect.CO_GENERATOR | inspect.CO_COROUTINE):
             raise Unsupported(f"the generator {function.__name__}()", "return a list or a tuple")
         positional = [parameter.arg for parameter in (*node.args.posonlyargs, *node.args.args)]
         defaults = dict(zip(reversed(positional), reversed(function.__defaults__ or ()), strict=False))
-        return self._enter(
-            node, function, None, defaults | (function.__kwdefaults__ or {}), arguments, keywords
-        )
+        return self._enter(node, function, None, defaults | (function.__kwdefaults__ or {}), arguments, keywords)
 
     def _enter(
         self,
@@ -142,9 +136,7 @@ class Compiler(Statements):
         keywords: dict[str, Any],
     ) -> Any:
         if self.active.count(node) >= MOST_DEPTH:
-            self.cut_if(
-                True, Unsupported(f"recursion more than {MOST_DEPTH} calls deep", "use a formula or a loop")
-            )
+            self.cut_if(True, Unsupported(f"recursion more than {MOST_DEPTH} calls deep", "use a formula or a loop"))
         names = self._bind(node, defaults, arguments, keywords)
         source = parent.source if parent else definition_of(function.__code__)[1]
         scope = Scope(function, source, is_exact(function.__code__), _local_names(node), parent)
@@ -187,9 +179,9 @@ def _is_users(function: Any) -> bool:
     if not isinstance(function, FunctionType):
         return False
     module = function.__globals__.get("__name__", "")
-    standard = module.partition(".")[
-        0
-    ] in sys.stdlib_module_names and function.__code__.co_filename.startswith((sys.base_prefix, "<"))
+    standard = module.partition(".")[0] in sys.stdlib_module_names and function.__code__.co_filename.startswith(
+        (sys.base_prefix, "<")
+    )
     return not standard and not module.startswith("ruleproof.language")
 
 
@@ -207,11 +199,7 @@ def _signature_of(node: Definition, optional: frozenset[str]) -> inspect.Signatu
         (kind.VAR_KEYWORD, [given.kwarg] if given.kwarg else []),
     )
     return inspect.Signature(
-        [
-            kind(p.arg, how, default=None if p.arg in optional else kind.empty)
-            for how, group in groups
-            for p in group
-        ]
+        [kind(p.arg, how, default=None if p.arg in optional else kind.empty) for how, group in groups for p in group]
     )
 
 

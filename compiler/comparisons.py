@@ -105,16 +105,12 @@ def equal(path: Path, a: Any, b: Any) -> Truth:
 def _equal_items(path: Path, one: Guarded | None, other: Guarded | None) -> Truth:
     if one is None or other is None:
         return graph.not_((one or other or (False,))[0])
-    return graph.and_(
-        graph.eq(one[0], other[0]), graph.or_(graph.not_(one[0]), equal(path, one[1], other[1]))
-    )
+    return graph.and_(graph.eq(one[0], other[0]), graph.or_(graph.not_(one[0]), equal(path, one[1], other[1])))
 
 
 def subset(a: Any, b: Any) -> Truth:
     others = guards_of(b)
-    return graph.all_of(
-        graph.or_(graph.not_(guard), others.get(v, False)) for v, guard in guards_of(a).items()
-    )
+    return graph.all_of(graph.or_(graph.not_(guard), others.get(v, False)) for v, guard in guards_of(a).items())
 
 
 def less(path: Path, a: Any, b: Any, or_equal: bool = False) -> Truth:
@@ -128,9 +124,7 @@ def less(path: Path, a: Any, b: Any, or_equal: bool = False) -> Truth:
         path.fail()
     elif (is_tuple(a) and is_tuple(b)) or (is_list(a) and is_list(b)):
         result = _less_in_turn(path, sequence(path, a), sequence(path, b), or_equal)
-    elif (
-        _class_of(a) is _class_of(b) and is_transparent(_class_of(a)) and is_generated(_class_of(a), "__lt__")
-    ):
+    elif _class_of(a) is _class_of(b) and is_transparent(_class_of(a)) and is_generated(_class_of(a), "__lt__"):
         result = _less_in_turn(path, as_seq(fields_of(a).values()), as_seq(fields_of(b).values()), or_equal)
     elif all(isinstance(v, Term) or (type(v) in (int, Fraction, float) and v == v) for v in (a, b)):
         first, second = (v if isinstance(v, float) else 0 for v in (a, b))  # One of them is infinite.
@@ -161,9 +155,7 @@ def _less_in_turn(path: Path, a: Seq, b: Seq, or_equal: bool) -> Truth:
 def identical(a: Any, b: Any) -> Truth:
     """`a is b`, where one side is a singleton. Merging keeps no other identity."""
     if isinstance(a, Choice) or isinstance(b, Choice):
-        return graph.any_of(
-            graph.all_of((g, h, identical(x, y))) for g, x in variants(a) for h, y in variants(b)
-        )
+        return graph.any_of(graph.all_of((g, h, identical(x, y))) for g, x in variants(a) for h, y in variants(b))
     if is_truth(a) and is_truth(b):
         return graph.eq(a, b)
     if any(v is None or is_truth(v) or isinstance(v, Enum | type) or type(v) is object for v in (a, b)):
@@ -194,9 +186,7 @@ def contains(path: Path, container: Any, item: Any) -> Truth:
 def require_hashable(value: Any) -> None:
     for _, variant in variants(value):
         if isinstance(variant, Seq | Record):
-            for part in (
-                variant.fields.values() if isinstance(variant, Record) else (v for _, v in variant.items)
-            ):
+            for part in variant.fields.values() if isinstance(variant, Record) else (v for _, v in variant.items):
                 require_hashable(part)
         elif isinstance(variant, ListRef | Table | list | dict | set) or (
             isinstance(variant, Members) and variant.cls is set
@@ -214,6 +204,4 @@ def in_span(span: Span | range, item: Any) -> Truth:
     if span.step == 1 and graph.sort_of(offset) == "int":
         return graph.and_(graph.le(span.start, number), graph.lt(number, span.stop))
     k = graph.floordiv(offset, span.step)
-    return graph.all_of(
-        (graph.eq(graph.mod(offset, span.step), 0), graph.le(0, k), graph.lt(k, span_length(span)))
-    )
+    return graph.all_of((graph.eq(graph.mod(offset, span.step), 0), graph.le(0, k), graph.lt(k, span_length(span))))

@@ -121,15 +121,9 @@ class Player:
             assigned = [a.by for a in self.lineup.assignments if a.policy.decision == text]
             if is_known(by) or not assigned:
                 return path.each(options, lambda given: decide(text, by, given))
-            named = [
-                (graph.eq(whole(by), player), player)
-                for player in dict.fromkeys(assigned)
-                if player is not None
-            ]
+            named = [(graph.eq(whole(by), player), player) for player in dict.fromkeys(assigned) if player is not None]
             others = (True, max((player for _, player in named), default=0) + 1 if None in assigned else by)
-            return path.each_of(
-                [*named, others], lambda p: path.each(options, lambda given: decide(text, p, given))
-            )
+            return path.each_of([*named, others], lambda p: path.each(options, lambda given: decide(text, p, given)))
 
         return path.each(name, for_name)
 
@@ -137,9 +131,7 @@ class Player:
         """The option that the policy picks. All that its constants decide is in one `decision` term."""
         items = None if isinstance(options, Span | range) else sequence(path, options, any_order=True).items
         constants = self.lineup.constants_for(assignment, self.constants)
-        position, reasons = answer_position(
-            path, assignment, sees, constants, options if items is None else items
-        )
+        position, reasons = answer_position(path, assignment, sees, constants, options if items is None else items)
         if self.lineup.labels[assignment]:
             position = graph.decision(position, path.live)
         path.fail_if(graph.eq(position, FAILED))
@@ -175,9 +167,7 @@ def answer_position(
     if path.draws or any(path.heap[ref] is not was for ref, was in caller.heap.items()):
         raise Unsupported("a policy that draws, or changes what it sees", "only read what it sees")
     code = graph.ite(trouble.discards, DISCARDED, graph.ite(trouble.cut, CUT, FAILED))
-    return graph.ite(trouble.any, code, FAILED if result is None else result), [
-        why for _, why in trouble.cuts
-    ]
+    return graph.ite(trouble.any, code, FAILED if result is None else result), [why for _, why in trouble.cuts]
 
 
 def _option(path: Path, options: Any) -> Pick:
@@ -193,17 +183,13 @@ def _option(path: Path, options: Any) -> Pick:
     items = sequence(path, options, any_order=True).items
     path.fail_if(graph.not_(graph.any_of(guard for guard, _ in items)))
     dense = all(guard is True for guard, _ in items)
-    return among(
-        [item for _, item in items], None if dense else [graph.ite(guard, 1, 0) for guard, _ in items]
-    )
+    return among([item for _, item in items], None if dense else [graph.ite(guard, 1, 0) for guard, _ in items])
 
 
 def _rolled(path: Path, given: Any) -> Pick:
     if isinstance(given, Spread) and given.weighted:
         return given.pick()
-    return (
-        among(given.values, given.weights) if isinstance(given, outcomes.Outcomes) else _option(path, given)
-    )
+    return among(given.values, given.weights) if isinstance(given, outcomes.Outcomes) else _option(path, given)
 
 
 def _anything(path: Path, given: Any) -> Pick:

@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from fractions import Fraction
 from typing import Any
 
@@ -65,10 +65,10 @@ class Evaluator:
         return values[value]
 
 
-def substitute(value: Value, replacements: Mapping[Term, Value]) -> Any:
-    """`value` rebuilt with some of its terms replaced."""
+def substitute(values: Sequence[Value], replacements: Mapping[Term, Value]) -> list[Any]:
+    """The values, rebuilt with some of their terms replaced."""
     built = dict(replacements)
-    for term in in_order([value], replacements):
+    for term in in_order(values, replacements):
         arguments = [built[arg] if isinstance(arg, Term) else arg for arg in term.args]
         built[term] = _OPERATIONS[term.op][1](*arguments) if arguments else term
-    return built[value] if isinstance(value, Term) else value
+    return [built[value] if isinstance(value, Term) else value for value in values]

@@ -99,11 +99,7 @@ class Expressions(Path):
         cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
         if name in cells:
             return self.native(lambda: cells[name].cell_contents)
-        return (
-            function.__globals__[name]
-            if name in function.__globals__
-            else self.native(getattr, builtins, name)
-        )
+        return function.__globals__[name] if name in function.__globals__ else self.native(getattr, builtins, name)
 
     def _NamedExpr(self, node: ast.NamedExpr) -> Any:
         value = self.value(node.value)
@@ -146,9 +142,7 @@ class Expressions(Path):
         return from_link(0, self.value(node.left))
 
     def _IfExp(self, node: ast.IfExp) -> Any:
-        return self.branch(
-            self.test(node.test), lambda: self.value(node.body), lambda: self.value(node.orelse)
-        )
+        return self.branch(self.test(node.test), lambda: self.value(node.body), lambda: self.value(node.orelse))
 
     def _JoinedStr(self, node: ast.JoinedStr) -> Any:
         text: Any = ""
@@ -183,20 +177,14 @@ class Expressions(Path):
     def _Dict(self, node: ast.Dict) -> Any:
         if None in node.keys:
             raise Unsupported("** inside a dict", "write its entries out")
-        pairs = (
-            self._elements([key, value]) for key, value in zip(node.keys, node.values, strict=True) if key
-        )
+        pairs = (self._elements([key, value]) for key, value in zip(node.keys, node.values, strict=True) if key)
         return table_of(self, seq(present(pairs)))
 
     def closure(self, node: Definition) -> Closure:
         given = node.args
         positional = [*given.posonlyargs, *given.args]
         pairs = [*zip(positional[len(positional) - len(given.defaults) :], given.defaults, strict=True)]
-        pairs += [
-            (name, default)
-            for name, default in zip(given.kwonlyargs, given.kw_defaults, strict=True)
-            if default
-        ]
+        pairs += [(name, default) for name, default in zip(given.kwonlyargs, given.kw_defaults, strict=True) if default]
         self.scope.captured = True
         return Closure(node, self.scope, {name.arg: self.value(default) for name, default in pairs})
 
@@ -212,23 +200,15 @@ class Expressions(Path):
         return table_of(self, seq(self._comprehension(node)))
 
     def _GeneratorExp(self, node: ast.GeneratorExp) -> Any:
-        raise Unsupported(
-            "a generator that is not passed straight to sum, any, tuple or the like", "use [...]"
-        )
+        raise Unsupported("a generator that is not passed straight to sum, any, tuple or the like", "use [...]")
 
     def _eagerly(self, node: ast.expr) -> Any:
         """The value of an expression that is about to be read to its end."""
         return seq(self._comprehension(node)) if isinstance(node, ast.GeneratorExp) else self.value(node)
 
-    def _comprehension(
-        self, node: Comprehension, stops: Callable[[Any], Truth] | None = None
-    ) -> list[Guarded]:
+    def _comprehension(self, node: Comprehension, stops: Callable[[Any], Truth] | None = None) -> list[Guarded]:
         """The items that it gives, up to and with the first at which the reader `stops`."""
-        element = (
-            ast.Tuple([node.key, node.value], lineno=node.lineno)
-            if isinstance(node, ast.DictComp)
-            else node.elt
-        )
+        element = ast.Tuple([node.key, node.value], lineno=node.lineno) if isinstance(node, ast.DictComp) else node.elt
         items: list[Guarded] = []
         stopped: Truth = False
 
@@ -296,23 +276,15 @@ class Expressions(Path):
             return verdicts[-1]
 
         items = self._comprehension(generator, stops)
-        found = graph.any_of(
-            graph.and_(guard, verdict) for (guard, _), verdict in zip(items, verdicts, strict=False)
-        )
+        found = graph.any_of(graph.and_(guard, verdict) for (guard, _), verdict in zip(items, verdicts, strict=False))
         return found if reader is any else graph.not_(found)
 
     def _keywords(self, node: ast.Call) -> dict[str, Any]:
         keywords: dict[str, Any] = {}
         for keyword in node.keywords:
             value = self.value(keyword.value)
-            given = (
-                {keyword.arg: value} if keyword.arg else value.entries if isinstance(value, Table) else value
-            )
-            if (
-                type(given) is not dict
-                or given.keys() & keywords.keys()
-                or any(type(k) is not str for k in given)
-            ):
+            given = {keyword.arg: value} if keyword.arg else value.entries if isinstance(value, Table) else value
+            if type(given) is not dict or given.keys() & keywords.keys() or any(type(k) is not str for k in given):
                 raise Unsupported("** on this value", "name each argument")
             keywords |= given
         return keywords

@@ -26,9 +26,7 @@ class Term:
     __slots__ = ("__weakref__", "args", "den", "hi", "lo", "op", "serial", "sort")
     _serials = count()
 
-    def __init__(
-        self, op: str, args: tuple[Any, ...], sort: Sort, lo: Bound, hi: Bound, den: int | None
-    ) -> None:
+    def __init__(self, op: str, args: tuple[Any, ...], sort: Sort, lo: Bound, hi: Bound, den: int | None) -> None:
         self.op, self.args, self.sort = op, args, sort
         self.lo, self.hi, self.den = lo, hi, den
         self.serial = next(self._serials)
@@ -47,9 +45,7 @@ Value: TypeAlias = Term | bool | int | Fraction
 _shared: WeakValueDictionary[tuple[Any, ...], Term] = WeakValueDictionary()
 
 
-def _term(
-    op: str, args: tuple[Value, ...], sort: Sort, lo: Bound = 0, hi: Bound = 1, den: int | None = 1
-) -> Term:
+def _term(op: str, args: tuple[Value, ...], sort: Sort, lo: Bound = 0, hi: Bound = 1, den: int | None = 1) -> Term:
     key = (op, *(arg.serial if isinstance(arg, Term) else (type(arg), arg) for arg in args))
     term = _shared.get(key)
     if term is None:
@@ -66,6 +62,7 @@ def _huge(bound: Bound) -> bool:
 
 def variable(sort: Sort, lo: Bound = -INF, hi: Bound = INF, den: int | None = None) -> Term:
     """A new unknown. Terms built on it rely on its bounds, so whoever gives it a value must keep to them."""
+    assert lo <= hi, "an unknown with no possible value would make anything provable"
     return Term("var", (), sort, lo, hi, den if sort == "real" else 1)
 
 

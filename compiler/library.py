@@ -96,9 +96,7 @@ _of_a_number(math.ceil, _ceil)
 _of_a_number(math.trunc, _truncated)
 _of_a_number(int, _truncated)
 _of_a_number(abs, lambda x: graph.maximum(graph.maximum(x, graph.mul(x, -1)), 0))
-_of_a_number(
-    round_half_up, lambda x: x if graph.sort_of(x) == "int" else graph.floor(graph.add(x, Fraction(1, 2)))
-)
+_of_a_number(round_half_up, lambda x: x if graph.sort_of(x) == "int" else graph.floor(graph.add(x, Fraction(1, 2))))
 
 
 def _number(value: Any) -> Amount:
@@ -192,9 +190,7 @@ def set_of(items: list[Guarded], cls: type) -> Any:
         require_hashable(item)
         options = cases(item)
         if options is None or not all(is_known(value) for _, value in options):
-            raise Unsupported(
-                "a set of values that vary this widely", "keep enums, strings or small ints in sets"
-            )
+            raise Unsupported("a set of values that vary this widely", "keep enums, strings or small ints in sets")
         for condition, value in options:
             guards[value] = graph.or_(guards.get(value, False), graph.and_(guard, condition))
     return members(guards, cls)
@@ -226,9 +222,7 @@ def _truths(path: Path, values: Any) -> list[Guarded]:
 
 
 HANDLERS[any] = lambda path, values, /: graph.any_of(graph.and_(g, t) for g, t in _truths(path, values))
-HANDLERS[all] = lambda path, values, /: graph.all_of(
-    graph.or_(graph.not_(g), t) for g, t in _truths(path, values)
-)
+HANDLERS[all] = lambda path, values, /: graph.all_of(graph.or_(graph.not_(g), t) for g, t in _truths(path, values))
 
 
 def mapped(path: Path, items: list[Guarded], action: Callable[[Any], Any]) -> list[Guarded]:
@@ -253,9 +247,7 @@ def _extreme(path: Path, largest: bool, arguments: tuple[Any, ...], key: Any, de
         if found is False:
             best, best_key = item, rank
         elif key is None and found is True and is_amount(best) and is_amount(item):
-            best = best_key = graph.ite(
-                guard, (graph.maximum if largest else graph.minimum)(best, item), best
-            )
+            best = best_key = graph.ite(guard, (graph.maximum if largest else graph.minimum)(best, item), best)
         else:
             pair = (best_key, rank) if largest else (rank, best_key)
             beats = path.branch(graph.and_(guard, found), lambda: less(path, *pair), lambda: guard)  # noqa: B023
@@ -324,9 +316,7 @@ def _zip(path: Path, *iterables: Any, strict: Any = False) -> Stream:
     columns = [sequence(path, iterable) for iterable in iterables]
     uneven = graph.any_of(graph.not_(graph.eq(length(column), length(columns[0]))) for column in columns)
     # CPython raises only once the loop gets to the end, which it may never do.
-    path.cut_if(
-        graph.and_(truth(path, strict), uneven), Unsupported("a strict zip of unequal lengths", "pad them")
-    )
+    path.cut_if(graph.and_(truth(path, strict), uneven), Unsupported("a strict zip of unequal lengths", "pad them"))
     return stream(path, _rows(zip(*map(packed, columns), strict=False)), iterables, in_step=True)
 
 
@@ -362,9 +352,7 @@ def _map(path: Path, function: Any, values: Any, /) -> Stream:
 @handles(filter)
 def _filter(path: Path, function: Any, values: Any, /) -> Stream:
     _require_fixed(function)
-    tested = _lazily(
-        path, values, lambda x: (x, truth(path, x if function is None else path.call(function, x)))
-    )
+    tested = _lazily(path, values, lambda x: (x, truth(path, x if function is None else path.call(function, x))))
     return stream(path, [(graph.and_(guard, kept), item) for guard, (item, kept) in tested], (values,))
 
 
@@ -391,9 +379,7 @@ def is_instance(path: Path, value: Any, cls: Any, /) -> Any:
         return path.native(isinstance, value, cls)
     answers = {path.native(issubclass, possible, cls) for possible in _classes(value)}
     if len(answers) != 1:
-        raise Unsupported(
-            "isinstance() on a number that may be an int or a fraction", "compare it with floor(x)"
-        )
+        raise Unsupported("isinstance() on a number that may be an int or a fraction", "compare it with floor(x)")
     return answers.pop()
 
 

@@ -55,9 +55,7 @@ def set_item(path: Path, owner: ListRef, index: Any, value: Any) -> None:
 
 def _pop(path: Path, owner: ListRef, index: Any = -1, /) -> Any:
     taken = item_at(path, path.contents(owner), index)
-    _rewrite(
-        path, owner, index, lambda hit, guard, item: (graph.and_(guard, graph.not_(hit)), item), packed=False
-    )
+    _rewrite(path, owner, index, lambda hit, guard, item: (graph.and_(guard, graph.not_(hit)), item), packed=False)
     return taken
 
 

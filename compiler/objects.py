@@ -62,9 +62,7 @@ def attribute(path: Path, owner: Any, name: str) -> Any:
         return path.each(owner, lambda variant: attribute(path, variant, name))
     if is_known(owner):
         if isinstance(owner, MutableSequence | MutableMapping | MutableSet) and name not in methods.READ_ONLY:
-            raise Unsupported(
-                f".{name} on a dict, a set or a shared list", "build a new one, or use a local list"
-            )
+            raise Unsupported(f".{name} on a dict, a set or a shared list", "build a new one, or use a local list")
         return path.native(getattr, owner, name)
     if isinstance(owner, Super):
         if is_known(owner.owner):

@@ -137,9 +137,7 @@ def _arithmetic(path: Path, op: Any, x: Amount, y: Amount) -> Amount | None:
     if op in (ast.LShift, ast.RShift) and isinstance(y, int) and 0 <= y <= 4096:
         return (graph.mul if op is ast.LShift else graph.floordiv)(whole(x), 1 << y)
     if op in _LOGIC and (both := _bits_in_both(whole(x), whole(y))) is not None:
-        return (
-            both if op is ast.BitAnd else graph.sub(graph.add(x, y), graph.mul(both, 1 + (op is ast.BitXor)))
-        )
+        return both if op is ast.BitAnd else graph.sub(graph.add(x, y), graph.mul(both, 1 + (op is ast.BitXor)))
     return None
 
 
@@ -160,9 +158,7 @@ def _bits_in_both(x: Amount, y: Amount) -> Amount | None:
     def bit(value: Amount, k: int) -> Truth:
         return graph.eq(graph.mod(graph.floordiv(value, 1 << k), 2), 1)
 
-    return graph.total(
-        graph.ite(graph.and_(bit(x, k), bit(y, k)), 1 << k, 0) for k in range(min(tops).bit_length())
-    )
+    return graph.total(graph.ite(graph.and_(bit(x, k), bit(y, k)), 1 << k, 0) for k in range(min(tops).bit_length()))
 
 
 def _of_containers(path: Path, op: type[ast.AST], a: Any, b: Any) -> Any:

@@ -209,8 +209,7 @@ class Path:
 
 def _merged(condition: Truth, a: Exit, b: Exit) -> Exit:
     names = {
-        name: merge(condition, a.names.get(name, UNBOUND), b.names.get(name, UNBOUND))
-        for name in a.names | b.names
+        name: merge(condition, a.names.get(name, UNBOUND), b.names.get(name, UNBOUND)) for name in a.names | b.names
     }
     heap = {ref: merge(condition, a.heap.get(ref, value), value) for ref, value in (a.heap | b.heap).items()}
     return Exit(graph.or_(a.here, b.here), names, heap, merge(condition, a.value, b.value))

@@ -50,9 +50,7 @@ def _fits(code: Expressions, pattern: ast.pattern, subject: Any, names: dict[str
     raise Unsupported("a dict pattern", "look the keys up")
 
 
-def _under(
-    code: Expressions, condition: Truth, pattern: ast.pattern, subject: Any, names: dict[str, Any]
-) -> Any:
+def _under(code: Expressions, condition: Truth, pattern: ast.pattern, subject: Any, names: dict[str, Any]) -> Any:
     """`condition and` the pattern fits `subject()`."""
     return code.branch(condition, lambda: _fits(code, pattern, subject(), names), lambda: False)
 
@@ -81,17 +79,13 @@ def _class_fits(code: Expressions, pattern: ast.MatchClass, subject: Any, names:
         code.fail()
     for name, part in zip(fields, patterns, strict=True):
         holder = subject.cls if isinstance(subject, Record) else subject
-        if not (name in getattr(subject, "fields", ()) and isinstance(subject, Record)) and not hasattr(
-            holder, name
-        ):
+        if not (name in getattr(subject, "fields", ()) and isinstance(subject, Record)) and not hasattr(holder, name):
             raise Unsupported(f"a pattern on .{name}, which this value lacks", "check the field's name")
         fits = _under(code, fits, part, lambda: code.arrive(attribute(code, subject, name)), names)  # noqa: B023
     return fits
 
 
-def _sequence_fits(
-    code: Expressions, patterns: list[ast.pattern], subject: Any, names: dict[str, Any]
-) -> Truth:
+def _sequence_fits(code: Expressions, patterns: list[ast.pattern], subject: Any, names: dict[str, Any]) -> Truth:
     if not (is_tuple(subject) or is_list(subject) or isinstance(subject, Span | range)):
         if isinstance(subject, Sequence) and not isinstance(subject, str | bytes):
             raise Unsupported("a sequence pattern on this kind of value", "use a tuple")

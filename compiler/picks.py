@@ -34,9 +34,7 @@ class Pick:
 
 
 def on_grid(first: Amount | None, last: Amount | None, origin: Amount = 0, step: int | Fraction = 1) -> Pick:
-    k = graph.variable(
-        "int", -INF if first is None else graph.low(first), INF if last is None else graph.high(last)
-    )
+    k = graph.variable("int", -INF if first is None else graph.low(first), INF if last is None else graph.high(last))
     legal = graph.and_(first is None or graph.le(first, k), last is None or graph.le(k, last))
     return Pick(
         graph.add(graph.mul(k, step), origin),
@@ -70,9 +68,7 @@ def among(values: Sequence[Any], weights: Sequence[Amount] | None = None) -> Pic
             equal = [(k, found) for k in there if (found := concrete(values[k], evaluate)) == value]
             return {index: min(equal, key=lambda pair: repr(pair[1]) != repr(value), default=(-1,))[0]}
 
-        pick = Pick(
-            select([require_data(value) for value in values], index), [index], True, locate, (0, last)
-        )
+        pick = Pick(select([require_data(value) for value in values], index), [index], True, locate, (0, last))
     if weights is not None:
         pick.weights = weights
         absent = (graph.and_(graph.le(w, 0), graph.eq(pick.variables[0], k)) for k, w in enumerate(weights))
@@ -83,9 +79,7 @@ def among(values: Sequence[Any], weights: Sequence[Amount] | None = None) -> Pic
 def _evenly_spaced(values: Sequence[Any]) -> bool:
     if len(values) < 3 or not all(type(value) is type(values[0]) and is_number(value) for value in values):
         return False
-    return type(values[0]) in (int, Fraction) and {b - a for a, b in pairwise(values)} == {
-        values[1] - values[0]
-    } != {0}
+    return type(values[0]) in (int, Fraction) and {b - a for a, b in pairwise(values)} == {values[1] - values[0]} != {0}
 
 
 def from_domain(domain: Domain[Any]) -> Pick:
@@ -102,9 +96,7 @@ def from_domain(domain: Domain[Any]) -> Pick:
         case Lists() if domain.max_size is not None and domain.max_size <= MOST_LIST_ITEMS:
             return _list_of(domain.items, domain.max_size)
         case Lists():
-            raise Unsupported(
-                "a list that can be this long", f"give lists() a max_size up to {MOST_LIST_ITEMS}"
-            )
+            raise Unsupported("a list that can be this long", f"give lists() a max_size up to {MOST_LIST_ITEMS}")
     raise Unsupported("a Hypothesis strategy", "use ints(), numbers(), one_of() or lists()")
 
 

@@ -140,9 +140,7 @@ def compile_game(lineup: Lineup, constants: dict[str, Pick], samples: Iterable[A
             if not shape.absorb(after[0], sampled=False):
                 start = _transition(starter, shape, first[0] if first else None)
                 step = _transition(stepper, shape, after[0])
-                return System(
-                    shape, state, constants, start, step, compile_condition(game.over, state), after[0]
-                )
+                return System(shape, state, constants, start, step, compile_condition(game.over, state), after[0])
         raise Unsupported("a state that keeps growing", "keep counts, not a history")
 
     system: System = starter.run(build)

@@ -33,9 +33,7 @@ def unscaled(variable: Term, held: Any) -> Any:
 class Writer:
     """Writes the terms under `roots`. `levels` gives each variable the depth of the function that binds it."""
 
-    def __init__(
-        self, roots: Sequence[Value], levels: dict[Term, int], inputs: dict[Term, list[Value]]
-    ) -> None:
+    def __init__(self, roots: Sequence[Value], levels: dict[Term, int], inputs: dict[Term, list[Value]]) -> None:
         self.globals: dict[str, Any] = {"Fraction": Fraction}
         self.texts = {variable: f"v{variable.serial}" for variable in levels}
         self.lines: dict[int, list[str]] = {}
@@ -45,9 +43,7 @@ class Writer:
         terms = sorted([*terms, *inputs], key=lambda term: term.serial)
         depth = dict(levels)
         for term in terms:
-            depth[term] = max(
-                (depth[arg] for arg in self._arguments(term) if isinstance(arg, Term)), default=0
-            )
+            depth[term] = max((depth[arg] for arg in self._arguments(term) if isinstance(arg, Term)), default=0)
         uses = Counter[Term]({root: 2 for root in roots if isinstance(root, Term)})
         for term in terms:
             repeats = term.op in ("min", "max", "div", "floordiv", "mod")
@@ -113,9 +109,7 @@ class Writer:
             "eq": f"({a} == {b})",
         }[op]
 
-    def function(
-        self, variables: Iterable[Term], body: list[str], given: Iterable[str] = ()
-    ) -> Callable[..., Any]:
+    def function(self, variables: Iterable[Term], body: list[str], given: Iterable[str] = ()) -> Callable[..., Any]:
         """`def f(row, *given)`, where the row holds the variables."""
         names = "".join(f"{self.texts[variable]}, " for variable in variables)
         lines = [f"def f({', '.join(('row', *given))}):", *_indented([f"({names}) = row", *body])]
@@ -128,9 +122,7 @@ def _indented(lines: list[str]) -> list[str]:
     return [f" {line}" for line in lines]
 
 
-def row_function(
-    variables: list[Term], results: Sequence[Value]
-) -> Callable[[tuple[Any, ...]], tuple[Any, ...]]:
+def row_function(variables: list[Term], results: Sequence[Value]) -> Callable[[tuple[Any, ...]], tuple[Any, ...]]:
     """From a row of the variables to the results, which are truth values."""
     writer = Writer(results, dict.fromkeys(variables, 0), {})
     returned = "".join(f"{writer.held(result)}, " for result in results)
@@ -144,9 +136,7 @@ def decisions_in(transition: Transition, constants: set[Term]) -> dict[Term, lis
         if decision.op == "decision":
             tainted, frontier = set(constants), dict[Term, None]()
             for term in in_order([decision.args[0]]):
-                if term.op != "decision" and any(
-                    arg in tainted for arg in term.args if isinstance(arg, Term)
-                ):
+                if term.op != "decision" and any(arg in tainted for arg in term.args if isinstance(arg, Term)):
                     tainted.add(term)
             waiting = [decision.args[0]]
             for term in waiting:

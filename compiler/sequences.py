@@ -105,9 +105,7 @@ def _counted(path: Path, span: Span) -> Seq:
     length = span_length(span)
     most = int(graph.high(length)) if graph.high(length) <= 5 * MOST_TURNS else MOST_TURNS
     path.cut_if(graph.lt(most, length), loop_limit())
-    return as_seq(
-        seq(((graph.lt(k, length), graph.add(span.start, k * span.step)) for k in range(most)), True)
-    )
+    return as_seq(seq(((graph.lt(k, length), graph.add(span.start, k * span.step)) for k in range(most)), True))
 
 
 def length(items: Seq) -> Amount:
@@ -128,9 +126,7 @@ def arranged(items: Seq, places: list[Amount]) -> list[Guarded]:
     """The items, packed, with each one that is there at its place."""
     size, result = length(items), []
     for k in range(len(places)):
-        here = [
-            (graph.and_(g, graph.eq(at, k)), item) for (g, item), at in zip(items.items, places, strict=True)
-        ]
+        here = [(graph.and_(g, graph.eq(at, k)), item) for (g, item), at in zip(items.items, places, strict=True)]
         if here := [option for option in here if option[0] is not False]:
             result.append((graph.lt(k, size), first_of(here)))
     return result
@@ -156,9 +152,7 @@ def item_at(path: Path, items: Seq, index: Any) -> Any:
 
 def sliced(items: Seq, start: Any, stop: Any, step: Any) -> Any:
     if is_dense(items.items) and all(map(is_known, (start, stop, step))) and step != 0:
-        return seq(
-            items.items[slice(*(None if part is None else whole(part) for part in (start, stop, step)))]
-        )
+        return seq(items.items[slice(*(None if part is None else whole(part) for part in (start, stop, step)))])
     if (start, stop, step) == (None, None, -1):
         return seq(reversed(items.items))
     if step not in (None, 1):

@@ -80,9 +80,7 @@ class Shape:
 
     def lay_out(self, value: Any, layout: Layout, active: Truth = True) -> None:
         given = (
-            {kind_of(variant): (guard, variant) for guard, variant in variants(value)}
-            if active is not False
-            else {}
+            {kind_of(variant): (guard, variant) for guard, variant in variants(value)} if active is not False else {}
         )
         index: Value = 0
         for k, (kind, part) in enumerate(self.kinds.items()):
@@ -217,9 +215,7 @@ class _Items(_Part):
         layout.require(active, graph.between(self.shortest, size, len(self.items)))
         for k, shape in enumerate(self.items):
             guard, item = items[k] if k < len(items) else (False, None)
-            shape.lay_out(
-                item, layout, graph.and_(active, k < self.shortest or guard) if k < len(items) else False
-            )
+            shape.lay_out(item, layout, graph.and_(active, k < self.shortest or guard) if k < len(items) else False)
         if self.size is not None:
             layout.put(self.size, active, size)
 
@@ -241,9 +237,7 @@ class _Set(_Part):
 
     def lay_out(self, value: Any, layout: Layout, active: Truth) -> None:
         guards = {} if active is False else guards_of(value)
-        layout.require(
-            active, graph.not_(graph.any_of(g for m, g in guards.items() if m not in self.variables))
-        )
+        layout.require(active, graph.not_(graph.any_of(g for m, g in guards.items() if m not in self.variables)))
         for member, variable in self.variables.items():
             layout.put(variable, active, guards.get(member, False))
 

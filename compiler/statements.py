@@ -46,9 +46,7 @@ class Statements(Expressions):
             self.place = (self.scope.source.filename, node.lineno)
             compile_node = getattr(self, f"_{type(node).__name__}", None)
             if compile_node is None:
-                what, advice = _ADVICE.get(
-                    type(node), (ast.unparse(node).split()[0], "move it out of the rule")
-                )
+                what, advice = _ADVICE.get(type(node), (ast.unparse(node).split()[0], "move it out of the rule"))
                 raise Unsupported(f"`{what}`", advice)
             compile_node(node)
 
@@ -73,9 +71,7 @@ class Statements(Expressions):
     def _unpack(self, targets: list[ast.expr], value: Any) -> None:
         items, size = sequence(self, value), len(targets)
         star = next((k for k, target in enumerate(targets) if isinstance(target, ast.Starred)), None)
-        self.fail_if(
-            graph.not_(graph.eq(length(items), size) if star is None else graph.le(size - 1, length(items)))
-        )
+        self.fail_if(graph.not_(graph.eq(length(items), size) if star is None else graph.le(size - 1, length(items))))
         for k, target in enumerate(targets):
             if isinstance(target, ast.Starred):
                 self.assign(target.value, self.new_list(sliced(items, k, (k + 1 - size) or None, None)))
@@ -100,11 +96,7 @@ class Statements(Expressions):
 
     def _AugAssign(self, node: ast.AugAssign) -> None:
         target, op = node.target, type(node.op)
-        if (
-            isinstance(target, ast.Subscript)
-            and not isinstance(target.slice, ast.Slice)
-            and op is not ast.Pow
-        ):
+        if isinstance(target, ast.Subscript) and not isinstance(target.slice, ast.Slice) and op is not ast.Pow:
             container, index = self.value(target.value), self.value(target.slice)
             self._store(container, index, self._in_place(op, subscript(self, container, index), node.value))
         elif isinstance(target, ast.Name):
@@ -119,9 +111,7 @@ class Statements(Expressions):
             if isinstance(value, ListRef) and op is ast.Add:
                 extend(self, value, other)
                 return value
-            shared = (
-                isinstance(value, ListRef | Table) or hasattr(value, "__iadd__") or hasattr(value, "__ior__")
-            )
+            shared = isinstance(value, ListRef | Table) or hasattr(value, "__iadd__") or hasattr(value, "__ior__")
             if shared or (isinstance(value, Members) and value.cls is set):
                 raise Unsupported(
                     "changing a set, a dict or a shared list in place", "write x = x + ... or x = x | ..."

@@ -145,17 +145,13 @@ def softening_bottoms_out_at_seven(director: Director, lag: int) -> bool:
 
 
 @contract(director=Director(), tier=ints(1), frontier=ints(1), anchor=numbers(1), live=numbers(1))
-def padding_stays_in_bounds(
-    director: Director, tier: int, frontier: int, anchor: Number, live: Number
-) -> bool:
+def padding_stays_in_bounds(director: Director, tier: int, frontier: int, anchor: Number, live: Number) -> bool:
     """The padded demand lies between the frozen one and three times that."""
     offer = Offer(tier=tier, frontier=frontier, anchor=anchor, live_anchor=live)
     return director.frozen_power(offer) <= director.padded_power(offer) <= 3 * director.frozen_power(offer)
 
 
-@contract(
-    director=Director(), tier=ints(1), frontier=ints(1), anchor=numbers(1), live=numbers(1), gain=numbers(0)
-)
+@contract(director=Director(), tier=ints(1), frontier=ints(1), anchor=numbers(1), live=numbers(1), gain=numbers(0))
 def padding_never_falls(
     director: Director, tier: int, frontier: int, anchor: Number, live: Number, gain: Number
 ) -> bool:
@@ -175,9 +171,7 @@ def fresh_clan_gets_320_points(director: Director) -> bool:
 def opener_is_a_pack(director: Director) -> Claim:
     """A fresh clan's 320 points always field 2 cards and 4 bodies."""
     openers = tuple(Offer(tier=1, anchor=400, live_anchor=400, template=template) for template in Template)
-    return director.always(
-        lambda s: s.offer not in openers or s.phase < Phase.DONE or (s.cards >= 2 and s.bodies >= 4)
-    )
+    return director.always(lambda s: s.offer not in openers or s.phase < Phase.DONE or (s.cards >= 2 and s.bodies >= 4))
 
 
 @known_failure("a guard can exceed it")
@@ -199,9 +193,7 @@ def never_more_than_ten_percent_cold(director: Director) -> Claim:
 def elite_node_has_a_leader(director: Director) -> Claim:
     """Every elite or boss node that is not a swarm fields a leader."""
     return director.always(
-        lambda s: (
-            s.phase < Phase.PAD or s.offer.node is Node.REGULAR or s.offer.swarming or s.leader is not None
-        )
+        lambda s: s.phase < Phase.PAD or s.offer.node is Node.REGULAR or s.offer.swarming or s.leader is not None
     )
 
 

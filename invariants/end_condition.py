@@ -29,9 +29,7 @@ def always_ends(seats: int) -> Claim:
 @contract(seats=SEATS)
 def clears_exactly_when_empty(seats: int) -> Claim:
     """The game ends in a clear if and only if no problem is left."""
-    return AnyBaseGame(seats=seats).always(
-        lambda table: (table.ending is Ending.CLEAR) == (table.problems_left == 0)
-    )
+    return AnyBaseGame(seats=seats).always(lambda table: (table.ending is Ending.CLEAR) == (table.problems_left == 0))
 
 
 @contract(seats=SEATS)
@@ -100,13 +98,9 @@ def more_stress_never_averts_collapse(seats: int) -> Claim:
     game = AnyBaseGame(seats=seats)
 
     def worse(table: Table, k: int) -> bool:
-        return game.collapses(
-            tuple(replace(s, stress=s.stress + (at == k)) for at, s in enumerate(table.seats))
-        )
+        return game.collapses(tuple(replace(s, stress=s.stress + (at == k)) for at, s in enumerate(table.seats)))
 
-    return game.always(
-        lambda table: not game.collapses(table.seats) or all(worse(table, k) for k in range(seats))
-    )
+    return game.always(lambda table: not game.collapses(table.seats) or all(worse(table, k) for k in range(seats)))
 
 
 @contract(seats=SEATS)
@@ -153,9 +147,7 @@ def collapse_beats_the_ceiling(seats: int) -> Claim:
 @contract(seats=SEATS)
 def a_clear_can_still_fail(seats: int) -> Claim:
     """An empty board below the threshold is a failure."""
-    return AnyBaseGame(seats=seats).sometimes(
-        lambda table: table.ending is Ending.CLEAR and not table.success
-    )
+    return AnyBaseGame(seats=seats).sometimes(lambda table: table.ending is Ending.CLEAR and not table.success)
 
 
 @contract(seats=THREE_OR_FOUR)

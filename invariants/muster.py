@@ -87,7 +87,7 @@ def stocks_never_negative(game: Muster) -> Claim:
     """However it is played, no stock goes below zero."""
 
     def in_stock(s: Settlement) -> bool:
-        return min(s.settlers, s.iron, s.ploughs, s.ready, s.damaged, *s.forge) >= 0
+        return all(stock >= 0 for stock in (s.settlers, s.iron, s.ploughs, s.ready, s.damaged, *s.forge))
 
     return game.always(in_stock)
 

@@ -42,11 +42,7 @@ class Lineup(Opaque):
     @cached_property
     def open(self) -> dict[str, Domain[Any]]:
         """The domain of each open constant, by label."""
-        return {
-            label: a.policy.constants[name]
-            for a, names in self.labels.items()
-            for name, label in names.items()
-        }
+        return {label: a.policy.constants[name] for a, names in self.labels.items() for name, label in names.items()}
 
     def constants_for(self, assignment: Assignment, values: dict[str, Any]) -> dict[str, Any]:
         """The keyword arguments of a policy, given a value for each open constant."""
@@ -169,9 +165,7 @@ class Figure(Opaque):
     def _pushed(self, push: Literal["max", "min"], by: int) -> Figure:
         (sign, measure), *others = self.measures
         if others or sign < 0 or measure.push:
-            raise ModelError(
-                f".{push}() goes straight after probability(), mean() or length(), and only once."
-            )
+            raise ModelError(f".{push}() goes straight after probability(), mean() or length(), and only once.")
         return Figure(((1, replace(measure, push=push, by=player(by))),), self.constant)
 
     def __neg__(self) -> Figure:

@@ -90,9 +90,7 @@ def contract(function: Callable[..., Any] | None = None, /, **inputs: Any) -> An
             raise ModelError("@contract goes on a function, and names each input: @contract(game=MyGame()).")
         reason, tally = getattr(function, "_known_failure", None), Tally()
         try:
-            domains = {
-                name: domain for name, value in inputs.items() if (domain := as_domain(value)) is not None
-            }
+            domains = {name: domain for name, value in inputs.items() if (domain := as_domain(value)) is not None}
             fixed = {name: _fixed(name, value) for name, value in inputs.items() if name not in domains}
             _check_function(function, inputs)
             made = recompiled(function, lambda *context: _CountingAsserts(tally, *context))
@@ -111,9 +109,7 @@ def _fixed(name: str, value: Any) -> Any:
             "To pass it whole, use it inside the contract."
         )
     if value is int or value is float:
-        raise ModelError(
-            f"The input {name} is a type. Write {name}={'ints' if value is int else 'numbers'}()."
-        )
+        raise ModelError(f"The input {name} is a type. Write {name}={'ints' if value is int else 'numbers'}().")
     if isinstance(value, type) and issubclass(value, Model):
         raise ModelError(f"The input {name} is a class. Build the model: {name}={value.__name__}().")
     return exact(value)

@@ -46,9 +46,7 @@ def _within(value: Any, lo: Number | None, hi: Number | None) -> bool:
 
 
 def _bounds_text(lo: int | Fraction | None, hi: int | Fraction | None) -> str:
-    return ("" if lo is None else f" from {number_text(lo)}") + (
-        "" if hi is None else f" up to {number_text(hi)}"
-    )
+    return ("" if lo is None else f" from {number_text(lo)}") + ("" if hi is None else f" up to {number_text(hi)}")
 
 
 @dataclass(frozen=True)
@@ -175,9 +173,7 @@ def ints(lo: int | None = None, hi: int | None = None) -> Domain[int]:
     """Whole numbers from `lo` to `hi`, both included. A bound left out is no bound."""
     for bound in (lo, hi):
         if bound is not None and not isinstance(bound, int):
-            raise ModelError(
-                f"ints() takes whole numbers as bounds, not {bound}. Round it, or use numbers()."
-            )
+            raise ModelError(f"ints() takes whole numbers as bounds, not {bound}. Round it, or use numbers().")
     _ordered("ints", lo, hi)
     return Grid(lo, hi)
 

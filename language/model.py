@@ -42,9 +42,7 @@ class Model(Opaque):
         for name in sorted(cls._reserved & {*vars(cls), *annotations}):
             raise ModelError(f"{cls.__name__}.{name} would hide game.{name}(). Give it another name.")
         if "__init__" in vars(cls):
-            raise ModelError(
-                f"{cls.__name__} defines __init__. Declare settings as fields: `lives: int = 3`."
-            )
+            raise ModelError(f"{cls.__name__} defines __init__. Declare settings as fields: `lives: int = 3`.")
         for name in cls._settings.keys() & vars(cls).keys() - annotations.keys():
             annotations[name] = cls._settings[name].annotation
             cls.__annotations__ = annotations
@@ -56,9 +54,7 @@ class Model(Opaque):
         cls.__init__ = _with_overrides(cls, cls.__init__)  # type: ignore[method-assign]
 
     def __setattr__(self, name: str, value: object) -> None:
-        raise ModelError(
-            f"A rule assigns self.{name}, but a model never changes. Keep what changes in the state."
-        )
+        raise ModelError(f"A rule assigns self.{name}, but a model never changes. Keep what changes in the state.")
 
 
 def _make_members_exact(cls: type[Model], annotations: dict[str, Any]) -> dict[str, tuple[Any, ...]]:
@@ -74,9 +70,7 @@ def _make_members_exact(cls: type[Model], annotations: dict[str, Any]) -> dict[s
     for name, member in (inherited | dict(vars(cls))).items():
         if isinstance(member, _Reading):
             if name not in annotations:
-                raise ModelError(
-                    f"The reading {cls.__name__}.{name} needs a type: `{name}: str = reading(...)`."
-                )
+                raise ModelError(f"The reading {cls.__name__}.{name} needs a type: `{name}: str = reading(...)`.")
             readings[name] = member.choices
             setattr(cls, name, member.choices[0])
         elif is_rule(member) and not name.startswith("__annotate"):
@@ -92,9 +86,7 @@ def _is_users(cls: type) -> bool:
 
 def _settings_of(cls: Any, annotations: dict[str, Any], readings: dict[str, Any]) -> dict[str, Setting]:
     inherited = {
-        name: setting
-        for base in cls.__mro__[:0:-1]
-        for name, setting in getattr(base, "_settings", {}).items()
+        name: setting for base in cls.__mro__[:0:-1] for name, setting in getattr(base, "_settings", {}).items()
     }
     settings = {}
     for field in dataclasses.fields(cls):

@@ -39,9 +39,7 @@ class Policy(Opaque):
     def checked(self, name: str, value: Any) -> Any:
         """A value for one of the constants, as its domain holds it."""
         if name not in self.constants:
-            raise ModelError(
-                f"The policy {self.name} has no constant {name}. {suggest(name, self.constants)}"
-            )
+            raise ModelError(f"The policy {self.name} has no constant {name}. {suggest(name, self.constants)}")
         domain, value = self.constants[name], exact(value)
         if value not in domain:
             raise ModelError(f"{name}={value} is outside the domain that the policy {self.name} gives it.")

@@ -181,9 +181,7 @@ def recompiled(function: FunctionType, rewriter_for: Any) -> FunctionType:
     for part in nested_code(code):
         _exact_code[id(part)] = (part, source)
     closure = tuple(cells[name] if name in cells else CellType() for name in code.co_freevars)
-    result = FunctionType(
-        code, function.__globals__, function.__name__, exact(function.__defaults__), closure
-    )
+    result = FunctionType(code, function.__globals__, function.__name__, exact(function.__defaults__), closure)
     result.__kwdefaults__ = exact(function.__kwdefaults__)
     for name in functools.WRAPPER_ASSIGNMENTS:
         setattr(result, name, getattr(function, name))
@@ -212,9 +210,7 @@ def _holds(cell: CellType, value: object) -> bool:
 def _compiled(node: Definition, free_names: list[str], old: CodeType) -> CodeType:
     """Compile inside a function that binds the free names, and a class that mangles private ones."""
     scopes = old.co_qualname.split(".")
-    classes = [
-        name for name, inner in zip(scopes, scopes[1:], strict=False) if "<locals>" not in (name, inner)
-    ]
+    classes = [name for name, inner in zip(scopes, scopes[1:], strict=False) if "<locals>" not in (name, inner)]
     owner = classes[-1] if classes and classes[-1].isidentifier() else ""
     module: Any = ast.parse(f"def outer({', '.join(free_names)}):\n class _____{owner}: pass")
     module.body[0].body[0].body = [node if isinstance(node, ast.FunctionDef) else ast.Expr(node)]

@@ -22,7 +22,9 @@ class Source:
         self._starting_at: dict[int, list[Definition]] = defaultdict(list)
         for node in ast.walk(ast.parse("".join(lines), filename)):
             if isinstance(node, ast.FunctionDef):
-                self._starting_at[min(part.lineno for part in (node, *node.decorator_list))].append(node)
+                # Python starts a function at its first decorator, which a recompiled one no longer has.
+                for line in {node.lineno, *(decorator.lineno for decorator in node.decorator_list)}:
+                    self._starting_at[line].append(node)
             elif isinstance(node, ast.Lambda):
                 self._starting_at[node.lineno].append(node)
 
@@ -114,9 +116,7 @@ def parameters(node: Definition) -> list[str]:
 
 
 def gives_a_result(node: Definition) -> bool:
-    return isinstance(node, ast.Lambda) or any(
-        isinstance(part, ast.Return) and part.value for part in own_nodes(node)
-    )
+    return isinstance(node, ast.Lambda) or any(isinstance(part, ast.Return) and part.value for part in own_nodes(node))
 
 
 _SCOPES = (

@@ -150,9 +150,7 @@ class Encounter:
     def threat(self) -> Number:
         """What the units on the field are worth, by their stats. It never looks at the ledger."""
         packs = zip(CARDS.values(), self.packs, strict=True)
-        plain = sum(
-            card.power * (pack.cards - 1 + growth(1 + pack.levels - pack.cards)) for card, pack in packs
-        )
+        plain = sum(card.power * (pack.cards - 1 + growth(1 + pack.levels - pack.cards)) for card, pack in packs)
         return plain + (self.leader.premium if self.leader else 0)
 
 
@@ -169,9 +167,7 @@ def next_slot(slots: list[Species], cursor: int, suits: Callable[[Species], bool
 
 
 class Director(Game[Encounter]):
-    version: Literal["shipped", "free_premium", "trim_after", "frozen_card", "reanchor", "no_floor"] = (
-        "shipped"
-    )
+    version: Literal["shipped", "free_premium", "trim_after", "frozen_card", "reanchor", "no_floor"] = "shipped"
     swarm_on_card: bool = reading(True, False)
 
     def __post_init__(self) -> None:
@@ -219,9 +215,7 @@ class Director(Game[Encounter]):
 
     def level(self, offer: Offer) -> int:
         """The middle of the jitter."""
-        return round_half_up(
-            offer.squad_level * self.factor(offer) * (VETERAN_LEVELS if offer.veteran else 1)
-        )
+        return round_half_up(offer.squad_level * self.factor(offer) * (VETERAN_LEVELS if offer.veteran else 1))
 
     def top_level(self, offer: Offer) -> int:
         return max(1, self.level(offer) + JITTER)
@@ -233,9 +227,7 @@ class Director(Game[Encounter]):
         """The premium of the dearest leader there could be."""
         if offer.node is Node.REGULAR:
             return 0
-        return max(
-            Leader(species, self.top_level(offer)).premium for species in Species if CARDS[species].can_lead
-        )
+        return max(Leader(species, self.top_level(offer)).premium for species in Species if CARDS[species].can_lead)
 
     def start(self, play: Play) -> Encounter:
         offer = Offer(
@@ -249,9 +241,7 @@ class Director(Game[Encounter]):
             template=play.any("template", Template),
         )
         if offer.tier >= FIRST_AFFIX_TIER:
-            frenzied, veteran, swarming = (
-                play.any(affix, bool) for affix in ("frenzied", "veteran", "swarming")
-            )
+            frenzied, veteran, swarming = (play.any(affix, bool) for affix in ("frenzied", "veteran", "swarming"))
             offer = replace(offer, frenzied=frenzied, veteran=veteran, swarming=swarming)
         return Encounter(offer)
 
@@ -297,9 +287,7 @@ class Director(Game[Encounter]):
         """Stand-in: the strongest body that can lead."""
         if s.offer.node is Node.REGULAR:
             return None
-        able = [
-            Leader(kind, s.packs[kind].top) for kind in Species if CARDS[kind].can_lead and kind in s.species
-        ]
+        able = [Leader(kind, s.packs[kind].top) for kind in Species if CARDS[kind].can_lead and kind in s.species]
         return max(able, key=lambda leader: body_worth(leader.species, leader.level), default=None)
 
     def elevate(self, s: Encounter) -> Encounter:

@@ -69,9 +69,7 @@ class EndChecks(Model):
         if table.claimed < table.threshold:
             return replace(table, ending=ending)
         everybody = frozenset(range(len(table.seats)))
-        return replace(
-            table, ending=ending, success=True, winners=everybody if table.mode is Mode.SHARED else leaders
-        )
+        return replace(table, ending=ending, success=True, winners=everybody if table.mode is Mode.SHARED else leaders)
 
     def after_solve(self, table: Table, leaders: frozenset[int]) -> Table:
         return self.scored(table, Ending.CLEAR, leaders) if table.problems_left == 0 else table

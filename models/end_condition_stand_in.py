@@ -93,9 +93,7 @@ class StandIn(EndChecks, Game[Session]):
 
     def round_end(self, s: Session, k: int) -> Seat:
         seat = s.table.seats[k]
-        pressure = {"none": 0, "scoped": int(s.personal[k]), "flat": s.table.problems_left}[
-            self.problem_stress
-        ]
+        pressure = {"none": 0, "scoped": int(s.personal[k]), "flat": s.table.problems_left}[self.problem_stress]
         stress = min(MOST_STRESS, seat.stress + pressure)
         if seat.stage is Stage.REVERSE:
             return Seat(stress=3)

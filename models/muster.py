@@ -130,9 +130,7 @@ class Muster(Game[Settlement]):
         if self.is_fatal(shortfall, s):
             return replace(s, raided=True, fate=Fate.OVERRUN)
         wear = min(s.ready, max(1, defenders // 2) + shortfall)
-        return replace(
-            s, raided=True, settlers=s.settlers - shortfall, ready=s.ready - wear, damaged=s.damaged + wear
-        )
+        return replace(s, raided=True, settlers=s.settlers - shortfall, ready=s.ready - wear, damaged=s.damaged + wear)
 
     def allocate(self, s: Settlement, iron: Number, play: Play) -> Settlement:
         whole = floor(iron)

@@ -98,9 +98,7 @@ def results_json(results: list[Result], require_proof: bool) -> str:
 
 
 def answer_json(answer: Answer, odds: bool) -> str:
-    found: dict[str, Any] = (
-        {"figure": answer.figure and _figure(answer.figure)} if odds else {"safe": answer.safe}
-    )
+    found: dict[str, Any] = {"figure": answer.figure and _figure(answer.figure)} if odds else {"safe": answer.safe}
     if answer.cells or not odds:
         found["cells"] = list(map(_cell, answer.cells))
     if answer.message:

@@ -36,9 +36,7 @@ def step_table(example: Example) -> StepTable:
         {name: value for name, value in after.items() if name not in before or before[name] != value}
         for before, after in zip(states[:1] + states, states, strict=False)
     ]
-    changed = {name for change in changes for name in change} | {
-        n for s in example.steps[-1:] for n in s.derived
-    }
+    changed = {name for change in changes for name in change} | {n for s in example.steps[-1:] for n in s.derived}
     columns = [name for name in dict.fromkeys(name for state in states for name in state) if name in changed]
     if len(states) == 1 and len(states[0]) <= _MOST_COLUMNS:
         columns = list(states[0])

@@ -64,12 +64,8 @@ class Terminal:
         mark, colour = _MARKS[result.verdict]
         expected = result.known_failure is not None and result.verdict == "refuted" and passed
         if result.known_failure is not None:
-            mark, colour = (
-                ("•", "yellow") if passed else ("✗", "red") if result.verdict == "proved" else (mark, colour)
-            )
-        head = _text(f"{mark} {result.verdict:<8} ", f"bold {colour}") + _text(
-            result.id, "" if passed else "bold"
-        )
+            mark, colour = ("•", "yellow") if passed else ("✗", "red") if result.verdict == "proved" else (mark, colour)
+        head = _text(f"{mark} {result.verdict:<8} ", f"bold {colour}") + _text(result.id, "" if passed else "bold")
         if result.settings:
             head += _text(f"   ({', '.join(f'{name}={text}' for name, text in result.settings.items())})")
         told_in_full = verbose or not passed
@@ -134,9 +130,7 @@ class Terminal:
             "error",
         )
         parts = [
-            f"{counts[k]} {k}{'s' * (counts[k] > 1 and k.endswith(('failure', 'error')))}"
-            for k in kinds
-            if counts[k]
+            f"{counts[k]} {k}{'s' * (counts[k] > 1 and k.endswith(('failure', 'error')))}" for k in kinds if counts[k]
         ]
         self.line()
         self.line(f"{', '.join(parts)} in {seconds:.1f} s", "bold")
@@ -146,12 +140,8 @@ class Terminal:
             self.line(name, "bold")
             for problem in filter(None, (catalogue.failure, *catalogue.broken.values())):
                 self.line(f"error: {problem}", "red", 2)
-            known = {
-                entry.id: " (known failure)" * bool(entry.known_failure) for entry in catalogue.contracts
-            }
-            self._section(
-                ["contract", "promise"], [[c.id, c.promise + known[c.id]] for c in catalogue.contracts]
-            )
+            known = {entry.id: " (known failure)" * bool(entry.known_failure) for entry in catalogue.contracts}
+            self._section(["contract", "promise"], [[c.id, c.promise + known[c.id]] for c in catalogue.contracts])
             for model in catalogue.models:
                 rows = [
                     [s.name, s.default or "", ("reading: " * s.is_reading) + ", ".join(s.choices)]
@@ -159,8 +149,7 @@ class Terminal:
                 ]
                 self._section([f"setting of {model.name}", "default", "values"], rows)
             rows = [
-                [p.name, p.decision, "; ".join(f"{n}: {d}" for n, d in p.constants.items())]
-                for p in catalogue.policies
+                [p.name, p.decision, "; ".join(f"{n}: {d}" for n, d in p.constants.items())] for p in catalogue.policies
             ]
             self._section(["policy", "decision", "constants"], rows)
 
@@ -203,9 +192,7 @@ class Terminal:
             self.line(f"The policy is not sure to reach {goal}.", "bold")
         if constants:
             self.line()
-            self.table(
-                ["constant", "outcome"], ([cell_text(cell), _loss(cell.losing_run)] for cell in answer.cells)
-            )
+            self.table(["constant", "outcome"], ([cell_text(cell), _loss(cell.losing_run)] for cell in answer.cells))
         for cell in answer.cells:
             if cell.losing_run and (verbose or not constants):
                 self.example(cell.losing_run)
@@ -237,9 +224,7 @@ def _on_known_failure(result: Result) -> str | None:
     if result.known_failure is None or result.verdict not in ("proved", "tested", "refuted"):
         return None
     if result.verdict == "refuted":
-        return (
-            "This is not the known failure: a rule raised, or the game got stuck." if result.raised else None
-        )
+        return "This is not the known failure: a rule raised, or the game got stuck." if result.raised else None
     if result.mended_by_settings:
         return f"A known failure ({result.known_failure}) that these settings mend."
     if result.verdict == "proved":

@@ -33,20 +33,14 @@ def figure_text(value: Fraction, is_probability: bool) -> str:
     """Rounded, and then exact. Rounding never makes a risk look like none."""
     exact = str(value) if len(str(value)) <= 2 * _LONGEST_NUMBER else None
     if not is_probability:
-        return (
-            str(value)
-            if value.denominator == 1
-            else f"{rounded(value, 6):g}" + (f" ({exact})" if exact else "")
-        )
+        return str(value) if value.denominator == 1 else f"{rounded(value, 6):g}" + (f" ({exact})" if exact else "")
     if value in (0, 1):
         return f"{100 * value}%"
     if min(value, 1 - value) >= Fraction(1, 10_000):
         shown = f"{float(100 * value):.2f}%"
     else:
         shown = (
-            f"{rounded(value, 3).normalize():e}"
-            if value < 1 - value
-            else f"1 - {rounded(1 - value, 3).normalize():e}"
+            f"{rounded(value, 3).normalize():e}" if value < 1 - value else f"1 - {rounded(1 - value, 3).normalize():e}"
         )
     return f"{shown} ({exact})" if exact else shown
 
@@ -65,9 +59,7 @@ def _range_text(name: str, span: Interval | list[Plain]) -> str:
         return f"{name} = {value_text(span.low)}"
     if span.high is None:
         return (
-            f"any {name}"
-            if span.low is None
-            else f"{name} {'≥' if span.low_included else '>'} {value_text(span.low)}"
+            f"any {name}" if span.low is None else f"{name} {'≥' if span.low_included else '>'} {value_text(span.low)}"
         )
     lower = "" if span.low is None else f"{value_text(span.low)} {'≤' if span.low_included else '<'} "
     return f"{lower}{name} {'≤' if span.high_included else '<'} {value_text(span.high)}"

@@ -42,14 +42,9 @@ def _catalogues(pool: Pool, targets: Sequence[str], solving: bool) -> list[tuple
     if not any(catalogue.failure for catalogue in found) and any(c.contracts or c.broken for c in found):
         tasks.require_known(pool.settings, {name for catalogue in found for name in catalogue.setting_names})
     kept = [
-        (file, c)
-        for file, c in zip(files, found, strict=True)
-        if c.contracts or c.broken or c.failure or not solving
+        (file, c) for file, c in zip(files, found, strict=True) if c.contracts or c.broken or c.failure or not solving
     ]
-    return [
-        (file, prefix, c)
-        for (file, c), prefix in zip(kept, _prefixes([file for file, _ in kept]), strict=True)
-    ]
+    return [(file, prefix, c) for (file, c), prefix in zip(kept, _prefixes([file for file, _ in kept]), strict=True)]
 
 
 def _none_found(targets: Sequence[str]) -> UsageError:
@@ -64,11 +59,7 @@ def listing(targets: Sequence[str], words: Sequence[str], setup: Setup) -> list[
     for _, prefix, catalogue in found:
         entries = (replace(entry, id=f"{prefix}/{entry.id}") for entry in catalogue.contracts)
         catalogue.contracts = [entry for entry in entries if selects(words, entry.id)]
-    listed = [
-        (prefix, c)
-        for _, prefix, c in found
-        if c.contracts or c.models or c.policies or c.broken or c.failure
-    ]
+    listed = [(prefix, c) for _, prefix, c in found if c.contracts or c.models or c.policies or c.broken or c.failure]
     if not listed:
         raise _none_found(targets)
     return listed
@@ -84,9 +75,7 @@ def check(
         for file, prefix, catalogue in _catalogues(pool, targets, solving=True):
             if catalogue.failure:
                 errors.append(Result(prefix, "", "error", message=catalogue.failure))
-            broken = (
-                Result(f"{prefix}/{name}", "", "error", message=why) for name, why in catalogue.broken.items()
-            )
+            broken = (Result(f"{prefix}/{name}", "", "error", message=why) for name, why in catalogue.broken.items())
             errors += [result for result in broken if selects(words, result.id)]
             for entry in catalogue.contracts:
                 names.append(name := f"{prefix}/{entry.id}")
@@ -94,25 +83,17 @@ def check(
                     chosen.append((name, entry, (tasks.check, (file, entry.id, name, setup.options))))
         if not chosen and not errors:
             near = suggest(" ".join(words), [name.rpartition("/")[2] for name in names])
-            raise (
-                UsageError(f"No contract matches -k {' '.join(words)}. {near}")
-                if names
-                else _none_found(targets)
-            )
+            raise (UsageError(f"No contract matches -k {' '.join(words)}. {near}") if names else _none_found(targets))
         yield from errors
         done = 0
 
         def watch(doing: dict[int, str]) -> None:
             watcher(done, len(chosen), {chosen[k][0]: text for k, text in doing.items()})
 
-        for result, (name, entry, task) in zip(
-            pool.run([task for *_, task in chosen], watch), chosen, strict=True
-        ):
+        for result, (name, entry, task) in zip(pool.run([task for *_, task in chosen], watch), chosen, strict=True):
             done += 1
             if isinstance(result, Stopped):
-                result = Result(
-                    name, entry.promise, "error", entry.place, entry.known_failure, message=result.why
-                )
+                result = Result(name, entry.promise, "error", entry.place, entry.known_failure, message=result.why)
             elif result.known_failure and result.settings and result.verdict in ("proved", "tested"):
                 result.mended_by_settings = _fails_by_default(task, setup)
             yield result
@@ -124,9 +105,7 @@ def _fails_by_default(task: Task, setup: Setup) -> bool:
     return isinstance(result, Result) and result.verdict == "refuted"
 
 
-def ask(
-    game: str, goal: str, policies: tuple[str, ...], odds: bool, setup: Setup, watcher: Watcher
-) -> Answer:
+def ask(game: str, goal: str, policies: tuple[str, ...], odds: bool, setup: Setup, watcher: Watcher) -> Answer:
     task = (tasks.ask, (*game_source(game), goal, policies, odds, setup.options))
     with setup.pool() as pool:
         (answer,) = pool.run([task], lambda doing: watcher(0, 1, dict.fromkeys([game], doing.get(0, ""))))

@@ -94,14 +94,8 @@ def _module_name(file: Path) -> str:
     if len(parts) > 1:
         importlib.import_module(".".join(parts[:-1]))
         return ".".join(parts)
-    spec = (
-        importlib.util.find_spec(parts[0])
-        if parts[0].isidentifier() and parts[0] not in sys.modules
-        else None
-    )
-    return (
-        parts[0] if spec and spec.origin and Path(spec.origin).resolve() == file else f"{parts[0]}_contracts"
-    )
+    spec = importlib.util.find_spec(parts[0]) if parts[0].isidentifier() and parts[0] not in sys.modules else None
+    return parts[0] if spec and spec.origin and Path(spec.origin).resolve() == file else f"{parts[0]}_contracts"
 
 
 def load(file: Path) -> Loaded:
@@ -109,9 +103,7 @@ def load(file: Path) -> Loaded:
     name = _module_name(file)
     folders = [str(file.parent)] if file.stem == "__init__" else None
     loader = importlib.machinery.SourceFileLoader(name, str(file))
-    spec = importlib.util.spec_from_file_location(
-        name, file, loader=loader, submodule_search_locations=folders
-    )
+    spec = importlib.util.spec_from_file_location(name, file, loader=loader, submodule_search_locations=folders)
     assert spec is not None
     loaded = Loaded(importlib.util.module_from_spec(spec))
 
@@ -141,11 +133,7 @@ def _collect(loaded: Loaded) -> None:
                 loaded.contracts[name] = value
     kept = {contract.function for contract in loaded.contracts.values()}
     for lost in contracts.declared:
-        if (
-            lost.function.__globals__ is namespace
-            and lost.function not in kept
-            and (place := place_of(lost.function))
-        ):
+        if lost.function.__globals__ is namespace and lost.function not in kept and (place := place_of(lost.function)):
             loaded.broken[f"{lost.name}:{place.line}"] = (
                 f"{place.file}:{place.line}: this contract would never be checked. "
                 "Give it a name of its own at the top level of the file, with @contract outside any other decorator."

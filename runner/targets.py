@@ -28,11 +28,7 @@ def _configured() -> list[str]:
     """The nearest pyproject.toml's `paths`, or else `invariants/`."""
     here = Path.cwd()
     config = next(
-        (
-            folder / "pyproject.toml"
-            for folder in (here, *here.parents)
-            if (folder / "pyproject.toml").is_file()
-        ),
+        (folder / "pyproject.toml" for folder in (here, *here.parents) if (folder / "pyproject.toml").is_file()),
         None,
     )
     if config and (paths := _paths_in(config)) is not None:
@@ -54,27 +50,21 @@ def _paths_in(config: Path) -> list[Path] | None:
     try:
         table = tomllib.loads(config.read_text(encoding="utf-8-sig")).get("tool", {}).get("ruleproof", {})
     except (tomllib.TOMLDecodeError, UnicodeDecodeError, OSError) as problem:
-        raise UsageError(
-            f"{config} cannot be read: {problem}. It must be valid TOML, saved as UTF-8."
-        ) from None
+        raise UsageError(f"{config} cannot be read: {problem}. It must be valid TOML, saved as UTF-8.") from None
     for key in table.keys() - {"paths"}:
         raise UsageError(f"{config}: [tool.ruleproof] has no key {key}. {suggest(key, ['paths'])}")
     paths = table.get("paths")
     if isinstance(paths, str):
         paths = [paths]
     if paths is not None and not (isinstance(paths, list) and all(isinstance(path, str) for path in paths)):
-        raise UsageError(
-            f'{config}: [tool.ruleproof] paths must be a list of strings, such as ["invariants"].'
-        )
+        raise UsageError(f'{config}: [tool.ruleproof] paths must be a list of strings, such as ["invariants"].')
     return None if paths is None else [config.parent / path for path in paths]
 
 
 def _files_of(target: str) -> Iterator[Path]:
     path = Path(target)
     if not path.exists() and target in (*BUNDLED, "reference"):
-        yield from (
-            PACKAGE / "invariants" / f"{name}.py" for name in BUNDLED if target in (name, "reference")
-        )
+        yield from (PACKAGE / "invariants" / f"{name}.py" for name in BUNDLED if target in (name, "reference"))
         return
     path = path if path.exists() else module_path(target, (*BUNDLED, "reference"))
     if path.is_file():
@@ -86,13 +76,9 @@ def _files_of(target: str) -> Iterator[Path]:
         subfolders[:] = sorted(
             name
             for name in subfolders
-            if not name.startswith(".")
-            and name not in _SKIPPED
-            and not Path(folder, name, "pyvenv.cfg").exists()
+            if not name.startswith(".") and name not in _SKIPPED and not Path(folder, name, "pyvenv.cfg").exists()
         )
-        files = (
-            Path(folder, name) for name in sorted(names) if name.endswith(".py") and not name.startswith(".")
-        )
+        files = (Path(folder, name) for name in sorted(names) if name.endswith(".py") and not name.startswith("."))
         # Importing runs a file, so in a folder only those that mention contracts are touched.
         yield from (file for file in files if file.is_file() and b"contract" in file.read_bytes())
 
@@ -100,18 +86,8 @@ def _files_of(target: str) -> Iterator[Path]:
 def module_path(name: str, others: Sequence[str]) -> Path:
     """The file or the folder of a dotted module name, found without importing anything."""
     first, *parts = name.split(".")
-    spec = (
-        importlib.machinery.PathFinder.find_spec(first, [os.getcwd(), *sys.path])
-        if first.isidentifier()
-        else None
-    )
-    roots = (
-        [PACKAGE]
-        if first == "ruleproof"
-        else [*(spec.submodule_search_locations or [spec.origin])]
-        if spec
-        else []
-    )
+    spec = importlib.machinery.PathFinder.find_spec(first, [os.getcwd(), *sys.path]) if first.isidentifier() else None
+    roots = [PACKAGE] if first == "ruleproof" else [*(spec.submodule_search_locations or [spec.origin])] if spec else []
     for root in filter(None, roots):
         path = Path(root, *parts)
         for candidate in (path, path.with_suffix(".py")):
@@ -130,9 +106,7 @@ def game_source(game: str) -> tuple[Path, str]:
         return PACKAGE / "models" / f"{module}.py", name
     file, _, name = game.rpartition(":")
     if not file or not name.isidentifier():
-        raise UsageError(
-            f"{game} is not a game. Write file.py:Class, or a bundled name. {suggest(game, BUNDLED)}"
-        )
+        raise UsageError(f"{game} is not a game. Write file.py:Class, or a bundled name. {suggest(game, BUNDLED)}")
     path = Path(file) if Path(file).exists() else module_path(file, tuple(BUNDLED))
     path = path / "__init__.py" if path.is_dir() else path
     if not path.is_file():
@@ -145,12 +119,6 @@ def selects(patterns: Sequence[str], name: str) -> bool:
 
     def fits(words: list[str]) -> bool:
         pairs = zip(["", *words], words, strict=False)
-        return all(
-            (word in name.lower()) != (before == "not")
-            for before, word in pairs
-            if word not in ("and", "not")
-        )
+        return all((word in name.lower()) != (before == "not") for before, word in pairs if word not in ("and", "not"))
 
-    return not patterns or any(
-        fits(part.split()) for pattern in patterns for part in pattern.lower().split(" or ")
-    )
+    return not patterns or any(fits(part.split()) for pattern in patterns for part in pattern.lower().split(" or "))

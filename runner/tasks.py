@@ -69,19 +69,12 @@ def catalogue(desk: Desk, progress: Progress, file: Path, solving: bool) -> Cata
             settings_of(cls)[name].parse(desk.settings[name])
     named = [*vars(loaded.module).values(), *(v for c in loaded.contracts.values() for v in c.fixed.values())]
     classes = (type(value) if isinstance(value, Model) else value for value in named)
-    models = [
-        cls
-        for cls in classes
-        if isinstance(cls, type) and issubclass(cls, Model) and cls not in (Model, Game)
-    ]
+    models = [cls for cls in classes if isinstance(cls, type) and issubclass(cls, Model) and cls not in (Model, Game)]
     found.models = [
-        ModelEntry(cls.__name__, list(map(_entry, settings_of(cls).values())))
-        for cls in dict.fromkeys(models)
+        ModelEntry(cls.__name__, list(map(_entry, settings_of(cls).values()))) for cls in dict.fromkeys(models)
     ]
     policies = dict.fromkeys(value for value in named if isinstance(value, Policy))
-    found.policies = [
-        PolicyEntry(p.name, p.decision, {n: str(d) for n, d in p.constants.items()}) for p in policies
-    ]
+    found.policies = [PolicyEntry(p.name, p.decision, {n: str(d) for n, d in p.constants.items()}) for p in policies]
     return found
 
 
@@ -119,15 +112,11 @@ def ask(
 
     try:
         names = vars(desk.open(file).module)
-        cls = _named(
-            names, game, "game", lambda v: isinstance(v, type) and issubclass(v, Game) and v is not Game
-        )
+        cls = _named(names, game, "game", lambda v: isinstance(v, type) and issubclass(v, Game) and v is not Game)
         names = {**vars(sys.modules[cls.__module__]), **names}
         condition = _named(names, goal, "goal", _is_goal)
         chosen = [_named(names, name, "policy", lambda value: isinstance(value, Policy)) for name in policies]
-        require_known(
-            desk.settings, {*settings_of(cls), *(name for policy in chosen for name in policy.constants)}
-        )
+        require_known(desk.settings, {*settings_of(cls), *(name for policy in chosen for name in policy.constants)})
         for setting in settings_of(cls).values():
             if setting.required and setting.name not in desk.settings:
                 raise UsageError(f"{game} needs a value for {setting.name}. Add --set {setting.name}=VALUE.")
@@ -135,9 +124,7 @@ def ask(
             played = cls()
             for policy in chosen:
                 played = played.playing(policy, **_constants(policy, desk.settings))
-            question = (
-                played.probability(condition).max().measures[0][1] if odds else played.can_force(condition)
-            )
+            question = played.probability(condition).max().measures[0][1] if odds else played.can_force(condition)
             return checking.answer(question, options, progress)
     except UsageError:
         raise

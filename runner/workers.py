@@ -87,9 +87,7 @@ class Pool:
         for worker in self.workers:
             worker.stop()
 
-    def run(
-        self, tasks: Sequence[Task], watch: Callable[[dict[int, str]], None] = lambda _: None
-    ) -> Iterator[Any]:
+    def run(self, tasks: Sequence[Task], watch: Callable[[dict[int, str]], None] = lambda _: None) -> Iterator[Any]:
         """The tasks' results, in order. `watch` is told, often, what each running task is doing."""
         results: dict[int, Any] = {}
         doing: dict[int, str] = {}

@@ -33,9 +33,7 @@ _VERDICTS: dict[Status, Verdict] = {
 }
 
 
-def check(
-    contract: Contract, name: str, options: Options, progress: Callable[[str], None] = lambda _: None
-) -> Result:
+def check(contract: Contract, name: str, options: Options, progress: Callable[[str], None] = lambda _: None) -> Result:
     inquiry = Inquiry(options, progress)
     place = place_of(contract.function)
     result = Result(name, contract.promise, "error", place, contract.known_failure)
@@ -59,17 +57,11 @@ def check(
     result.verdict, result.witnesses = _VERDICTS[finding.status], list(finding.witnesses)
     result.counterexample = finding.example if finding.status is Status.FALSE else None
     if finding.status is Status.VACUOUS:
-        result.message = (
-            finding.why or "No input or run gets as far as the condition. Check each assume() and domain."
-        )
+        result.message = finding.why or "No input or run gets as far as the condition. Check each assume() and domain."
     elif finding.why:
-        lead = {Status.LIKELY: "Not proved", Status.UNLIKELY: "No run was found that shows it"}.get(
-            finding.status
-        )
+        lead = {Status.LIKELY: "Not proved", Status.UNLIKELY: "No run was found that shows it"}.get(finding.status)
         result.message = f"{lead or 'Not decided'}: {finding.why.rstrip('.')}."
-    result.evidence.sort(
-        key=lambda evidence: evidence.engine == "fuzz" and "replayed" not in evidence.summary
-    )
+    result.evidence.sort(key=lambda evidence: evidence.engine == "fuzz" and "replayed" not in evidence.summary)
     return result
 
 
@@ -111,13 +103,10 @@ def _case_by_case(contract: Contract, inquiry: Inquiry) -> Finding:
     findings, shown = [], []
     for k, inputs in enumerate(cases):
         label = ", ".join(
-            f"{name}={plain(value) if isinstance(value, Model) else spelling(value)}"
-            for name, value in inputs.items()
+            f"{name}={plain(value) if isinstance(value, Model) else spelling(value)}" for name, value in inputs.items()
         )
         turn = f"case {k + 1} of {len(cases)}, " if inputs else ""
-        case = Inquiry(
-            replace(inquiry.options, runs=runs), lambda text: inquiry.progress(turn + text), inquiry.survey
-        )  # noqa: B023
+        case = Inquiry(replace(inquiry.options, runs=runs), lambda text: inquiry.progress(turn + text), inquiry.survey)  # noqa: B023
         try:
             findings.append(_one_case(contract, inputs, case))
         except Crash as crash:
@@ -149,9 +138,7 @@ def _one_case(contract: Contract, inputs: dict[str, Any], inquiry: Inquiry) -> F
         return Finding(Status.TRUE if made.result else Status.VACUOUS)
     finding, given = decide(made.result, inquiry), plain_by_name(inputs)
     witnesses = tuple(replace(witness, inputs=given) for witness in finding.witnesses)
-    return replace(
-        finding, example=finding.example and replace(finding.example, inputs=given), witnesses=witnesses
-    )
+    return replace(finding, example=finding.example and replace(finding.example, inputs=given), witnesses=witnesses)
 
 
 def _summed_up(cases: list[list[Evidence]]) -> list[Evidence]:
@@ -161,9 +148,7 @@ def _summed_up(cases: list[list[Evidence]]) -> list[Evidence]:
     summed = []
     for engine in dict.fromkeys(evidence.engine for case in cases for evidence in case):
         lines = [line for case in cases if (line := "; ".join(e.summary for e in case if e.engine == engine))]
-        how_many = (
-            f"{len(lines)} of {len(cases)} cases" if len(lines) < len(cases) else f"all {len(cases)} cases"
-        )
+        how_many = f"{len(lines)} of {len(cases)} cases" if len(lines) < len(cases) else f"all {len(cases)} cases"
         summary = f"{lines[0]}, in {how_many}" if len(set(lines)) == 1 else f"{how_many}, such as {lines[0]}"
         summed.append(Evidence(engine, summary))
     return summed

@@ -29,11 +29,7 @@ _WEAKEST_FIRST = (Status.FALSE, Status.VACUOUS, Status.UNLIKELY, Status.UNKNOWN,
 def decide(claim: Claim, inquiry: Inquiry, negated: bool = False) -> Finding:
     match claim:
         case Fact():
-            return (
-                Finding(Status.TRUE)
-                if claim.holds
-                else Finding(Status.FALSE, Example("a plain condition is false"))
-            )
+            return Finding(Status.TRUE) if claim.holds else Finding(Status.FALSE, Example("a plain condition is false"))
         case Not():
             return _negation(decide(claim.claim, inquiry, not negated), claim.claim)
         case Both():
@@ -64,9 +60,7 @@ def _negation(finding: Finding, claim: Claim) -> Finding:
         return replace(finding, status=_OPPOSITES.get(finding.status, finding.status))
     if isinstance(claim, Invariant) and claim.kind == "never":
         return Finding(Status.FALSE, Example(f"no reachable state has {name_of(claim.condition)}"))
-    return Finding(
-        Status.FALSE, finding.witnesses[0] if finding.witnesses else Example("the opposite was proved")
-    )
+    return Finding(Status.FALSE, finding.witnesses[0] if finding.witnesses else Example("the opposite was proved"))
 
 
 def _comparison(claim: Comparison, inquiry: Inquiry) -> Finding:
@@ -76,11 +70,7 @@ def _comparison(claim: Comparison, inquiry: Inquiry) -> Finding:
         return Finding(Status.UNKNOWN, why=str(reason))
     if _OPERATORS[claim.operator](left, right):
         return Finding(Status.TRUE)
-    sides = [
-        (_text(side), plain(value))
-        for side, value in ((claim.left, left), (claim.right, right))
-        if side.measures
-    ]
+    sides = [(_text(side), plain(value)) for side, value in ((claim.left, left), (claim.right, right)) if side.measures]
     reason = f"{_text(claim.left)} {claim.operator} {_text(claim.right)} is false"
     return Finding(Status.FALSE, Example(reason, compared=sides, engine="exhaustive"))
 

@@ -23,9 +23,7 @@ class Drawer:
     def __init__(self, integer: Callable[[int, int], int], survey: Survey) -> None:
         self.integer = integer
         self.sizes = _SIZES if survey.size_matters else _SIZES + _HUGE
-        self.edges = sorted(
-            (n for n in survey.numbers if abs(n) <= self.sizes[-1] or not survey.size_matters), key=abs
-        )
+        self.edges = sorted((n for n in survey.numbers if abs(n) <= self.sizes[-1] or not survey.size_matters), key=abs)
 
     def among(self, options: Any) -> Any:
         return options[self.integer(0, size_of(options) - 1)]
@@ -42,9 +40,7 @@ class Drawer:
         if lo is not None and hi is not None:
             return self.integer(lo, hi)
         size = self.sizes[way % len(self.sizes)] * scale
-        return self.integer(
-            min(0, hi or 0) - size if lo is None else lo, max(0, lo or 0) + size if hi is None else hi
-        )
+        return self.integer(min(0, hi or 0) - size if lo is None else lo, max(0, lo or 0) + size if hi is None else hi)
 
     def value(self, domain: Domain[Any]) -> Any:
         match domain:
@@ -56,11 +52,7 @@ class Drawer:
                 return self._real(domain)
             case Lists():
                 most = (
-                    0
-                    if domain.size == 1
-                    else _LONGEST_LIST
-                    if domain.max_size is None
-                    else min(domain.max_size, 100)
+                    0 if domain.size == 1 else _LONGEST_LIST if domain.max_size is None else min(domain.max_size, 100)
                 )
                 return tuple(self.value(domain.items) for _ in range(self.integer(0, most)))
         assert isinstance(domain, Strategy)

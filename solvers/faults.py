@@ -28,18 +28,16 @@ FAULTS = (Exception, SystemExit)
 
 
 def is_users_file(filename: str) -> bool:
-    standard = (
-        filename.startswith(_STANDARD) and not filename.startswith(_INSTALLED) and "-packages" not in filename
-    )
+    standard = filename.startswith(_STANDARD) and not filename.startswith(_INSTALLED) and "-packages" not in filename
     return not standard and not filename.startswith(_NOT_USERS)
 
 
 def short_path(filename: str) -> str:
     """A path from the working directory, or from the package for a bundled file."""
     path = Path(filename).absolute()
-    for base in (Path.cwd(), _PACKAGE.parent):
+    for base, prefix in ((Path.cwd(), ""), (_PACKAGE, "ruleproof/")):
         if path.is_relative_to(base) and "site-packages" not in path.relative_to(base).parts:
-            return path.relative_to(base).as_posix()
+            return prefix + path.relative_to(base).as_posix()
     return filename
 
 
@@ -70,9 +68,7 @@ def where(fault: BaseException) -> Place | None:
 
 def is_mistake(fault: BaseException) -> bool:
     """Whether the model is malformed, as against the rules being broken."""
-    return isinstance(fault, _MISTAKES) or (
-        isinstance(fault, RuleproofError) and not isinstance(fault, Stuck)
-    )
+    return isinstance(fault, _MISTAKES) or (isinstance(fault, RuleproofError) and not isinstance(fault, Stuck))
 
 
 def describe(fault: BaseException) -> str:

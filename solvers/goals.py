@@ -48,9 +48,7 @@ def _fuzzed(subject: Subject, inquiry: Inquiry, goal: Callable[..., Any] | None)
     crashed, passed = fuzz_runs(subject, inquiry, judge)
     if crashed:
         raise crash_of(crashed, "fuzz")
-    settled = [
-        trace for trace in passed if goal and trace.moves and (id(trace) in hits or trace.end == "over")
-    ]
+    settled = [trace for trace in passed if goal and trace.moves and (id(trace) in hits or trace.end == "over")]
     return [Observation(trace, id(trace) in hits) for trace in settled]
 
 
@@ -72,9 +70,7 @@ def decide_forcing(claim: CanForce, inquiry: Inquiry, every_cell: bool = False) 
     losses = [seen.trace for seen in observations if not seen.reached and not seen.was_up_to(claim.by)]
 
     def solve(constants: dict[str, Any]) -> tuple[tuple[Forcing, Space], Any]:
-        result, space = explored(
-            subject, constants, lambda space: (forcing(space, claim), space), [claim.goal]
-        )
+        result, space = explored(subject, constants, lambda space: (forcing(space, claim), space), [claim.goal])
         return (result, space), space.stepper.conditions()
 
     safety, cover = Safety(Finding(Status.UNKNOWN)), Cover(subject, solve)
@@ -115,9 +111,7 @@ def decide_forcing(claim: CanForce, inquiry: Inquiry, every_cell: bool = False) 
             f"{counted(len(safety.cells), 'cell')} cover every {', '.join(lineup.open)}, each with a losing run",
         )
     elif cover.by_z3:
-        inquiry.show(
-            "z3", f"{', '.join(f'{n}={spelling(v)}' for n, v in safety.safe.items())} is safe in every run"
-        )  # type: ignore[union-attr]
+        inquiry.show("z3", f"{', '.join(f'{n}={spelling(v)}' for n, v in safety.safe.items())} is safe in every run")  # type: ignore[union-attr]
     elif safety.cells:
         inquiry.show("exhaustive", f"best play over {counted(states, 'state')}")
     if stopped:
@@ -134,11 +128,7 @@ def _forced_run(space: Space, result: Forcing, claim: CanForce) -> Example:
     except Discarded:
         reached = None
     loops = result.way[-1] in result.way[:-1]
-    if (
-        len(keys) != len(result.way)
-        or reached != result.forced
-        or not (reached or loops or trace.end == "over")
-    ):
+    if len(keys) != len(result.way) or reached != result.forced or not (reached or loops or trace.end == "over"):
         raise Disagreement(f"a run that should settle {goal} does not when CPython replays it")
     if reached:
         reason = f"{goal} is reached, here and in every other run"
@@ -162,8 +152,7 @@ def measure_name(measure: Measure) -> str:
         if not any(a.policy in b.policy.companions for b in measure.lineup.assignments)
     )
     policies = [
-        a.policy.name
-        + (f"({', '.join(f'{n}={spelling(v)}' for n, v in a.fixed.items())})" if a.fixed else "")
+        a.policy.name + (f"({', '.join(f'{n}={spelling(v)}' for n, v in a.fixed.items())})" if a.fixed else "")
         for a in answering
     ]
     pushed = {"max": "highest ", "min": "lowest ", None: ""}[measure.push]
@@ -188,15 +177,11 @@ def work_out(measure: Measure, inquiry: Inquiry) -> tuple[FigureValue, list[Cell
     def solve(constants: dict[str, Any]) -> tuple[Fraction, Any]:
         nonlocal states, stopped, free
         conditions = [function] if function else []
-        (value, reached), space = explored(
-            subject, constants, lambda s: (measured(s, measure), s), conditions
-        )
+        (value, reached), space = explored(subject, constants, lambda s: (measured(s, measure), s), conditions)
         states, stopped = states + len(space.keys), stopped or bool(reached - space.ended)
         if "choose" in space.stepper.met:
             free = True
-            inquiry.note(
-                "Free play sees the whole state, including anything that the rules hide from a player."
-            )
+            inquiry.note("Free play sees the whole state, including anything that the rules hide from a player.")
         return Fraction(value), space.stepper.conditions()
 
     cover = Cover(subject, solve)

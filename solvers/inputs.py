@@ -101,13 +101,9 @@ def refutation(contract: Contract, failed: Call, engine: Engine) -> Finding:
                 is_mistake(again.fault),
             )
     if statement:
-        example = replace(
-            example, reason=f"{statement[0]} is false{remark and ': '}{remark}", place=statement[1]
-        )
+        example = replace(example, reason=f"{statement[0]} is false{remark and ': '}{remark}", place=statement[1])
     compared = last_comparison(function, **contract.fixed, **failed.inputs)
-    return Finding(
-        Status.FALSE, replace(example, compared=[side for side in compared if side[0] not in failed.inputs])
-    )
+    return Finding(Status.FALSE, replace(example, compared=[side for side in compared if side[0] not in failed.inputs]))
 
 
 class _Trial:
@@ -132,13 +128,7 @@ class _Trial:
         self.reached = False
         if not self.contract.domains or self.cases == 0 or (few and uses("exhaustive")):
             finding = self._every_case()
-            if (
-                finding
-                and finding.status is Status.TRUE
-                and self.contract.domains
-                and uses("fuzz")
-                and self._fuzz()
-            ):
+            if finding and finding.status is Status.TRUE and self.contract.domains and uses("fuzz") and self._fuzz():
                 raise Disagreement("every case passed, and then one failed under fuzzing")
             return finding or self._undecided()
         for engine, stage in (("fuzz", self._fuzz), ("z3", self._z3), ("exhaustive", self._every_case)):
@@ -151,15 +141,11 @@ class _Trial:
         if not self.inquiry.uses("fuzz"):
             return Finding(Status.UNKNOWN, why=why)
         if not self.reached:
-            return Finding(
-                Status.VACUOUS, why="No fuzzed input got as far as the condition. Narrow the domains."
-            )
+            return Finding(Status.VACUOUS, why="No fuzzed input got as far as the condition. Narrow the domains.")
         return Finding(Status.LIKELY, why=why)
 
     def _refuted(self, failed: Call, engine: Engine) -> Finding:
-        self.inquiry.show(
-            engine, "a failing input, replayed in CPython" if failed.inputs else "run in CPython"
-        )
+        self.inquiry.show(engine, "a failing input, replayed in CPython" if failed.inputs else "run in CPython")
         return refutation(self.contract, failed, engine)
 
     def _fuzz(self) -> Finding | None:
@@ -203,7 +189,7 @@ class _Trial:
             self.gaps.append("Z3 cannot read the contract")
             return None
         self._compare(promise)
-        session, trouble = Session(self.inquiry.options.z3_effort), promise.trouble
+        session, trouble = Session(self.inquiry.options.z3_effort, name_products=True), promise.trouble
         finished = graph.not_(trouble.any)
         try:
             wrong = graph.or_(trouble.fails, graph.and_(finished, graph.not_(promise.holds)))
@@ -216,18 +202,14 @@ class _Trial:
                     self.inquiry.note_uncompiled(reason)
                     self.gaps.append("Z3 cannot read all of the contract")
                     return self._refuted(made, "z3") if (made := self._call(inputs)).failed else None
-            inputs = (
-                None if self.reached else find_inputs(session, promise, graph.and_(finished, promise.checked))
-            )
+            inputs = None if self.reached else find_inputs(session, promise, graph.and_(finished, promise.checked))
         except GaveUp:
             self.gaps.append("Z3 could not decide; raise --z3-effort")
             return None
         if inputs is not None and self._call(inputs).result is not True:
             raise Disagreement(f"Z3 found the inputs {inputs}, which do not pass in CPython")
         unbounded = ", no bound" if self.cases is None else ""
-        self.inquiry.show(
-            "z3", f"every input{unbounded}" if self.reached else "no input gets as far as the condition"
-        )
+        self.inquiry.show("z3", f"every input{unbounded}" if self.reached else "no input gets as far as the condition")
         return Finding(Status.TRUE if self.reached else Status.VACUOUS)
 
     def _compare(self, promise: Promise) -> None:

@@ -70,9 +70,7 @@ class Inquiry:
 
     def note_uncompiled(self, reason: Unsupported) -> None:
         where = f"{short_path(reason.place[0])}:{reason.place[1]}: " if reason.place else ""
-        self.note(
-            f"{where}{reason.what} is not compiled, so it ran in CPython alone. For Z3, {reason.advice}."
-        )
+        self.note(f"{where}{reason.what} is not compiled, so it ran in CPython alone. For Z3, {reason.advice}.")
 
     def aside(self, **options: Any) -> "Inquiry":
         """An inquiry into a side question, whose evidence is kept apart."""

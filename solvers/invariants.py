@@ -89,9 +89,7 @@ class _Trial:
 
     def _refuted(self, trace: Trace, engine: Engine, shortest: bool) -> Finding:
         if not trace.failed:
-            raise Disagreement(
-                f"the {engine} engine found a run that does not go wrong when CPython replays it"
-            )
+            raise Disagreement(f"the {engine} engine found a run that does not go wrong when CPython replays it")
         if self.holds:
             raise Disagreement(f"Z3 proved the claim, but the {engine} engine found a run that breaks it")
         self.inquiry.show(engine, f"a run of {counted(len(trace.draws) - 1, 'step')}, replayed in CPython")
@@ -116,9 +114,7 @@ class _Trial:
         traces += [Drawer(edge, survey).run(lineup, depth, self.judge) for edge in (min, max) if traces]
         self.reached |= any(trace.checked for trace in traces)
         if failed := [trace for trace in traces if trace.failed]:
-            return self._shortened(
-                without_detours(min(failed, key=lambda trace: len(trace.moves)), self.judge)
-            )
+            return self._shortened(without_detours(min(failed, key=lambda trace: len(trace.moves)), self.judge))
         self.inquiry.show("fuzz", f"{counted(len(traces), 'run')} of up to {depth:,} steps")
         return None
 
@@ -128,9 +124,7 @@ class _Trial:
         if steps == 0 or self.claim.kind == "ends_within" or self.inquiry.options.engine != "auto":
             return self._refuted(trace, "fuzz", steps == 0)
         self.inquiry.progress("shortening")
-        self.subject.inquiry = self.inquiry.aside(
-            max_states=min(_SIDE_STATES, self.inquiry.options.max_states)
-        )
+        self.subject.inquiry = self.inquiry.aside(max_states=min(_SIDE_STATES, self.inquiry.options.max_states))
         try:
             result = self._sweep(trace.constants, steps - 1)[0]
             shorter, shortest = result.broken, result.gap is None and not self.claim.lineup.open
@@ -152,9 +146,7 @@ class _Trial:
             return None
         inquiry.progress("Z3, induction")
         lemma = claim.lemma and self.subject.compiled(claim.lemma)
-        proof = induction.prove(
-            problem, lemma and graph.and_(finishes(lemma), lemma.value), inquiry.options.z3_effort
-        )
+        proof = induction.prove(problem, lemma and graph.and_(finishes(lemma), lemma.value), inquiry.options.z3_effort)
         if proof is None:
             for reason in problem.cuts:
                 inquiry.note_uncompiled(reason)
@@ -162,9 +154,7 @@ class _Trial:
             self.gaps.append(f"induction failed:{lemma_hint} raise --z3-effort")
             return None
         self.lemma_proved = proof.used_lemma
-        helps = ["the lemma"] * proof.used_lemma + [counted(proof.inferred, "inferred fact")] * bool(
-            proof.inferred
-        )
+        helps = ["the lemma"] * proof.used_lemma + ["inferred bounds"] * proof.used_guesses
         return self._proved(problem, f"induction{' with ' * bool(helps)}{' and '.join(helps)}, no bound")
 
     def _proved(self, problem: Problem, how: str) -> Finding | None:
@@ -182,15 +172,11 @@ class _Trial:
 
     def _is_reached(self, problem: Problem) -> bool:
         lineup = self.claim.lineup
-        samples = (
-            replay(lineup, trace.constants, trace.script, self.judge) for trace in self.subject.samples
-        )
+        samples = (replay(lineup, trace.constants, trace.script, self.judge) for trace in self.subject.samples)
         self.reached = self.reached or any(trace.checked for trace in samples)
         if not self.reached:
             effort = self.inquiry.options.z3_effort
-            self._reaching = found = bounded.search(
-                problem.reaching(), SEARCH_DEPTH, effort, self.inquiry.progress
-            )
+            self._reaching = found = bounded.search(problem.reaching(), SEARCH_DEPTH, effort, self.inquiry.progress)
             self.reached = (
                 bool(found.script) and replay(lineup, found.constants, found.script or [], self.judge).checked
             )
@@ -199,9 +185,7 @@ class _Trial:
     def _sweep(self, constants: dict[str, Any], depth: int | None = None) -> tuple[Sweep, Space]:
         conditions = [self.claim.condition] if self.claim.condition else []
         kinds = ([], conditions) if self.claim.kind == "each_step" else (conditions, [])
-        return explored(
-            self.subject, constants, lambda space: (sweep(space, self.claim, depth), space), *kinds
-        )
+        return explored(self.subject, constants, lambda space: (sweep(space, self.claim, depth), space), *kinds)
 
     def _every_state(self) -> Finding | None:
         self.inquiry.progress("every state")
@@ -239,9 +223,7 @@ class _Trial:
             trace = replay(self.claim.lineup, found.constants, found.script, self.judge)
             return self._refuted(trace, "z3", not self.problem.cuts)
         if found.complete:
-            return self._proved(
-                self.problem, f"every run, since none is longer than {counted(found.cleared, 'step')}"
-            )
+            return self._proved(self.problem, f"every run, since none is longer than {counted(found.cleared, 'step')}")
         if found.cleared > 0 and self._is_reached(self.problem):
             self.inquiry.show("z3", f"no counterexample within {counted(found.cleared, 'step')}")
         return None
@@ -264,18 +246,14 @@ def _report_lemma(lemma: Invariant, inquiry: Inquiry) -> None:
     place = place_of(lemma.condition)
     name = f"{place.file}:{place.line}: the lemma" if place else "The lemma"
     try:
-        finding = _Trial(
-            lemma, inquiry.aside(max_states=min(_SIDE_STATES, inquiry.options.max_states))
-        ).decide()
+        finding = _Trial(lemma, inquiry.aside(max_states=min(_SIDE_STATES, inquiry.options.max_states))).decide()
     except Crash as crash:
         if crash.malformed:
             raise
         inquiry.note(f"{name} is false, and was dropped: it raises {crash.example.reason}.")
         return
     if finding.example:
-        inquiry.note(
-            f"{name} is false after {counted(len(finding.example.steps) - 1, 'step')}, and was dropped."
-        )
+        inquiry.note(f"{name} is false after {counted(len(finding.example.steps) - 1, 'step')}, and was dropped.")
     elif finding.status is not Status.TRUE and inquiry.uses("z3"):
         inquiry.note(
             f"{name} could not be proved, and was not used. It must hold again after any step from where it holds."

@@ -9,4 +9,4 @@ class Options:
     seed: int = 0
     runs: int = 100  # fuzzed runs of a game; three times as many inputs of a function
     max_states: int = 200_000  # of one game, or cases of one contract's inputs
-    z3_effort: int = 10  # millions of Z3's resource units for one attempt
+    z3_effort: int = 10  # for one attempt; a point is two million of Z3's resource units

@@ -34,20 +34,13 @@ _MISSING = object()
 
 def _is_unrepeatable(value: Any) -> bool:
     owner = getattr(value, "__self__", value)
-    if (
-        isinstance(owner, random.Random)
-        or value is random.SystemRandom
-        or value is os.urandom
-        or value is input
-    ):
+    if isinstance(owner, random.Random) or value is random.SystemRandom or value is os.urandom or value is input:
         return True
     module = str(getattr(value, "__module__", None) or type(owner).__module__)
     if module.startswith("numpy.random"):
         return not isinstance(value, type) and getattr(value, "__name__", "") != "default_rng"
     named = getattr(value, "__name__", None)
-    return (
-        module == "secrets" or named in ("uuid1", "uuid4") or (inspect.isbuiltin(value) and value in _CLOCKS)
-    )
+    return module == "secrets" or named in ("uuid1", "uuid4") or (inspect.isbuiltin(value) and value in _CLOCKS)
 
 
 class Survey:
@@ -102,9 +95,7 @@ class Survey:
                 self._read(value)
             yield getattr(value, "__wrapped__", None)
         elif isinstance(value, type):
-            self._classes += [
-                cls for cls in value.__mro__ if _is_users_class(cls) and cls not in self._classes
-            ]
+            self._classes += [cls for cls in value.__mro__ if _is_users_class(cls) and cls not in self._classes]
         elif isinstance(value, dict | tuple | list | set | frozenset):
             yield from list(value.values() if isinstance(value, dict) else value)[:1000]
         elif isinstance(value, Policy):
@@ -120,9 +111,7 @@ class Survey:
                 self._watch(f"{type(value).__name__}.{name}", None, part)
                 yield part
         elif not isinstance(value, ModuleType):
-            yield from (
-                getattr(value, name, None) for name in ("__func__", "__self__", "__wrapped__", "fget", "func")
-            )
+            yield from (getattr(value, name, None) for name in ("__func__", "__self__", "__wrapped__", "fget", "func"))
 
     def _read(self, function: FunctionType) -> None:
         try:
@@ -152,9 +141,7 @@ class Survey:
         if isinstance(node, ast.Global) or (
             isinstance(node, ast.Nonlocal) and set(node.names) & set(function.__code__.co_freevars)
         ):
-            message = (
-                f"A rule changes {node.names[0]}, which outlives the call. Keep what changes in the state."
-            )
+            message = f"A rule changes {node.names[0]}, which outlives the call. Keep what changes in the state."
             raise Misplaced(message, _short(place))
         if isinstance(node, ast.BinOp | ast.AugAssign) and isinstance(node.op, ast.Pow | ast.LShift):
             self.size_matters |= not isinstance(getattr(node, "right", None), ast.Constant)
@@ -202,9 +189,7 @@ def _imported(node: ast.AST) -> Iterator[tuple[str, Any]]:
 def _resolved(node: ast.expr, outer: dict[str, Any]) -> Any:
     if isinstance(node, ast.Name):
         return outer.get(node.id, _MISSING)
-    if isinstance(node, ast.Attribute) and isinstance(
-        owner := _resolved(node.value, outer), ModuleType | type
-    ):
+    if isinstance(node, ast.Attribute) and isinstance(owner := _resolved(node.value, outer), ModuleType | type):
         return getattr(owner, node.attr, _MISSING)
     return _MISSING
 
@@ -222,8 +207,4 @@ def _snapshot(value: Any) -> str:
     ):
         return repr(value)
     frozen = type(value).__setattr__ is not object.__setattr__
-    return (
-        repr(vars(value))
-        if _is_users_class(type(value)) and hasattr(value, "__dict__") and not frozen
-        else ""
-    )
+    return repr(vars(value)) if _is_users_class(type(value)) and hasattr(value, "__dict__") and not frozen else ""

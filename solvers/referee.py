@@ -55,11 +55,7 @@ def as_truth(result: object) -> bool:
     if result is True or result is False:
         return result
     if callable(result) or isinstance(result, Iterator | Claim | Figure):
-        repair = (
-            "Call it, with brackets"
-            if callable(result)
-            else "Return True or False; for a generator, use all()"
-        )
+        repair = "Call it, with brackets" if callable(result) else "Return True or False; for a generator, use all()"
         raise ModelError(f"A condition gave a {type(result).__name__}, which says nothing yet. {repair}.")
     return bool(result)
 
@@ -100,9 +96,7 @@ class Referee(Play):
 
     def _draw(self, offer: Offer) -> Any:
         if not isinstance(offer.name, str):
-            raise self._refuse(
-                ModelError(f'play.{offer.kind}() takes a name first: play.{offer.kind}("luck", ...).')
-            )
+            raise self._refuse(ModelError(f'play.{offer.kind}() takes a name first: play.{offer.kind}("luck", ...).'))
         if len(self.drawn) >= MOST_DRAWS:
             raise TooManyDraws
         value = self.pick(offer)
@@ -111,12 +105,8 @@ class Referee(Play):
 
     def _listed(self, kind: str, name: str, options: Any) -> Sequence[Any]:
         if isinstance(options, Mapping | Domain | Outcomes) or not isinstance(options, Iterable):
-            repair = (
-                "weighted({...})" if kind == "roll" and isinstance(options, Mapping) else "a tuple or a range"
-            )
-            raise self._refuse(
-                ModelError(f"play.{kind}({name!r}) cannot draw from {options!r}. Give it {repair}.")
-            )
+            repair = "weighted({...})" if kind == "roll" and isinstance(options, Mapping) else "a tuple or a range"
+            raise self._refuse(ModelError(f"play.{kind}({name!r}) cannot draw from {options!r}. Give it {repair}."))
         if not isinstance(options, tuple | range):
             options = tuple(sorted(options, key=repr) if isinstance(options, set | frozenset) else options)
         if not options:
@@ -129,14 +119,10 @@ class Referee(Play):
         top, bottom = odds.numerator, odds.denominator
         if not 0 <= top <= bottom:
             shown = f"{float(odds):g}" if abs(odds) < 10**300 else "huge"
-            raise self._refuse(
-                ModelError(f"The probability of {name!r} is {shown}. Keep it from 0 to 1; 25% is 0.25.")
-            )
+            raise self._refuse(ModelError(f"The probability of {name!r} is {shown}. Keep it from 0 to 1; 25% is 0.25."))
         certain = top in (0, bottom)
         offer = (
-            Offer("chance", name, (top > 0,))
-            if certain
-            else Offer("chance", name, (False, True), (bottom - top, top))
+            Offer("chance", name, (top > 0,)) if certain else Offer("chance", name, (False, True), (bottom - top, top))
         )
         return bool(self._draw(offer))
 
@@ -154,7 +140,9 @@ class Referee(Play):
         answer = policy.function(sees, **self.constants[assignment])
         if answer not in offer.options:
             shown = repr(offer.options if isinstance(offer.options, range) else tuple(offer.options[:12]))
-            message = f"The policy {policy.name} made an illegal move: {answer} for {name!r}, whose options were {shown}."
+            message = (
+                f"The policy {policy.name} made an illegal move: {answer} for {name!r}, whose options were {shown}."
+            )
             raise self._refuse(Misplaced(f"{message} Return one of the options.", place_of(policy.function)))
         self.drawn.append(Drawn(offer, offer.options[offer.options.index(answer)], assignment, sees))
         return self.drawn[-1].value

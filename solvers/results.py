@@ -109,11 +109,7 @@ class Result:
             return {"error": ERROR, "unknown": UNDECIDED, "vacuous": FAILED}[self.verdict]
         if self.known_failure is None:
             return (
-                FAILED
-                if self.verdict == "refuted"
-                else UNDECIDED
-                if self.verdict == "tested" and require_proof
-                else OK
+                FAILED if self.verdict == "refuted" else UNDECIDED if self.verdict == "tested" and require_proof else OK
             )
         if self.verdict == "refuted":
             return FAILED if self.raised else OK

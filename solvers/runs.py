@@ -86,7 +86,7 @@ def play_out(
     trace, state = Trace(lineup, constants), START
     referee = Referee(lineup, constants, lambda _: None)
     try:
-        for referee.pick in picks:  # noqa: B020
+        for referee.pick in picks:
             try:
                 state, key = referee.move(state)
             except BaseException:

@@ -42,10 +42,7 @@ class Subject:
         self.samples: list[Trace] = []
         for trace in random_runs(lineup, inquiry.survey, inquiry.options.seed, _SAMPLE_DEPTH):
             self.samples.append(trace)
-            if (
-                len(self.samples) >= _SAMPLED_RUNS
-                or sum(len(t.moves) for t in self.samples) >= _SAMPLED_STEPS
-            ):
+            if len(self.samples) >= _SAMPLED_RUNS or sum(len(t.moves) for t in self.samples) >= _SAMPLED_STEPS:
                 break
         self._require_repeatable()
         self._require_known_decisions()
@@ -58,14 +55,9 @@ class Subject:
 
     def _require_known_decisions(self) -> None:
         """A policy for a misspelt decision would leave the real one open, and change what is claimed."""
-        asked = {
-            d.offer.name for t in self.samples for step in t.draws for d in step if d.offer.kind == "choose"
-        }
+        asked = {d.offer.name for t in self.samples for step in t.draws for d in step if d.offer.kind == "choose"}
         for policy in (assignment.policy for assignment in self.lineup.assignments):
-            if (
-                policy.decision not in asked | self.inquiry.survey.strings
-                and not self.inquiry.survey.builds_text
-            ):
+            if policy.decision not in asked | self.inquiry.survey.strings and not self.inquiry.survey.builds_text:
                 raise ModelError(
                     f"The policy {policy.name} answers {policy.decision!r}, but {type(self.lineup.game).__name__} "
                     f"has no such decision. {suggest(policy.decision, asked)}"
@@ -85,9 +77,7 @@ class Subject:
             return None
         self.inquiry.progress("compiling")
         try:
-            system = compile_game(
-                self.lineup, self.constants, (m.state for t in self.samples for m in t.moves)
-            )
+            system = compile_game(self.lineup, self.constants, (m.state for t in self.samples for m in t.moves))
         except Unsupported as reason:
             self.declined = reason
             return None
@@ -108,9 +98,7 @@ class Subject:
             return None
         if condition not in self._outcomes:
             try:
-                self._outcomes[condition] = outcome = (system.of_step if of_step else system.of_state)(
-                    condition
-                )
+                self._outcomes[condition] = outcome = (system.of_step if of_step else system.of_state)(condition)
                 self._compare_outcome(system, outcome, condition, of_step)
             except Unsupported as reason:
                 self._outcomes[condition] = reason
@@ -124,9 +112,7 @@ class Subject:
         """Sampled steps, spread evenly, and each that raised or was discarded."""
         steps = [(trace, k) for trace in self.samples for k in range(len(trace.moves))]
         stopped = [
-            (t, len(t.moves))
-            for t in self.samples
-            if t.unfinished is not None and t.end in ("fault", "discarded")
+            (t, len(t.moves)) for t in self.samples if t.unfinished is not None and t.end in ("fault", "discarded")
         ]
         return steps[:: len(steps) // _COMPARED_STEPS + 1] + stopped[:5]
 
@@ -151,9 +137,7 @@ class Subject:
     @staticmethod
     def _row(system: System, state: Any) -> dict[Any, Any]:
         if (row := system.row_of(state)) is None:
-            raise Disagreement(
-                f"CPython reaches the state {state}, which the compiled rules have no room for"
-            )
+            raise Disagreement(f"CPython reaches the state {state}, which the compiled rules have no room for")
         return row
 
     def _compare_step(self, system: System, trace: Trace, k: int) -> None:
@@ -168,18 +152,14 @@ class Subject:
         if finished:
             after = system.state_at({variable: evaluate(value) for variable, value in transition.row.items()})
             if not alike(after, trace.moves[k].state):
-                raise Disagreement(
-                    f"CPython gives {trace.moves[k].state} where the compiled rules give {after}"
-                )
+                raise Disagreement(f"CPython gives {trace.moves[k].state} where the compiled rules give {after}")
 
     def _compare_outcome(self, system: System, outcome: Outcome, condition: Any, of_step: bool) -> None:
         for trace, k in self._compared_steps():
             if k >= len(trace.moves) or (of_step and k == 0):
                 continue
             states = [move.state for move in trace.moves[k - of_step : k + 1]]
-            evaluate = (
-                self._evaluator(system, trace, k)[1] if of_step else Evaluator(self._row(system, states[0]))
-            )
+            evaluate = self._evaluator(system, trace, k)[1] if of_step else Evaluator(self._row(system, states[0]))
             if not (of_step and evaluate(system.step.trouble.any)):
                 compare_outcome(outcome, evaluate, lambda: holds(condition, *states), f"of {states[-1]}")  # noqa: B023
 
@@ -189,11 +169,7 @@ def compare_outcome(outcome: Outcome, evaluate: Evaluator, in_cpython: Callable[
     if evaluate(trouble.cut):
         return
     compiled = (
-        "raises"
-        if evaluate(trouble.fails)
-        else "discards"
-        if evaluate(trouble.discards)
-        else evaluate(outcome.value)
+        "raises" if evaluate(trouble.fails) else "discards" if evaluate(trouble.discards) else evaluate(outcome.value)
     )
     try:
         actual: object = in_cpython()
@@ -216,9 +192,7 @@ def _compare_draw(pick: Pick, made: Drawn, evaluate: Evaluator) -> None:
         agrees = size_of(offer.options) == (len(weights) or last - first + 1)
         agrees = agrees and _ratios(weights) == _ratios(offer.weights or ())
     if not agrees:
-        raise Disagreement(
-            f"CPython and the compiled rules offer different values or odds for {offer.name!r}"
-        )
+        raise Disagreement(f"CPython and the compiled rules offer different values or odds for {offer.name!r}")
 
 
 def _ratios(weights: Any) -> list[Fraction]:

@@ -31,19 +31,13 @@ def plain(value: Any) -> Plain:
     if isinstance(value, Fraction):
         return value.numerator if value.denominator == 1 else value
     if isinstance(value, Model):
-        given = {
-            n: getattr(value, n)
-            for n, s in settings_of(type(value)).items()
-            if getattr(value, n) != s.default
-        }
+        given = {n: getattr(value, n) for n, s in settings_of(type(value)).items() if getattr(value, n) != s.default}
         return f"{type(value).__name__}({', '.join(f'{name}={spelling(v)}' for name, v in given.items())})"
     if is_named_tuple(type(value)) or is_frozen_dataclass(type(value)):
         if not isinstance(value, Policy):
             return {name: plain(getattr(value, name)) for name in field_names(type(value))}
     elif isinstance(value, tuple | list | frozenset | set):
-        return [
-            plain(item) for item in (value if isinstance(value, tuple | list) else sorted(value, key=repr))
-        ]
+        return [plain(item) for item in (value if isinstance(value, tuple | list) else sorted(value, key=repr))]
     elif isinstance(value, dict):
         return {str(plain(key)): plain(item) for key, item in value.items()}
     return getattr(value, "__name__", None) or repr(value)
@@ -82,9 +76,7 @@ class _Watching(Rewriter):
 
             return keep
 
-        node.left, *node.comparators = (
-            self.call(keeper(k), part, self.visit(part)) for k, part in enumerate(operands)
-        )
+        node.left, *node.comparators = (self.call(keeper(k), part, self.visit(part)) for k, part in enumerate(operands))
         return node
 
 
@@ -95,9 +87,7 @@ def last_comparison(function: Any, *arguments: Any, **keywords: Any) -> list[tup
         with suppress(*FAULTS, Discarded):
             recompiled(function, lambda *context: _Watching(seen, *context))(*arguments, **keywords)
     return [
-        (text, plain(value))
-        for text, value in seen
-        if not isinstance(value, Enum) or text.split(".")[-1] != value.name
+        (text, plain(value)) for text, value in seen if not isinstance(value, Enum) or text.split(".")[-1] != value.name
     ]
 
 
@@ -117,10 +107,7 @@ def _derived(state: Any, condition: Any) -> dict[str, Plain]:
 
 
 def told(trace: Trace, reason: str, engine: Engine | None, condition: Any = None, **more: Any) -> Example:
-    steps = [
-        Step(list(map(_drawn, m.drawn)), plain(m.state), True, _derived(m.state, condition))
-        for m in trace.moves
-    ]
+    steps = [Step(list(map(_drawn, m.drawn)), plain(m.state), True, _derived(m.state, condition)) for m in trace.moves]
     if trace.unfinished is not None:
         steps.append(Step(list(map(_drawn, trace.unfinished)), None, finished=False))
     return Example(reason, constants=plain_by_name(trace.constants), steps=steps, engine=engine, **more)
@@ -135,9 +122,7 @@ def crash_of(trace: Trace, engine: Engine, shortest: bool = False) -> Crash:
 def counterexample(trace: Trace, claim: Invariant, engine: Engine, shortest: bool) -> Example:
     """The run in which an invariant breaks."""
     if claim.condition is None:
-        return told(
-            trace, f"the game is not over after {counted(claim.steps, 'step')}", engine, shortest=True
-        )
+        return told(trace, f"the game is not over after {counted(claim.steps, 'step')}", engine, shortest=True)
     states = [move.state for move in trace.moves[-2 if claim.kind == "each_step" else -1 :]]
     return told(
         trace,
@@ -158,8 +143,6 @@ def statement_at(
         node, source = definition_of(function.__code__)
         found = [part for part in ast.walk(node) if isinstance(part, kind)]
         found = [part for part in found if line is None or part.lineno <= line <= (part.end_lineno or line)]
-        if len(found) == 1 and (
-            value := found[0].test if isinstance(found[0], ast.Assert) else found[0].value
-        ):
+        if len(found) == 1 and (value := found[0].test if isinstance(found[0], ast.Assert) else found[0].value):
             return source.text(value), Place(short_path(source.filename), found[0].lineno)
     return None

@@ -75,9 +75,7 @@ def _lateness(space: Space, claim: Invariant) -> Sweep:
     if longest.get(ROOT, 0) <= claim.steps:
         return Sweep(len(space.keys), space.gap, bool(space.ended))
     if claim.steps > _LONGEST_SHOWN:
-        return Sweep(
-            len(space.keys), f"a run that shows it would have more than {_LONGEST_SHOWN:,} steps", True
-        )
+        return Sweep(len(space.keys), f"a run that shows it would have more than {_LONGEST_SHOWN:,} steps", True)
     way = [ROOT]
     while len(way) <= claim.steps + 1:
         way.append(max(going[way[-1]], key=lambda k: longest.get(k, 0)))

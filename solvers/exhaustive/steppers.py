@@ -144,9 +144,7 @@ class Stepper:
             assert draw.assignment is not None
             try:
                 if draw.sees is _Unknowable:
-                    raise Unsupported(
-                        "a `sees` that holds a list, a set or a dict", "show the policy immutable values"
-                    )
+                    raise Unsupported("a `sees` that holds a list, a set or a dict", "show the policy immutable values")
                 constants = lineup.constants_for(draw.assignment, values)
                 answer = compile_answer(draw.assignment, draw.sees, constants, draw.offer.options)
             except Unsupported as reason:
@@ -154,9 +152,7 @@ class Stepper:
                 return None
             found.append(graph.eq(answer, draw.offer.options.index(draw.value)))
             if not evaluate(found[-1]):
-                raise Disagreement(
-                    f"the policy {draw.assignment.policy.name} answers otherwise once compiled"
-                )
+                raise Disagreement(f"the policy {draw.assignment.policy.name} answers otherwise once compiled")
         return found
 
     def _at_constants(self) -> Evaluator:
@@ -189,9 +185,7 @@ class _Answers(dict[tuple[Any, ...], int]):
         return answer
 
     def conditions(self) -> Iterator[Truth]:
-        return (
-            graph.eq(substitute(self.answer, self._situation(held)), answer) for held, answer in self.items()
-        )
+        return (graph.eq(substitute([self.answer], self._situation(held))[0], answer) for held, answer in self.items())
 
 
 class Code:
@@ -220,9 +214,7 @@ class CompiledStepper(Stepper):
         super().__init__(subject, constants)
         self.code, self.expanded = code, 0
         at = self._at_constants().values
-        self.answers = [
-            [_Answers(d, terms, at) for d, terms in decisions.items()] for decisions in code.decisions
-        ]
+        self.answers = [[_Answers(d, terms, at) for d, terms in decisions.items()] for decisions in code.decisions]
 
     def _fork(self, kind: str, by: int, values: range, weights: Any, subtree: Callable[[int], Tree]) -> Tree:
         if size_of(values) > _WIDEST:
@@ -257,16 +249,12 @@ class CompiledStepper(Stepper):
     def key_of(self, state: Any, key: Hashable) -> Hashable:
         if key not in self.states:
             row = self.code.system.row_of(state)
-            self.states[key] = row and tuple(
-                scaled(variable, row[variable]) for variable in self.code.variables
-            )
+            self.states[key] = row and tuple(scaled(variable, row[variable]) for variable in self.code.variables)
         return self.states[key] or ()
 
     def state(self, key: Any) -> Any:
         variables = self.code.variables
-        return self.code.system.state_at(
-            {v: unscaled(v, held) for v, held in zip(variables, key, strict=True)}
-        )
+        return self.code.system.state_at({v: unscaled(v, held) for v, held in zip(variables, key, strict=True)})
 
     def test(self, condition: Callable[..., Any]) -> Callable[[Any], bool]:
         outcome = self.subject.compiled(condition)

@@ -33,9 +33,7 @@ def fork(kind: str, by: int, children: Iterable[Tree], weights: Sequence[int | F
     if len(merged) == 1:
         return next(iter(merged))
     scale = math.lcm(*(weight.denominator for weight in merged.values()))
-    return Fork(
-        "chance", 0, tuple(merged), tuple(w.numerator * (scale // w.denominator) for w in merged.values())
-    )
+    return Fork("chance", 0, tuple(merged), tuple(w.numerator * (scale // w.denominator) for w in merged.values()))
 
 
 def leaves(tree: Tree) -> Iterator[int]:

@@ -64,9 +64,7 @@ def measured(space: Space, measure: Measure) -> tuple[Exact, set[int]]:
 def _score(function: Callable[..., Any], state: Any) -> Exact:
     score = exact(function(state), False)
     if not isinstance(score, int | Fraction):
-        raise Misplaced(
-            f"mean() needs a function that gives a number, but it gave {score!r}.", place_of(function)
-        )
+        raise Misplaced(f"mean() needs a function that gives a number, but it gave {score!r}.", place_of(function))
     return score + 0
 
 
@@ -79,9 +77,7 @@ def _ends_first(space: Space, known: dict[int, Exact]) -> list[int]:
         for k in following:
             if k not in done:
                 if k in open_:
-                    raise NoFigure(
-                        "the game can return to an earlier state, and such odds are not worked out yet"
-                    )
+                    raise NoFigure("the game can return to an earlier state, and such odds are not worked out yet")
                 open_.add(k)
                 stack.append((k, leaves(space.trees[k])))
                 break
@@ -95,9 +91,7 @@ def _ends_first(space: Space, known: dict[int, Exact]) -> list[int]:
 def _value(tree: Tree, values: dict[int, Exact], measure: Measure) -> Exact:
     if isinstance(tree, int):
         return values[tree]
-    parts = [
-        values[child] if isinstance(child, int) else _value(child, values, measure) for child in tree.children
-    ]
+    parts = [values[child] if isinstance(child, int) else _value(child, values, measure) for child in tree.children]
     if tree.kind == "choose":
         return max(parts) if (tree.by == measure.by) == (measure.push == "max") else min(parts)
     top, bottom = 0, 1

@@ -44,7 +44,7 @@ class _Unrolling:
         self.solver.add(self.now(self.session(condition)))
 
     def _copied(self, variables: list[Term], prefix: str) -> dict[Term, Any]:
-        made = {v: self.session.copy_of(v, f"{prefix}{len(self.drawn)}_{k}") for k, v in enumerate(variables)}
+        made = {v: self.session.unknown(v, f"{prefix}{len(self.drawn)}_{k}") for k, v in enumerate(variables)}
         self.copies |= made
         self.solver.add(self.now(self.session.all_of(self.session.bounds(variables))))
         return made
@@ -56,10 +56,8 @@ class _Unrolling:
     def finish(self, transition: Transition) -> None:
         self.require(finishes(transition))
         session, row = self.session, transition.row
-        values = [self.now(session.real(x) if v.sort == "real" else session(x)) for v, x in row.items()]
-        self.solver.add(
-            [copy == x for copy, x in zip(self._copied(list(row), "s").values(), values, strict=True)]
-        )
+        values = [self.now(session.scaled(x, v.den)) for v, x in row.items()]
+        self.solver.add([copy == x for copy, x in zip(self._copied(list(row), "s").values(), values, strict=True)])
 
     def find(self, *formulas: Any) -> Any:
         self.solver.push()
@@ -87,9 +85,7 @@ class _Unrolling:
         for k, copies in enumerate(self.drawn):
             transition = problem.step if k else problem.start
             evaluate = Evaluator(fixed | row | {v: value_in(model, copy, v) for v, copy in copies.items()})
-            search.script.append(
-                [concrete(d.pick.value, evaluate) for d in transition.draws if evaluate(d.when)]
-            )
+            search.script.append([concrete(d.pick.value, evaluate) for d in transition.draws if evaluate(d.when)])
             row = {variable: evaluate(value) for variable, value in transition.row.items()}
         return True
 

@@ -24,7 +24,7 @@ from ..results import Cell, Interval, Plain
 from ..runs import as_offered
 from ..subject import Subject
 from ..telling import plain, plain_by_name
-from .session import GaveUp, Session
+from .session import UNITS, GaveUp, Session
 
 T = TypeVar("T")
 
@@ -48,9 +48,7 @@ class Cover(Generic[T]):
     `solve` gives what it found at some constants, and the conditions under which others play alike.
     """
 
-    def __init__(
-        self, subject: Subject, solve: Callable[[dict[str, Any]], tuple[T, list[Truth] | None]]
-    ) -> None:
+    def __init__(self, subject: Subject, solve: Callable[[dict[str, Any]], tuple[T, list[Truth] | None]]) -> None:
         self.subject, self.solve = subject, solve
         self.domains = subject.lineup.open
         self.gap: str | None = "the search stopped early"
@@ -75,9 +73,7 @@ class Cover(Generic[T]):
             if k == (MOST_CELLS if all(sizes) else _TRIED_BLINDLY):
                 break
             constants = dict(zip(self.domains, values, strict=True))
-            cell = Cell(
-                {label: [plain(value)] for label, value in constants.items()}, plain_by_name(constants)
-            )
+            cell = Cell({label: [plain(value)] for label, value in constants.items()}, plain_by_name(constants))
             yield Region(constants, self.solve(constants)[0], cell, constants.__eq__)
         else:
             if all(sizes):
@@ -106,17 +102,13 @@ class Cover(Generic[T]):
                 return
             alike = graph.all_of(dict.fromkeys(conditions))
             assert Evaluator(point)(alike), "a cell must hold the value that it was made from"
-            box, whole = _box(
-                session, alike, point, {pick.variables[0]: self.domains[n] for n, pick in picks.items()}
-            )
+            box, whole = _box(session, alike, point, {pick.variables[0]: self.domains[n] for n, pick in picks.items()})
             # One constant's cells are kept to intervals, which a reader can check to cover the domain.
             if len(variables) == 1 and box is not None and not whole:
                 alike, whole = graph.and_(alike, _inside(box)), True
             outside.append(z3.Not(session(alike)))
             ranges = {
-                label: _shown(pick, self.domains[label], box[pick.variables[0]])
-                if box
-                else [plain(constants[label])]
+                label: _shown(pick, self.domains[label], box[pick.variables[0]]) if box else [plain(constants[label])]
                 for label, pick in picks.items()
             }
             yield Region(constants, found, Cell(ranges, plain_by_name(constants), whole), _test(picks, alike))
@@ -146,9 +138,7 @@ def _inside(box: dict[Term, Interval]) -> Truth:
         return (graph.le if included else graph.lt)(*((variable, number) if upper else (number, variable)))
 
     return graph.all_of(
-        graph.and_(
-            within(v, span.low, span.low_included, False), within(v, span.high, span.high_included, True)
-        )
+        graph.and_(within(v, span.low, span.low_included, False), within(v, span.high, span.high_included, True))
         for v, span in box.items()
     )
 
@@ -174,14 +164,12 @@ def _box(
     return None, False
 
 
-def _edge(
-    session: Session, variable: Term, value: Any, way: int, *differs: Any
-) -> tuple[Fraction | None, bool]:
+def _edge(session: Session, variable: Term, value: Any, way: int, *differs: Any) -> tuple[Fraction | None, bool]:
     """How far the cell reaches from `value`, up or down, and whether that end belongs to it."""
     x = session(variable)
     optimiser = z3.Optimize(ctx=session.context)
-    optimiser.set(rlimit=int(session.effort * 1_000_000))
-    start = session(value if variable.sort == "int" else Fraction(value))
+    optimiser.set(rlimit=int(session.effort * UNITS))
+    start = session.scaled(value, variable.den)
     optimiser.add(*differs, *session.bounds(session.variables), x > start if way > 0 else x < start)
     goal = optimiser.minimize(x * way)
     answer = optimiser.check()

@@ -35,14 +35,9 @@ def bounds(problem: Problem, rows: Rows) -> Iterator[Truth]:
         below = [c for c in constants if c < least][-_NEAR_CONSTANTS:] + [0] * (least > 0)
         above = [c for c in constants if c > most]
         yield from (graph.le(edge, variable) for edge in (least, *below))
-        yield from (
-            graph.le(variable, edge) for edge in (most, *above[:_NEAR_CONSTANTS], *above[-_NEAR_CONSTANTS:])
-        )
-        if variable.sort == "int" and 1 < (stride := math.gcd(*(row[variable] - least for row in rows))):
+        yield from (graph.le(variable, edge) for edge in (most, *above[:_NEAR_CONSTANTS], *above[-_NEAR_CONSTANTS:]))
+        if variable.sort == "int" and (stride := math.gcd(*(row[variable] - least for row in rows))) > 1:
             yield graph.eq(graph.mod(variable, stride), least % stride)
-        elif variable.sort == "real" and variable.den:
-            whole = graph.mul(variable, variable.den)
-            yield graph.eq(graph.floor(whole), whole)
 
 
 def equalities(rows: Rows) -> Iterator[Truth]:
@@ -62,9 +57,7 @@ def equalities(rows: Rows) -> Iterator[Truth]:
             continue
         scale = math.lcm(*(weight.denominator for weight in made.values()))
         if scale <= _MOST_COEFFICIENT:
-            yield graph.eq(
-                graph.total(graph.mul(part, int(weight * scale)) for part, weight in made.items()), 0
-            )
+            yield graph.eq(graph.total(graph.mul(part, int(weight * scale)) for part, weight in made.items()), 0)
 
 
 def relations(rows: Rows) -> Iterator[Truth]:

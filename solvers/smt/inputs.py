@@ -11,9 +11,7 @@ from .session import Session
 from .simplest import simplest
 
 
-def find_inputs(
-    session: Session, promise: Promise, condition: Truth, simple: bool = False
-) -> dict[str, Any] | None:
+def find_inputs(session: Session, promise: Promise, condition: Truth, simple: bool = False) -> dict[str, Any] | None:
     """Inputs that meet the condition, or None if there are none. Raises `GaveUp` if Z3 cannot tell."""
     picks = promise.inputs
     variables = [variable for pick in picks.values() for variable in pick.variables]

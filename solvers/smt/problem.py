@@ -44,15 +44,8 @@ class Problem:
         """The sampled states from which the game goes on."""
         system = self.subject.system()
         assert system is not None
-        rows = [
-            (system.row_of(m.state), k)
-            for t in self.subject.samples
-            for k, m in enumerate(t.moves)
-            if not m.over
-        ]
-        return [
-            row | ({} if self.counter is None else {self.counter: k}) for row, k in rows if row is not None
-        ]
+        rows = [(system.row_of(m.state), k) for t in self.subject.samples for k, m in enumerate(t.moves) if not m.over]
+        return [row | ({} if self.counter is None else {self.counter: k}) for row, k in rows if row is not None]
 
 
 def finishes(outcome: Outcome | Transition) -> Truth:

@@ -35,9 +35,7 @@ def simplest(find: Callable[..., Any], model: Any, unknowns: list[tuple[Any, Ter
             if variable.sort == "bool":
                 continue
             if value_in(model, constant, variable) != goal and not allows(constant == goal):
-                grids = (
-                    (z3.IsInt(constant * parts) for parts in (1, 10, 100)) if variable.sort == "real" else ()
-                )
+                grids = (z3.IsInt(constant * parts) for parts in (1, 10, 100)) if variable.sort == "real" else ()
                 kept += next(([grid] for grid in grids if allows(grid)), [])
                 too_near = 0
                 while too_near + 1 < (distance := abs(value_in(model, constant, variable) - goal)):

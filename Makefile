@@ -1,0 +1,36 @@
+# Every target does its own set-up, in .venv. Only python3 (3.11 or later) and make are needed.
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: check test lint benchmark clean
+
+check: $(BIN)/.installed
+	$(BIN)/ruleproof check reference
+
+test: $(BIN)/.installed-dev
+	$(BIN)/pytest -n auto
+
+# mypy needs the package's folder to be called ruleproof.
+lint: $(BIN)/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	link=$$(mktemp -d) && trap 'rm -r "$$link"' EXIT && ln -s "$(CURDIR)" "$$link/ruleproof" && cd "$$link" && \
+	"$(CURDIR)/$(BIN)/mypy" --config-file ruleproof/pyproject.toml --cache-dir "$(CURDIR)/.mypy_cache" ruleproof
+
+benchmark: $(BIN)/.installed
+	$(BIN)/python benchmarks/budgets.py
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit("ruleproof needs Python 3.11 or later. Try: make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'
+	$(PYTHON) -m venv .venv
+
+$(BIN)/.installed: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable .
+	touch $@
+
+$(BIN)/.installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable '.[dev]'
+	touch $@ $(BIN)/.installed
+
+clean:
+	rm -rf .venv build dist *.egg-info .mypy_cache .pytest_cache .ruff_cache
