@@ -8,7 +8,7 @@ check: $(BIN)/.installed
 	$(BIN)/ruleproof check reference
 
 test: $(BIN)/.installed-dev
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest -n auto --dist loadfile
 
 # mypy needs the package's folder to be called ruleproof.
 lint: $(BIN)/.installed-dev

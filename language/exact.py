@@ -34,7 +34,7 @@ def round_half_up(number: Number) -> int:
 
 def number_text(number: int | Fraction) -> str:
     """The number in full: as a decimal if it is a short one, and otherwise as a fraction."""
-    whole, rest = divmod(abs(number) * 10**9, 10**9)
+    whole, rest = divmod(abs(Fraction(number)) * 10**9, 10**9)
     if rest.denominator != 1:
         return str(number)
     return f"{'-' * (number < 0)}{whole}.{int(rest):09}".rstrip("0").rstrip(".")

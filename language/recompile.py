@@ -4,6 +4,7 @@ import ast
 import copy
 import functools
 from fractions import Fraction
+from itertools import pairwise
 from types import CellType, CodeType, FunctionType, MethodType
 from typing import Any, TypeVar, cast
 
@@ -210,7 +211,7 @@ def _holds(cell: CellType, value: object) -> bool:
 def _compiled(node: Definition, free_names: list[str], old: CodeType) -> CodeType:
     """Compile inside a function that binds the free names, and a class that mangles private ones."""
     scopes = old.co_qualname.split(".")
-    classes = [name for name, inner in zip(scopes, scopes[1:], strict=False) if "<locals>" not in (name, inner)]
+    classes = [name for name, inner in pairwise(scopes) if "<locals>" not in (name, inner)]
     owner = classes[-1] if classes and classes[-1].isidentifier() else ""
     module: Any = ast.parse(f"def outer({', '.join(free_names)}):\n class _____{owner}: pass")
     module.body[0].body[0].body = [node if isinstance(node, ast.FunctionDef) else ast.Expr(node)]

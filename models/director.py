@@ -21,9 +21,12 @@ JITTER = 1  # stand-in
 
 
 class Node(Enum):
-    REGULAR = 1
-    ELITE = 1.25
-    BOSS = 1.6
+    REGULAR = auto()
+    ELITE = auto()
+    BOSS = auto()
+
+
+NODE_BUDGET: dict[Node, Number] = {Node.REGULAR: 1, Node.ELITE: 1.25, Node.BOSS: 1.6}
 
 
 class Species(IntEnum):
@@ -196,7 +199,7 @@ class Director(Game[Encounter]):
         return min(3 * frozen, max(frozen, 0.6 * offer.live_anchor * self.tier_factor(offer.tier)))
 
     def points(self, offer: Offer, power: Number) -> Number:
-        return power * offer.roll * offer.node.value * (SWARMING_BUDGET if offer.swarming else 1)
+        return power * offer.roll * NODE_BUDGET[offer.node] * (SWARMING_BUDGET if offer.swarming else 1)
 
     def frozen_budget(self, offer: Offer) -> Number:
         return self.points(offer, self.frozen_power(offer))
@@ -211,7 +214,7 @@ class Director(Game[Encounter]):
     def card(self, offer: Offer) -> Number:
         """The number that the player is shown."""
         swarm = SWARMING_BUDGET if offer.swarming and self.swarm_on_card else 1
-        return self.power_on_card(offer) * offer.node.value * swarm
+        return self.power_on_card(offer) * NODE_BUDGET[offer.node] * swarm
 
     def level(self, offer: Offer) -> int:
         """The middle of the jitter."""

@@ -104,7 +104,7 @@ class Muster(Game[Settlement]):
         return replace(s, turn=s.turn + 1) if s.turn < TURNS else self.end_season(s)
 
     def deliver(self, s: Settlement) -> Settlement:
-        return replace(s, ready=s.ready + s.forge[0], forge=s.forge[1:]) if s.forge else s
+        return replace(s, ready=s.ready + s.forge[0], forge=(*s.forge[1:], 0)) if s.forge else s
 
     def raid_lands(self, s: Settlement, play: Play) -> bool:
         """A secret turn from 4 to 8, drawn as it comes so that no state holds the secret."""
@@ -118,8 +118,10 @@ class Muster(Game[Settlement]):
             swing = play.roll("swing", normal(1, 0.22, step=0.01))
         else:
             swing = 1 + 0.05 * (play.roll("2d6", dice(2, 6)) - 7)
-        rounded = {"nearest": round_half_up, "down": floor, "up": ceil}[self.rounding]
-        return int(rounded(self.expected(s) * swing))
+        strength = self.expected(s) * swing
+        if self.rounding == "nearest":
+            return round_half_up(strength)
+        return floor(strength) if self.rounding == "down" else ceil(strength)
 
     def is_fatal(self, losses: int, s: Settlement) -> bool:
         left = s.settlers - losses
@@ -147,7 +149,7 @@ class Muster(Game[Settlement]):
             ploughs=s.ploughs + ploughs,
             ready=s.ready + repairs + (0 if self.lead_time else orders),
             damaged=s.damaged - repairs,
-            forge=(*s.forge, orders) if self.lead_time else (),
+            forge=(*s.forge[:-1], orders) if self.lead_time else (),
         )
 
     def end_season(self, s: Settlement) -> Settlement:

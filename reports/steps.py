@@ -40,17 +40,18 @@ def step_table(example: Example) -> StepTable:
     columns = [name for name in dict.fromkeys(name for state in states for name in state) if name in changed]
     if len(states) == 1 and len(states[0]) <= _MOST_COLUMNS:
         columns = list(states[0])
-    wide = len(columns) > _MOST_COLUMNS
+    # With too many fields for a column each, those that the condition reads get one, and the rest share one.
+    shared = len(columns) > _MOST_COLUMNS
+    if shared:
+        columns = [name for name in columns if name in example.read][:_MOST_COLUMNS]
     rows = []
     for k, step in enumerate(example.steps):
         happened = ", ".join(map(draw_text, step.draws)) or ("start" if k == 0 else "")
-        if wide:
-            cells = [", ".join(f"{name} {value_text(value)}" for name, value in changes[k].items())]
-        else:
-            cells = [value_text(states[k][name]) if name in states[k] else "" for name in columns]
-        rows.append([str(k), happened, *cells])
+        cells = [value_text(states[k][name]) if name in states[k] else "" for name in columns]
+        others = ", ".join(f"{name} {value_text(value)}" for name, value in changes[k].items() if name not in columns)
+        rows.append([str(k), happened, *cells, *[others] * shared])
     if len(rows) > _FIRST_ROWS + _LAST_ROWS + 1:
         skipped = ["…", f"{len(rows) - _FIRST_ROWS - _LAST_ROWS:,} more steps", *[""] * (len(rows[0]) - 2)]
         rows[_FIRST_ROWS:-_LAST_ROWS] = [skipped]
-    headings = ["what changed"] if wide else columns
-    return StepTable(["step", "what happened", *headings], rows, [False, False, *[not wide] * len(headings)])
+    rest = ["what else changed" if columns else "what changed"] * shared
+    return StepTable(["step", "what happened", *columns, *rest], rows, [False, False, *[True] * len(columns)])

@@ -18,7 +18,9 @@ def value_text(value: Plain) -> str:
     if value is None or isinstance(value, bool):
         return {None: "none", True: "yes", False: "no"}[value]
     if isinstance(value, Fraction):
-        text = number_text(value)
+        text, decimal = number_text(value), rounded(value, 20)
+        if len(text) > _LONGEST_NUMBER and decimal == value:
+            return f"{decimal:g}"
         return text if len(text) <= _LONGEST_NUMBER else f"≈{rounded(value, 6):g}"
     if isinstance(value, list):
         return f"({', '.join(map(value_text, value))})"

@@ -87,8 +87,8 @@ def module_path(name: str, others: Sequence[str]) -> Path:
     """The file or the folder of a dotted module name, found without importing anything."""
     first, *parts = name.split(".")
     spec = importlib.machinery.PathFinder.find_spec(first, [os.getcwd(), *sys.path]) if first.isidentifier() else None
-    roots = [PACKAGE] if first == "ruleproof" else [*(spec.submodule_search_locations or [spec.origin])] if spec else []
-    for root in filter(None, roots):
+    roots = list(spec.submodule_search_locations or [spec.origin or ""]) if spec else []
+    for root in [str(PACKAGE)] if first == "ruleproof" else roots:
         path = Path(root, *parts)
         for candidate in (path, path.with_suffix(".py")):
             if candidate.is_dir() or (candidate.is_file() and candidate.suffix == ".py"):

@@ -19,7 +19,7 @@ from .goals import decide_forcing, work_out
 from .inputs import ReturnsClaim, call, case_count, decide_inputs, every_case, refutation
 from .inquiry import Crash, Finding, Inquiry, Status, counted
 from .options import Options
-from .results import ERROR, FAILED, UNDECIDED, Answer, Evidence, Example, Result, Verdict
+from .results import ERROR, FAILED, UNDECIDED, Answer, Example, Result, Verdict
 from .telling import plain, plain_by_name
 
 MOST_CASES = 500  # of a contract that returns a claim; past that, some are drawn
@@ -37,7 +37,7 @@ def check(contract: Contract, name: str, options: Options, progress: Callable[[s
     inquiry = Inquiry(options, progress)
     place = place_of(contract.function)
     result = Result(name, contract.promise, "error", place, contract.known_failure)
-    result.evidence, result.figures, result.notes = inquiry.evidence, inquiry.figures, inquiry.notes
+    result.figures, result.notes = inquiry.figures, inquiry.notes
     prefix = f"{place.file}:{place.line}: " if place else ""
     if contract.mistake:
         result.message = prefix + contract.mistake
@@ -52,6 +52,8 @@ def check(contract: Contract, name: str, options: Options, progress: Callable[[s
     except RuleproofError as mistake:
         result.message = located(mistake) if where(mistake) else prefix + str(mistake)
         return result
+    finally:
+        result.evidence = inquiry.evidence
     if finding.status is Status.TRUE and (changed := inquiry.survey.changed()):
         finding = Finding(Status.LIKELY, why=changed)
     result.verdict, result.witnesses = _VERDICTS[finding.status], list(finding.witnesses)
@@ -61,7 +63,6 @@ def check(contract: Contract, name: str, options: Options, progress: Callable[[s
     elif finding.why:
         lead = {Status.LIKELY: "Not proved", Status.UNLIKELY: "No run was found that shows it"}.get(finding.status)
         result.message = f"{lead or 'Not decided'}: {finding.why.rstrip('.')}."
-    result.evidence.sort(key=lambda evidence: evidence.engine == "fuzz" and "replayed" not in evidence.summary)
     return result
 
 
@@ -75,7 +76,7 @@ def _decide(contract: Contract, inquiry: Inquiry) -> Finding:
     try:
         return decide_inputs(contract, inquiry)
     except ReturnsClaim:
-        inquiry.evidence.clear()
+        inquiry.shown.clear()
         inquiry.notes.clear()
     return _case_by_case(contract, inquiry)
 
@@ -100,33 +101,43 @@ def _case_by_case(contract: Contract, inquiry: Inquiry) -> Finding:
     complete = count is not None and count <= MOST_CASES
     cases = list(every_case(contract)) if complete else _drawn_cases(contract, inquiry)
     runs = max(min(10, inquiry.options.runs), inquiry.options.runs // max(1, len(cases)))
-    findings, shown = [], []
+    findings = []
     for k, inputs in enumerate(cases):
-        label = ", ".join(
-            f"{name}={plain(value) if isinstance(value, Model) else spelling(value)}" for name, value in inputs.items()
-        )
-        turn = f"case {k + 1} of {len(cases)}, " if inputs else ""
-        case = Inquiry(replace(inquiry.options, runs=runs), lambda text: inquiry.progress(turn + text), inquiry.survey)  # noqa: B023
-        try:
-            findings.append(_one_case(contract, inputs, case))
-        except Crash as crash:
-            crash.example, shown = replace(crash.example, inputs=plain_by_name(inputs)), []
-            raise
-        finally:
-            inquiry.figures += [replace(f, name=f"{f.name} ({label})") if label else f for f in case.figures]
-            for note in case.notes:
-                inquiry.note(note)
-            refuted = len(findings) == k or findings[-1].status is Status.FALSE
-            shown = [case.evidence] if refuted else [*shown, case.evidence]
-            inquiry.evidence[:] = _summed_up(shown)
-        if refuted:
+        findings.append(_counted_case(contract, inputs, f"case {k + 1} of {len(cases)}, ", runs, inquiry))
+        if findings[-1].status is Status.FALSE:
             break
+    else:
+        if len(cases) > 1 and inquiry.shown:
+            engine = inquiry.evidence[0].engine
+            inquiry.show(engine, f"in {'all ' * complete}{len(cases)} cases".replace("all 2 ", "both "))
     checked = [finding for finding in findings if finding.status is not Status.VACUOUS]
     finding = conjunction(checked) if checked else Finding(Status.VACUOUS)
     if finding.status is Status.TRUE and not complete:
         why = f"{counted(len(cases), 'case')} were drawn from inputs that have more than {MOST_CASES}"
         return Finding(Status.LIKELY, why=f"{why}; to prove it, draw the input with play.any in start()")
     return finding
+
+
+def _counted_case(contract: Contract, inputs: dict[str, Any], turn: str, runs: int, whole: Inquiry) -> Finding:
+    """Decide one case, and add what it showed to the whole. A failing case's evidence stands alone."""
+
+    def progress(text: str) -> None:
+        whole.progress(turn + text if inputs else text)
+
+    case = Inquiry(replace(whole.options, runs=runs), progress, whole.survey, notes=whole.notes)
+    finding = None
+    try:
+        return (finding := _one_case(contract, inputs, case))
+    except Crash as crash:
+        crash.example = replace(crash.example, inputs=plain_by_name(inputs))
+        raise
+    finally:
+        label = ", ".join(f"{name}={plain(v) if isinstance(v, Model) else spelling(v)}" for name, v in inputs.items())
+        whole.figures += [replace(f, name=f"{f.name} ({label})") if label else f for f in case.figures]
+        if finding is None or finding.status is Status.FALSE:
+            whole.shown.clear()
+        for (engine, summary), counts in case.shown.items():
+            whole.show(engine, summary, **counts)
 
 
 def _one_case(contract: Contract, inputs: dict[str, Any], inquiry: Inquiry) -> Finding:
@@ -139,19 +150,6 @@ def _one_case(contract: Contract, inputs: dict[str, Any], inquiry: Inquiry) -> F
     finding, given = decide(made.result, inquiry), plain_by_name(inputs)
     witnesses = tuple(replace(witness, inputs=given) for witness in finding.witnesses)
     return replace(finding, example=finding.example and replace(finding.example, inputs=given), witnesses=witnesses)
-
-
-def _summed_up(cases: list[list[Evidence]]) -> list[Evidence]:
-    """For several cases, one line an engine: what it showed in the first, and in how many it took part."""
-    if len(cases) == 1:
-        return cases[0]
-    summed = []
-    for engine in dict.fromkeys(evidence.engine for case in cases for evidence in case):
-        lines = [line for case in cases if (line := "; ".join(e.summary for e in case if e.engine == engine))]
-        how_many = f"{len(lines)} of {len(cases)} cases" if len(lines) < len(cases) else f"all {len(cases)} cases"
-        summary = f"{lines[0]}, in {how_many}" if len(set(lines)) == 1 else f"{how_many}, such as {lines[0]}"
-        summed.append(Evidence(engine, summary))
-    return summed
 
 
 def answer(question: CanForce | Measure, options: Options, progress: Callable[[str], None]) -> Answer:

@@ -4,7 +4,7 @@ import operator
 from dataclasses import replace
 from fractions import Fraction
 
-from ..language.claims import Both, CanForce, Claim, Comparison, Fact, Figure, Invariant, Not
+from ..language.claims import Both, CanForce, Claim, Comparison, Fact, Figure, Invariant, Measure, Not
 from ..language.exact import number_text
 from .exhaustive.values import NoFigure
 from .goals import decide_forcing, measure_name, work_out
@@ -66,8 +66,8 @@ def _negation(finding: Finding, claim: Claim) -> Finding:
 def _comparison(claim: Comparison, inquiry: Inquiry) -> Finding:
     try:
         left, right = _value(claim.left, inquiry), _value(claim.right, inquiry)
-    except NoFigure as reason:
-        return Finding(Status.UNKNOWN, why=str(reason))
+    except NoFigure as gap:
+        return Finding(Status.UNKNOWN, why=str(gap))
     if _OPERATORS[claim.operator](left, right):
         return Finding(Status.TRUE)
     sides = [(_text(side), plain(value)) for side, value in ((claim.left, left), (claim.right, right)) if side.measures]
@@ -80,13 +80,21 @@ def _value(figure: Figure, inquiry: Inquiry) -> Fraction:
     for sign, measure in figure.measures:
         if measure not in inquiry.cache:
             inquiry.cache[measure] = work_out(measure, inquiry)[0]
-            inquiry.figures.append(inquiry.cache[measure])
+            _list_figures(inquiry)
         total += sign * inquiry.cache[measure].exact
     return total
+
+
+def _list_figures(inquiry: Inquiry) -> None:
+    """The figures so far. Where they are of games with different settings, each names its game."""
+    worked_out = {measure: figure for measure, figure in inquiry.cache.items() if isinstance(measure, Measure)}
+    games = {measure: plain(measure.lineup.game) for measure in worked_out}
+    several = len(set(games.values())) > 1
+    inquiry.figures[:] = [replace(f, name=f"{f.name} in {games[m]}") if several else f for m, f in worked_out.items()]
 
 
 def _text(figure: Figure) -> str:
     terms = [(sign, measure_name(measure)) for sign, measure in figure.measures]
     if figure.constant or not terms:
-        terms.append((1 if figure.constant >= 0 else -1, number_text(abs(figure.constant))))
+        terms.append((1 if figure.constant >= 0 else -1, number_text(abs(Fraction(figure.constant)))))
     return " ".join(f"{'+' if sign > 0 else '-'} {text}" for sign, text in terms).removeprefix("+ ")

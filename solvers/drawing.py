@@ -34,7 +34,7 @@ class Drawer:
             return self.integer(lo, hi)
         way = self.integer(0, len(self.sizes))
         if way == len(self.sizes) and self.edges:
-            near = self.among(self.edges) * scale + self.integer(-1, 1)
+            near: int = self.among(self.edges) * scale + self.integer(-1, 1)
             if (lo is None or lo <= near) and (hi is None or near <= hi):
                 return near
         if lo is not None and hi is not None:

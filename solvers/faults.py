@@ -63,7 +63,10 @@ def where(fault: BaseException) -> Place | None:
     frames = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(fault.__traceback__)]
     own = [(name, line) for name, line in frames if is_users_file(name)]
     local = [(name, line) for name, line in own if not name.startswith(_INSTALLED)] or own
-    return Place(short_path(local[-1][0]), local[-1][1]) if local else None
+    if not local:
+        return None
+    name, line = max(set(local), key=local.count) if isinstance(fault, RecursionError) else local[-1]
+    return Place(short_path(name), line)
 
 
 def is_mistake(fault: BaseException) -> bool:
@@ -88,7 +91,9 @@ def describe(fault: BaseException) -> str:
 
 def _hint(fault: BaseException) -> str:
     frames = [frame for frame, _ in traceback.walk_tb(fault.__traceback__)]
-    if isinstance(fault, AttributeError) and fault.name and fault.obj is not None:
+    if isinstance(fault, AttributeError) and fault.name:
+        if fault.obj is None:
+            return ". Test for None first, and check that start() and step() return a state on every path."
         names = [name for name in dir(fault.obj) if not name.startswith("_")]
         return f". {suggest(fault.name, names)}"
     if isinstance(fault, NameError) and fault.name and frames:

@@ -114,7 +114,8 @@ def hunt(inquiry: Inquiry, trials: int, trial: Callable[[Drawer], tuple[T | None
         with _isolated(), suppress(_Failure, _Spent, Unsatisfiable):
             attempt()
     except Flaky:
-        raise unrepeatable() from None
+        if budget > 0:  # Otherwise Hypothesis has only noticed that the search was stopped.
+            raise unrepeatable() from None
     return found
 
 

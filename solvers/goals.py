@@ -11,8 +11,8 @@ from ..language.settings import spelling
 from .exhaustive.forcing import Forcing, forcing
 from .exhaustive.space import Space, explored
 from .exhaustive.values import NoFigure, measured
-from .inquiry import Disagreement, Finding, Inquiry, Status, counted
-from .invariants import covered, fuzz_runs, look_for_crashes
+from .inquiry import Disagreement, Finding, Inquiry, Status
+from .invariants import fuzz_runs, look_for_crashes, show_cells
 from .referee import holds
 from .results import Cell, Example, FigureValue, Interval
 from .runs import Trace
@@ -105,15 +105,13 @@ def decide_forcing(claim: CanForce, inquiry: Inquiry, every_cell: bool = False) 
         )
     elif safety.safe is None:
         return replace(safety, finding=Finding(Status.UNKNOWN, why=gap))
-    if cover.by_z3 and safety.safe is None:
-        inquiry.show(
-            "z3",
-            f"{counted(len(safety.cells), 'cell')} cover every {', '.join(lineup.open)}, each with a losing run",
-        )
+    if cover.by_z3 and safety.safe is not None:
+        inquiry.show("z3", f"{', '.join(f'{n}={spelling(v)}' for n, v in safety.safe.items())} is safe in every run")
     elif cover.by_z3:
-        inquiry.show("z3", f"{', '.join(f'{n}={spelling(v)}' for n, v in safety.safe.items())} is safe in every run")  # type: ignore[union-attr]
+        covering = f"every {', '.join(lineup.open)} covered by {{cell}}, each with a losing run"
+        inquiry.show("z3", covering, cell=len(safety.cells))
     elif safety.cells:
-        inquiry.show("exhaustive", f"best play over {counted(states, 'state')}")
+        inquiry.show("exhaustive", "best play over {state}", state=states)
     if stopped:
         look_for_crashes(lineup, inquiry)
     return safety
@@ -191,7 +189,8 @@ def work_out(measure: Measure, inquiry: Inquiry) -> tuple[FigureValue, list[Cell
     _compare(regions, observations)
     if stopped:
         look_for_crashes(lineup, inquiry)
-    inquiry.show("exhaustive", f"exact over {covered(states, len(regions), lineup)}")
+    inquiry.show("exhaustive", "exact over {state}", state=states)
+    show_cells(inquiry, lineup, len(regions))
     cells = sorted((replace(region.cell, value=region.found) for region in regions), key=_position)
     value = (max if _constants_push_up(measure, subject) else min)(region.found for region in regions)
     best = [cell for cell in cells if cell.value == value and lineup.open]

@@ -156,14 +156,14 @@ class _Trial:
         found = hunt(self.inquiry, 3 * self.inquiry.options.runs, trial)
         if found.failure:
             return self._refuted(found.failure, "fuzz")
-        self.inquiry.show("fuzz", f"{counted(found.trials, 'input')} fuzzed")
+        self.inquiry.show("fuzz", "{input} fuzzed", input=found.trials)
         return None
 
     def _every_case(self) -> Finding | None:
         most = self.inquiry.options.max_states
         if self.cases is None or self.cases > most:
             self.gaps.append(
-                "the inputs have no end"
+                "the inputs cannot be listed"
                 if self.cases is None
                 else f"there are more than {most:,} cases; raise --max-states"
             )
@@ -197,9 +197,9 @@ class _Trial:
                 if not (made := self._call(inputs)).failed:
                     raise Disagreement(f"Z3 found the inputs {inputs}, which do not fail in CPython")
                 return self._refuted(made, "z3")
-            for condition, reason in trouble.cuts:
+            for condition, cut in trouble.cuts:
                 if (inputs := find_inputs(session, promise, condition, simple=True)) is not None:
-                    self.inquiry.note_uncompiled(reason)
+                    self.inquiry.note_uncompiled(cut)
                     self.gaps.append("Z3 cannot read all of the contract")
                     return self._refuted(made, "z3") if (made := self._call(inputs)).failed else None
             inputs = None if self.reached else find_inputs(session, promise, graph.and_(finished, promise.checked))

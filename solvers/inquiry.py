@@ -1,5 +1,6 @@
 """The work on one contract: its limits, and what has been learnt so far."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
@@ -52,7 +53,7 @@ class Inquiry:
     options: Options
     progress: Callable[[str], None] = lambda _: None
     survey: Survey = field(default_factory=Survey)
-    evidence: list[Evidence] = field(default_factory=list)
+    shown: dict[tuple[Engine, str], Counter[str]] = field(default_factory=dict)
     figures: list[FigureValue] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     cache: dict[Any, Any] = field(default_factory=dict)
@@ -60,9 +61,20 @@ class Inquiry:
     def uses(self, engine: Engine) -> bool:
         return self.options.engine in ("auto", engine)
 
-    def show(self, engine: Engine, summary: str) -> None:
-        if Evidence(engine, summary) not in self.evidence:
-            self.evidence.append(Evidence(engine, summary))
+    def show(self, engine: Engine, summary: str, **counts: int) -> None:
+        """Add evidence. In `summary`, "{run}" stands for so many runs, summed with like evidence so far."""
+        self.shown.setdefault((engine, summary), Counter()).update(counts)
+
+    @property
+    def evidence(self) -> list[Evidence]:
+        """What decided comes first, and the fuzzing that found nothing last."""
+        found = [
+            Evidence(
+                engine, summary.format(**{noun: counted(n, noun) for noun, n in counts.items()}) if counts else summary
+            )
+            for (engine, summary), counts in self.shown.items()
+        ]
+        return sorted(found, key=lambda evidence: evidence.summary.endswith("fuzzed"))
 
     def note(self, text: str) -> None:
         if text not in self.notes:

@@ -9,12 +9,13 @@ from ..language.claims import Invariant, Lineup
 from .drawing import Drawer, random_runs
 from .exhaustive.invariants import Sweep, sweep
 from .exhaustive.space import Space, explored
-from .faults import Misplaced, place_of
+from .faults import Misplaced, is_mistake, place_of
 from .fuzz import hunt, unrepeatable
 from .inquiry import Crash, Disagreement, Finding, Inquiry, Status, counted
 from .referee import MOST_DRAWS
 from .results import Engine
-from .runs import Judge, Trace, judge_for, replay, without_detours
+from .runs import Judge, Trace, judge_for, replay
+from .shrinking import shrunk
 from .smt import bounded, induction
 from .smt.cells import Cover
 from .smt.problem import Problem, finishes, problem_for
@@ -24,6 +25,7 @@ from .telling import counterexample, crash_of
 FUZZ_DEPTH = 60
 LONG_RUN = 10_000
 SEARCH_DEPTH = 40
+_STEPS_A_RUN = 80
 _SIDE_STATES = 20_000  # for shortening a run, and for other side questions
 
 
@@ -40,12 +42,12 @@ def fuzz_runs(subject: Subject, inquiry: Inquiry, judge: Judge) -> tuple[Trace |
     found = hunt(inquiry, inquiry.options.runs, trial)
     if found.failure is None:
         _require_steps_to_finish(subject, subject.samples)
-        inquiry.show("fuzz", f"{counted(found.trials, 'run')} fuzzed")
+        inquiry.show("fuzz", "{run} fuzzed", run=found.trials)
         return None, passed
     trace = replay(subject.lineup, found.failure.constants, found.failure.script, judge)
     if not trace.failed:
         raise unrepeatable()
-    return without_detours(trace, judge), passed
+    return shrunk(trace, judge), passed
 
 
 def _require_steps_to_finish(subject: Subject, traces: list[Trace]) -> None:
@@ -73,6 +75,7 @@ class _Trial:
             (uses("fuzz"), self._fuzz),
             (uses("z3"), self._induction),
             (uses("exhaustive"), self._every_state),
+            (uses("fuzz"), self._random_runs),
             (uses("z3"), self._bounded_search),
             (uses("fuzz"), self._long_runs),
         )
@@ -80,7 +83,7 @@ class _Trial:
             if wanted and (finding := stage()):
                 return finding
         why = "; ".join(self.gaps) or "fuzzing alone proves nothing"
-        if self.reached and self.inquiry.evidence:
+        if self.reached and self.inquiry.shown:
             return Finding(Status.LIKELY, why=why)
         return Finding(
             Status.UNKNOWN,
@@ -92,7 +95,8 @@ class _Trial:
             raise Disagreement(f"the {engine} engine found a run that does not go wrong when CPython replays it")
         if self.holds:
             raise Disagreement(f"Z3 proved the claim, but the {engine} engine found a run that breaks it")
-        self.inquiry.show(engine, f"a run of {counted(len(trace.draws) - 1, 'step')}, replayed in CPython")
+        trace = shrunk(trace, self.judge, shortest=True)
+        self.inquiry.show(engine, "a run, replayed in CPython")
         if trace.end == "fault":
             raise crash_of(trace, engine, shortest)
         return Finding(Status.FALSE, counterexample(trace, self.claim, engine, shortest))
@@ -101,7 +105,20 @@ class _Trial:
         trace, passed = fuzz_runs(self.subject, self.inquiry, self.judge)
         self.reached = any(run.checked for run in passed)
         self.cut_short = any(run.end == "depth" for run in passed)
-        return trace and self._shortened(trace)
+        return self._shortened(trace) if trace else None
+
+    def _random_runs(self) -> Finding | None:
+        """Hypothesis varies a few runs in many ways. With no proof, many unrelated runs are worth trying too."""
+        options, traces = self.inquiry.options, []
+        steps = _STEPS_A_RUN * options.runs
+        for trace in islice(
+            random_runs(self.claim.lineup, self.inquiry.survey, options.seed + 1, FUZZ_DEPTH, self.judge),
+            10 * options.runs,
+        ):
+            traces.append(trace)
+            if trace.failed or (steps := steps - len(trace.moves)) < 0:
+                break
+        return self._judged(traces, "{run} fuzzed")
 
     def _long_runs(self) -> Finding | None:
         """A few very long runs: at random, and always taking the first or the last value."""
@@ -112,16 +129,20 @@ class _Trial:
         depth = max(LONG_RUN, min(self.claim.steps, 10 * LONG_RUN))
         traces = list(islice(random_runs(lineup, survey, self.inquiry.options.seed, depth, self.judge), 1))
         traces += [Drawer(edge, survey).run(lineup, depth, self.judge) for edge in (min, max) if traces]
+        return self._judged(traces, f"{{run}} of up to {depth:,} steps fuzzed")
+
+    def _judged(self, traces: list[Trace], summary: str) -> Finding | None:
         self.reached |= any(trace.checked for trace in traces)
         if failed := [trace for trace in traces if trace.failed]:
-            return self._shortened(without_detours(min(failed, key=lambda trace: len(trace.moves)), self.judge))
-        self.inquiry.show("fuzz", f"{counted(len(traces), 'run')} of up to {depth:,} steps")
+            return self._shortened(shrunk(min(failed, key=lambda trace: len(trace.moves)), self.judge))
+        self.inquiry.show("fuzz", summary, run=len(traces))
         return None
 
     def _shortened(self, trace: Trace) -> Finding:
         """Search for a shorter run than fuzzing found, or show that there is none."""
         steps = len(trace.draws) - 1
-        if steps == 0 or self.claim.kind == "ends_within" or self.inquiry.options.engine != "auto":
+        malformed = trace.fault is not None and is_mistake(trace.fault)
+        if steps == 0 or malformed or self.claim.kind == "ends_within" or self.inquiry.options.engine != "auto":
             return self._refuted(trace, "fuzz", steps == 0)
         self.inquiry.progress("shortening")
         self.subject.inquiry = self.inquiry.aside(max_states=min(_SIDE_STATES, self.inquiry.options.max_states))
@@ -145,13 +166,14 @@ class _Trial:
             self.gaps.append("Z3 cannot read the rules")
             return None
         inquiry.progress("Z3, induction")
-        lemma = claim.lemma and self.subject.compiled(claim.lemma)
-        proof = induction.prove(problem, lemma and graph.and_(finishes(lemma), lemma.value), inquiry.options.z3_effort)
+        outcome = self.subject.compiled(claim.lemma) if claim.lemma else None
+        lemma = graph.and_(finishes(outcome), outcome.value) if outcome else None
+        proof = induction.prove(problem, lemma, inquiry.options.z3_effort)
         if proof is None:
             for reason in problem.cuts:
                 inquiry.note_uncompiled(reason)
             lemma_hint = " give always() a lemma with because=, or" if claim.kind == "always" else ""
-            self.gaps.append(f"induction failed:{lemma_hint} raise --z3-effort")
+            self.gaps.append(f"induction failed, so{lemma_hint} raise --z3-effort")
             return None
         self.lemma_proved = proof.used_lemma
         helps = ["the lemma"] * proof.used_lemma + ["inferred bounds"] * proof.used_guesses
@@ -206,12 +228,13 @@ class _Trial:
         if cover.gap:
             if "--max-states" in cover.gap and reached:
                 self.reached = True
-                self.inquiry.show("exhaustive", f"the first {counted(states, 'state')}")
+                self.inquiry.show("exhaustive", "the first {state}", state=states)
             self.gaps.append(cover.gap)
             return None
         if self.reached and not reached:
             raise Disagreement("fuzzing got as far as the condition, but no state that was listed does")
-        self.inquiry.show("exhaustive", covered(states, cells, self.claim.lineup))
+        self.inquiry.show("exhaustive", "all {state}", state=states)
+        show_cells(self.inquiry, self.claim.lineup, cells)
         return Finding(Status.TRUE if reached else Status.VACUOUS)
 
     def _bounded_search(self) -> Finding | None:
@@ -229,9 +252,9 @@ class _Trial:
         return None
 
 
-def covered(states: int, cells: int, lineup: Lineup) -> str:
-    where = f", in {counted(cells, 'cell')} that cover every {', '.join(lineup.open)}" if lineup.open else ""
-    return f"all {counted(states, 'state')}{where}"
+def show_cells(inquiry: Inquiry, lineup: Lineup, cells: int) -> None:
+    if lineup.open:
+        inquiry.show("exhaustive", f"every {', '.join(lineup.open)} covered by {{cell}}", cell=cells)
 
 
 def decide_invariant(claim: Invariant, inquiry: Inquiry) -> Finding:

@@ -72,7 +72,7 @@ class Survey:
         for name, place, value, before in self._shared:
             if _snapshot(value) != before:
                 where = f"{place.file}:{place.line}: " if place else ""
-                return f"{where}a rule changes {name}, so nothing can be proved. Keep it in the state, or use functools.cache."
+                return f"{where}a rule changes {name}; keep what changes in the state, or use functools.cache"
         return None
 
     def _watch(self, name: str, place: Any, value: Any) -> None:
@@ -206,5 +206,5 @@ def _snapshot(value: Any) -> str:
         "SimpleNamespace",
     ):
         return repr(value)
-    frozen = type(value).__setattr__ is not object.__setattr__
+    frozen = any("__setattr__" in vars(cls) for cls in type(value).__mro__[:-1])
     return repr(vars(value)) if _is_users_class(type(value)) and hasattr(value, "__dict__") and not frozen else ""

@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from fractions import Fraction
 from typing import Any
 
 from ..language.claims import Claim, Figure, Lineup, player
 from ..language.domains import Domain, require_domain
 from ..language.errors import ModelError, Stuck
-from ..language.exact import exact, exact_number
+from ..language.exact import exact, exact_number, number_text
 from ..language.game import Play
 from ..language.outcomes import Outcomes
 from ..language.policies import Assignment
@@ -83,8 +82,6 @@ class Referee(Play):
         after = rule(self) if state is START else rule(state, self)
         if self.fault:  # The rule caught it, but it is not the rule's to catch.
             raise self.fault
-        if after is None and state is not None and not isinstance(state, int | str | Fraction):
-            raise Misplaced(f"{rule.__name__}() returned None. Return a state on every path.", place_of(rule))
         try:
             return after, fingerprint(after)
         except Mutable as mutable:
@@ -118,7 +115,7 @@ class Referee(Play):
         odds = exact_number(p, f"The probability of {name!r}")
         top, bottom = odds.numerator, odds.denominator
         if not 0 <= top <= bottom:
-            shown = f"{float(odds):g}" if abs(odds) < 10**300 else "huge"
+            shown = number_text(odds)
             raise self._refuse(ModelError(f"The probability of {name!r} is {shown}. Keep it from 0 to 1; 25% is 0.25."))
         certain = top in (0, bottom)
         offer = (

@@ -52,6 +52,7 @@ class Example:
     constants: dict[str, Plain] = field(default_factory=dict)
     steps: list[Step] = field(default_factory=list)
     compared: list[tuple[str, Plain]] = field(default_factory=list)  # the sides of the deciding comparison
+    read: tuple[str, ...] = ()  # the names that the condition uses
     place: Place | None = None
     engine: Engine | None = None
     shortest: bool = False

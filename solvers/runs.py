@@ -137,19 +137,3 @@ def scripted(values: list[Any]) -> Callable[[Offer], Any]:
 
 def replay(lineup: Lineup, constants: dict[str, Any], script: Script, judge: Judge = lambda _: None) -> Trace:
     return play_out(lineup, constants, map(scripted, script), judge)
-
-
-def without_detours(trace: Trace, judge: Judge) -> Trace:
-    """A run that fails likewise, with as many steps cut out as a few thousand more steps of replay can find."""
-    budget, size = 20_000, len(trace.draws) // 2
-    while size and budget > 0:
-        at = 1
-        while at + size <= len(script := trace.script) and budget > 0:
-            shorter = replay(trace.lineup, trace.constants, script[:at] + script[at + size :], judge)
-            budget -= len(script) + 10
-            if shorter.end == trace.end and type(shorter.fault) is type(trace.fault):
-                trace = shorter
-            else:
-                at += size
-        size //= 2
-    return trace

@@ -12,6 +12,7 @@ from ..language.exact import field_names, is_frozen_dataclass
 
 # Types none of whose values equals a value of another of them. The set grows as enums are met.
 _DISTINCT: set[type] = {int, str, bytes, type(None)}
+_INSTEAD: dict[type, str] = {list: "a tuple", set: "a frozenset", dict: "a frozen dataclass or a tuple of pairs"}
 
 
 class Mutable(Exception):
@@ -20,20 +21,14 @@ class Mutable(Exception):
 
     def __str__(self) -> str:
         kind = type(self.value)
-        if dataclasses.is_dataclass(kind):
-            repair = "Declare it with @dataclass(frozen=True)"
-        else:
-            repair = "Use " + {
-                list: "a tuple",
-                set: "a frozenset",
-                dict: "a frozen dataclass or a tuple of pairs",
-            }.get(kind, "numbers, strings, enums, tuples, frozensets and frozen dataclasses")
+        repair = "Declare it with @dataclass(frozen=True)" if dataclasses.is_dataclass(kind) else None
+        repair = repair or f"Use {_INSTEAD.get(kind, 'numbers, strings, enums, tuples and frozen dataclasses')}"
         return f"A state must be immutable and hashable, but state{self.path} is a {kind.__name__}. {repair}."
 
 
 def fingerprint(state: Any) -> Hashable:
     """Equal for two states only if no rule can tell them apart, which `==` does not promise: 1 == True."""
-    kind = type(state)
+    kind: Any = type(state)
     if kind in _DISTINCT:
         return state  # type: ignore[no-any-return]
     if isinstance(state, Enum):

@@ -92,7 +92,7 @@ def last_comparison(function: Any, *arguments: Any, **keywords: Any) -> list[tup
 
 
 def _drawn(draw: Drawn) -> DrawnValue:
-    offer, policy = draw.offer, draw.assignment and draw.assignment.policy.name
+    offer, policy = draw.offer, draw.assignment.policy.name if draw.assignment else None
     return DrawnValue(offer.kind, offer.name, plain(draw.value), offer.by, policy)
 
 
@@ -110,7 +110,8 @@ def told(trace: Trace, reason: str, engine: Engine | None, condition: Any = None
     steps = [Step(list(map(_drawn, m.drawn)), plain(m.state), True, _derived(m.state, condition)) for m in trace.moves]
     if trace.unfinished is not None:
         steps.append(Step(list(map(_drawn, trace.unfinished)), None, finished=False))
-    return Example(reason, constants=plain_by_name(trace.constants), steps=steps, engine=engine, **more)
+    read = getattr(getattr(condition, "__code__", None), "co_names", ())
+    return Example(reason, read=read, constants=plain_by_name(trace.constants), steps=steps, engine=engine, **more)
 
 
 def crash_of(trace: Trace, engine: Engine, shortest: bool = False) -> Crash:

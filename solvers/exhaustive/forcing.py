@@ -19,6 +19,7 @@ class Forcing:
 
 
 def forcing(space: Space, claim: CanForce) -> Forcing:
+    space.partial = True
     reached = walk_to(space, space.test(claim.goal), odds=False)
     sure = _attractor(space, reached, claim.by)
     if ROOT in sure:

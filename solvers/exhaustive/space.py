@@ -20,7 +20,7 @@ ROOT = -1  # in place of a state's number, before the start
 STEPS_A_STATE = 15  # of the compiled rules, on average, within the limit of states
 
 
-class _PastLimit(BaseException):
+class _Halt(BaseException):
     pass
 
 
@@ -35,7 +35,8 @@ class Space:
         self.parents: list[int] = []
         self.trees: dict[int, Tree] = {}
         self.ended: set[int] = set()
-        self.past_limit = False
+        self.halted = False
+        self.partial = False  # whether to go on with a few values of a draw that cannot be listed
         self._numbers: dict[Hashable, int] = {}
         self._from = ROOT
         self._most = self.subject.inquiry.options.max_states
@@ -47,7 +48,7 @@ class Space:
         """Why some states may be missing."""
         if "unlisted" in self.stepper.met:
             return f"a draw has too many values to list, or a step makes more than {MOST_DRAWS:,} draws"
-        if self.past_limit:
+        if self.halted:
             what = "states" if len(self.keys) >= self._most else "states, counting the steps between them"
             return f"the game is past the limit of {self._most:,} {what}; raise --max-states"
         return None
@@ -56,23 +57,24 @@ class Space:
         self._steps_left -= 1
         number = self._numbers.get(key)
         if self._steps_left < 0 or (number is None and len(self.keys) >= self._most):
-            raise _PastLimit
+            raise _Halt
+        if "unlisted" in self.stepper.met and not self.partial:
+            raise _Halt
         if number is None:
             number = self._numbers[key] = len(self.keys)
             self.keys.append(key)
             self.parents.append(self._from)
         return number
 
-    def expand(self, number: int) -> bool:
-        """Find the tree of a state's step. False if the limit stopped it."""
+    def expand(self, number: int) -> None:
+        """Find the tree of a state's step. The limits may halt it."""
         self._from = number
         try:
             self.trees[number] = self.stepper.tree(START if number == ROOT else self.keys[number], self._leaf)
-        except _PastLimit:
-            self.past_limit = True
+        except _Halt:
+            self.halted = True
         except Trouble:
             self.crash_after(number, lambda result: isinstance(result, FAULTS))
-        return not self.past_limit
 
     def walk(self, stops: Callable[[int], bool] = lambda _: False) -> Iterator[int]:
         """ROOT, then each state, each after its step (if it takes one) has been expanded."""
@@ -83,7 +85,7 @@ class Space:
                 self.subject.inquiry.progress(f"{number + 1:,} states")
             if self._over(number):
                 self.ended.add(number)
-            if not stops(number) and number not in self.ended and not self.past_limit:
+            if not stops(number) and number not in self.ended and not self.halted:
                 self.expand(number)
             yield number
 

@@ -31,7 +31,8 @@ def fork(kind: str, by: int, children: Iterable[Tree], weights: Sequence[int | F
     for k, child in enumerate(children):
         merged[child] = merged.get(child, 0) + (1 if weights is None else weights[k])
     if len(merged) == 1:
-        return next(iter(merged))
+        (only,) = merged
+        return only
     scale = math.lcm(*(weight.denominator for weight in merged.values()))
     return Fork("chance", 0, tuple(merged), tuple(w.numerator * (scale // w.denominator) for w in merged.values()))
 
@@ -51,5 +52,5 @@ def canonical(tree: Tree) -> Any:
     """Equal for two trees that differ only in the order of their children."""
     if isinstance(tree, int):
         return tree
-    odds = [Fraction(weight, sum(tree.weights)) for weight in tree.weights] or [None] * len(tree.children)
+    odds: list[Any] = [Fraction(weight, sum(tree.weights)) for weight in tree.weights] or [None] * len(tree.children)
     return tree.kind, tree.by, frozenset(zip(map(canonical, tree.children), odds, strict=True))

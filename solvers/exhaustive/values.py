@@ -35,7 +35,7 @@ def walk_to(space: Space, goal: Callable[[int], bool], odds: bool) -> set[int]:
             )
         if "discard" in space.stepper.met and DISCARDED in leaves(space.trees.get(number, 0)):
             space.crash_after(number, lambda result: isinstance(result, Discarded))
-        if space.past_limit and odds:
+        if space.halted and odds:
             break
     return reached
 
@@ -52,7 +52,7 @@ def measured(space: Space, measure: Measure) -> tuple[Exact, set[int]]:
         )
     if space.gap:
         raise NoFigure(space.gap)
-    values: dict[int, Exact] = dict.fromkeys(space.ended, 0) | dict.fromkeys(reached, 1)
+    values: dict[int, Exact] = {k: int(k in reached) for k in space.ended | reached}
     if function and measure.kind == "mean":
         values = {k: space.guarded(lambda: _score(function, space.state(k)), k) for k in sorted(space.ended)}  # noqa: B023
     for number in _ends_first(space, values):

@@ -95,7 +95,7 @@ def search(problem: Problem, depth: int, effort: float, progress: Callable[[str]
     covered = not problem.cuts and problem.cut_state is False
     try:
         for k in range(depth + 1):
-            progress(f"Z3, runs of {k} steps")
+            progress(f"Z3, step {k}")
             transition = problem.step if k else problem.start
             unrolling.begin(transition)
             if unrolling.run_to(problem.bad_step if k else problem.bad_start, found):

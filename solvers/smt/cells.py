@@ -24,7 +24,8 @@ from ..results import Cell, Interval, Plain
 from ..runs import as_offered
 from ..subject import Subject
 from ..telling import plain, plain_by_name
-from .session import UNITS, GaveUp, Session
+from .extents import edge
+from .session import GaveUp, Session
 
 T = TypeVar("T")
 
@@ -102,7 +103,8 @@ class Cover(Generic[T]):
                 return
             alike = graph.all_of(dict.fromkeys(conditions))
             assert Evaluator(point)(alike), "a cell must hold the value that it was made from"
-            box, whole = _box(session, alike, point, {pick.variables[0]: self.domains[n] for n, pick in picks.items()})
+            simple = all(isinstance(domain, Grid | Reals | OneOf) for domain in self.domains.values())
+            box, whole = _box(session, alike, point) if simple else (None, False)
             # One constant's cells are kept to intervals, which a reader can check to cover the domain.
             if len(variables) == 1 and box is not None and not whole:
                 alike, whole = graph.and_(alike, _inside(box)), True
@@ -131,10 +133,10 @@ def _test(picks: dict[str, Pick], alike: Truth) -> Callable[[dict[str, Any]], bo
 
 
 def _inside(box: dict[Term, Interval]) -> Truth:
-    def within(variable: Term, edge: Fraction | None, included: bool, upper: bool) -> Truth:
-        if edge is None:
+    def within(variable: Term, end: Fraction | None, included: bool, upper: bool) -> Truth:
+        if end is None:
             return True
-        number = int(edge) if edge.denominator == 1 else edge
+        number = int(end) if end.denominator == 1 else end
         return (graph.le if included else graph.lt)(*((variable, number) if upper else (number, variable)))
 
     return graph.all_of(
@@ -143,43 +145,18 @@ def _inside(box: dict[Term, Interval]) -> Truth:
     )
 
 
-def _box(
-    session: Session, alike: Truth, point: dict[Term, Any], domains: dict[Term, Domain[Any]]
-) -> tuple[dict[Term, Interval] | None, bool]:
+def _box(session: Session, alike: Truth, point: dict[Term, Any]) -> tuple[dict[Term, Interval] | None, bool]:
     """A box round the point that is proved to lie inside the cell, and whether it is the whole cell."""
     with suppress(GaveUp):
-        if all(isinstance(domain, Grid | Reals | OneOf) for domain in domains.values()):
-            session.refill()
-            box = {variable: Interval(Fraction(value), Fraction(value)) for variable, value in point.items()}
-            differs = z3.Not(session(alike))
-            for variable, value in point.items():
-                others = session(_inside({v: span for v, span in box.items() if v is not variable}))
-                (low, low_in), (high, high_in) = (
-                    _edge(session, variable, value, way, differs, others) for way in (-1, 1)
-                )
-                box[variable] = Interval(low, high, low_in, high_in)
-            inside = session(_inside(box))
-            if Evaluator(point)(_inside(box)) and session.find(inside, differs) is None:
-                return box, session.find(z3.Not(inside), session(alike)) is None
+        session.refill()
+        box = {variable: Interval(Fraction(value), Fraction(value)) for variable, value in point.items()}
+        for variable in point:
+            (low, low_in), (high, high_in) = (edge(session, alike, point, variable, way) for way in (-1, 1))
+            wider = box | {variable: Interval(low, high, low_in, high_in)}
+            if session.find(session(_inside(wider)), z3.Not(session(alike))) is None:
+                box = wider
+        return box, session.find(z3.Not(session(_inside(box))), session(alike)) is None
     return None, False
-
-
-def _edge(session: Session, variable: Term, value: Any, way: int, *differs: Any) -> tuple[Fraction | None, bool]:
-    """How far the cell reaches from `value`, up or down, and whether that end belongs to it."""
-    x = session(variable)
-    optimiser = z3.Optimize(ctx=session.context)
-    optimiser.set(rlimit=int(session.effort * UNITS))
-    start = session.scaled(value, variable.den)
-    optimiser.add(*differs, *session.bounds(session.variables), x > start if way > 0 else x < start)
-    goal = optimiser.minimize(x * way)
-    answer = optimiser.check()
-    if answer == z3.unsat:
-        end = variable.hi if way > 0 else variable.lo
-        return (None, False) if isinstance(end, float) else (Fraction(end), True)
-    if answer != z3.sat:
-        raise GaveUp
-    _, nearest, epsilon = (Fraction(str(part)) for part in goal.lower_values())
-    return (way * nearest - way, True) if variable.sort == "int" else (way * nearest, epsilon > 0)
 
 
 def _shown(pick: Pick, domain: Domain[Any], span: Interval) -> Interval | list[Plain]:

@@ -10,7 +10,7 @@ import z3
 from ...compiler.graph import Term
 from .encoding import Encoding
 
-UNITS = 2_000_000  # for each point of effort
+_UNITS = 2_000_000  # for each point of effort
 _WATCHDOG_MS = 60_000
 
 
@@ -26,7 +26,7 @@ class Session(Encoding):
         self.refill()
 
     def refill(self, share: float = 1) -> None:
-        self.left = int(self.effort * share * UNITS)
+        self.left = int(self.effort * share * _UNITS)
 
     def solver(self) -> Any:
         return z3.SimpleSolver(ctx=self.context)

@@ -1,0 +1,68 @@
+"""The package as users get it: installed outside the checkout, from a wheel and from a git URL."""
+
+import os
+import shutil
+import subprocess
+import sys
+import zipfile
+
+import pytest
+from support import ROOT, ruleproof, write
+
+NOT_SOURCE = (".*", "__pycache__", "*.egg-info", "build", "dist")
+NOT_SHIPPED = {"tests", "docs", "examples", "benchmarks"}
+
+
+def run(*command, cwd=None):
+    done = subprocess.run(list(map(str, command)), cwd=cwd, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+@pytest.fixture(scope="module")
+def source(tmp_path_factory):
+    return shutil.copytree(
+        ROOT, tmp_path_factory.mktemp("copy") / "checkout", ignore=shutil.ignore_patterns(*NOT_SOURCE)
+    )
+
+
+@pytest.fixture(scope="module")
+def wheel(source, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
+    run(sys.executable, "-m", "build", "--outdir", folder, shutil.copytree(source, folder / "checkout"))
+    return next(folder.glob("*.whl"))
+
+
+@pytest.fixture
+def git_url(source, tmp_path):
+    if not shutil.which("git") and not os.environ.get("CI"):
+        pytest.skip("git is not installed")
+    repository = shutil.copytree(source, tmp_path / "repository")
+    run("git", "init", "-q", cwd=repository)
+    run("git", "add", "-A", cwd=repository)
+    run("git", "-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "-qm", "All", cwd=repository)
+    return f"git+{repository.as_uri()}"
+
+
+def test_the_wheel_holds_every_module_and_nothing_else(source, wheel):
+    files = (path.relative_to(source) for path in source.rglob("*") if path.suffix in (".py", ".typed"))
+    expected = {f"ruleproof/{path.as_posix()}" for path in files if path.parts[0] not in NOT_SHIPPED}
+    assert {name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in name} == expected
+
+
+@pytest.mark.parametrize("origin", ["wheel", "git_url"])
+def test_an_installed_copy_checks_the_reference_and_a_users_project(request, tmp_path, origin):
+    run(sys.executable, "-m", "venv", tmp_path / "venv")
+    scripts = tmp_path / "venv" / ("Scripts" if os.name == "nt" else "bin")
+    run(scripts / "pip", "install", "-q", "-c", ROOT / "constraints.txt", request.getfixturevalue(origin))
+    project = tmp_path / "project"
+    write(project / "models" / "__init__.py", "")
+    write(project / "models" / "shop.py", "@rules\ndef price(n): return n * 0.1")
+    write(
+        project / "invariants" / "shop.py",
+        "from models.shop import price\n@contract(n=ints())\ndef c(n): return price(10 * n) == n",
+    )
+    for targets, count in (((), 1), (("reference",), 59)):
+        ran = ruleproof(
+            "check", *targets, "--require-proof", "--format", "json", cwd=project, program=[scripts / "ruleproof"]
+        )
+        assert (ran.status, len(ran.contracts)) == (0, count)
