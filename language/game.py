@@ -13,7 +13,7 @@ from .exact import Number, Opaque
 from .model import Model, note_overrides
 from .outcomes import Outcomes
 from .policies import Assignment, Policy
-from .recompile import definition_of, made_exact
+from .recompile import as_of_now, definition_of, made_exact
 from .source import gives_a_result
 
 S = TypeVar("S")
@@ -150,5 +150,5 @@ def _condition(function: Any, user: str, *takes: str) -> Condition:
             raise ModelError(wanted) from None
         if not gives_a_result(definition_of(plain.__code__)[0]):
             raise ModelError(f"{plain.__name__} returns nothing, and {user} needs its result. Add `return`.")
-    result: Condition = made_exact(function)
+    result: Condition = as_of_now(made_exact(function))
     return result

@@ -80,7 +80,7 @@ def _files_of(target: str) -> Iterator[Path]:
         )
         files = (Path(folder, name) for name in sorted(names) if name.endswith(".py") and not name.startswith("."))
         # Importing runs a file, so in a folder only those that mention contracts are touched.
-        yield from (file for file in files if file.is_file() and b"contract" in file.read_bytes())
+        yield from (file for file in files if file.is_file() and b"contract" in file.read_bytes().replace(b"\0", b""))
 
 
 def module_path(name: str, others: Sequence[str]) -> Path:

@@ -85,10 +85,11 @@ class _Trial:
         why = "; ".join(self.gaps) or "fuzzing alone proves nothing"
         if self.reached and self.inquiry.shown:
             return Finding(Status.LIKELY, why=why)
-        return Finding(
-            Status.UNKNOWN,
-            why=why if self.reached else f"no run was found that gets as far as the condition; {why}",
-        )
+        if self.reached:
+            return Finding(Status.UNKNOWN, why=why)
+        if uses("fuzz"):
+            return Finding(Status.VACUOUS, why="No fuzzed run got as far as the condition. Check each assume().")
+        return Finding(Status.UNKNOWN, why=f"no run was found that gets as far as the condition; {why}")
 
     def _refuted(self, trace: Trace, engine: Engine, shortest: bool) -> Finding:
         if not trace.failed:
