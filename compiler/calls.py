@@ -2,7 +2,6 @@
 
 import ast
 import inspect
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache, partial
@@ -13,10 +12,13 @@ from ..language.errors import ModelError
 from ..language.policies import Policy
 from ..language.recompile import definition_of, is_exact
 from ..language.source import Definition, own_nodes, parameters
-from .expressions import Closure
+from .comparisons import require_hashable
+from .constants import is_frozen, is_unrepeatable, is_users, only_reads
+from .expressions import Closure, Comprehension
 from .library import ALWAYS, HANDLERS, opaque_class
 from .objects import Builtin, construct, method_of
 from .path import Dead, Scope, cases
+from .sequences import is_set
 from .statements import Statements
 from .values import Bound, Choice, Table, Unsupported, is_known, is_transparent, present, seq
 
@@ -27,6 +29,7 @@ class Compiler(Statements):
     def __init__(self) -> None:
         super().__init__()
         self.active: list[Definition] = []
+        self.frozen: dict[int, Any] = {}
         # The code that calls the first function is ours, and is exact.
         self.scope = Scope(None, None, True, frozenset())  # type: ignore[arg-type]
 
@@ -63,12 +66,16 @@ class Compiler(Statements):
         return self._with_unknowns(callee, arguments, keywords)
 
     def _in_cpython(self, callee: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
-        if any(isinstance(value, list | dict | set | Iterator) for value in (*arguments, *keywords.values())):
-            function = getattr(callee, "__func__", callee)
-            if _is_users(function):  # It might change what it is given.
+        name = getattr(callee, "__name__", type(callee).__name__)
+        if is_unrepeatable(callee):
+            raise Unsupported(f"{name}(), which differs from call to call", "draw with `play`")
+        if arguments and is_set(arguments[0]) and (callee is tuple or "key" in keywords):  # Its order would show.
+            return self._with_unknowns(callee, arguments, keywords)
+        if not all(is_frozen(value, self.frozen) for value in (callee, *arguments, *keywords.values())):
+            if is_users(getattr(callee, "__func__", callee)) or isinstance(callee, partial | Policy):
                 return self._with_unknowns(callee, arguments, keywords)
-            if getattr(callee, "__module__", None) in ("_heapq", "_bisect", "_operator", "random"):
-                raise Unsupported(f"{callee.__name__}() on a shared list or dict", "work on a local list")
+            if not only_reads(callee):
+                raise Unsupported(f"{name}() of a value that it might change", "work on tuples or a local list")
         result = self.native(callee, *arguments, **keywords)
         if isinstance(result, Iterator):
             raise Unsupported("a generator or an iterator", "return a list or a tuple")
@@ -76,7 +83,7 @@ class Compiler(Statements):
 
     def _with_unknowns(self, callee: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
         match callee:
-            case MethodType() if callee.__func__.__name__ != "_replace":
+            case MethodType() if is_users(callee.__func__):
                 return self.call(Bound(callee.__func__, callee.__self__), *arguments, **keywords)
             case MethodType() | BuiltinMethodType() if method := method_of(callee.__self__, callee.__name__):
                 return self.call(method, *arguments, **keywords)
@@ -84,11 +91,14 @@ class Compiler(Statements):
                 return self.call(callee.func, *callee.args, *arguments, **(callee.keywords | keywords))
             case Policy():
                 return self.call(callee.function, *arguments, **keywords)
+        if callee is partial and arguments:
+            return Builtin(lambda path, /, *more, **named: path.call(*arguments, *more, **(keywords | named)))
         if handler := next((handler for function, handler in HANDLERS.items() if function is callee), None):
             return self._handle(handler, arguments, keywords)
         if hasattr(callee, "cache_parameters"):
+            require_hashable(seq(present((*arguments, *keywords.values()))))
             return self.call(callee.__wrapped__, *arguments, **keywords)
-        if _is_users(callee):
+        if is_users(callee):
             return self.follow(callee, *arguments, **keywords)
         if isinstance(callee, type) and is_transparent(callee):
             return construct(self, callee, arguments, keywords, self.arrive)
@@ -140,6 +150,11 @@ class Compiler(Statements):
         names = self._bind(node, defaults, arguments, keywords)
         source = parent.source if parent else definition_of(function.__code__)[1]
         scope = Scope(function, source, is_exact(function.__code__), _local_names(node), parent)
+        scope.indexed = _indexed_names(node)
+        if refused := _refused_part(node):
+            reason = Unsupported(*refused[1:])
+            reason.place = (source.filename, refused[0])
+            raise reason
         saved, place = (self.returns, self.loops), self.place
         self.returns, self.loops = [], []
         self.active.append(node)
@@ -175,16 +190,6 @@ class Compiler(Statements):
         return names
 
 
-def _is_users(function: Any) -> bool:
-    if not isinstance(function, FunctionType):
-        return False
-    module = function.__globals__.get("__name__", "")
-    standard = module.partition(".")[0] in sys.stdlib_module_names and function.__code__.co_filename.startswith(
-        (sys.base_prefix, "<")
-    )
-    return not standard and not module.startswith("ruleproof.language")
-
-
 _signature = cache(inspect.signature)
 
 
@@ -211,10 +216,25 @@ def _local_names(node: Definition) -> frozenset[str]:
             names.add(part.id)
         elif isinstance(part, ast.FunctionDef | ast.ClassDef | ast.MatchAs | ast.MatchStar) and part.name:
             names.add(part.name)
-        elif isinstance(part, ast.Global | ast.Nonlocal):
-            raise Unsupported(f"`{type(part).__name__.lower()}`", "return the new value")
-        elif isinstance(part, ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp) and any(
-            isinstance(inner, ast.NamedExpr) for inner in ast.walk(part)
-        ):
-            raise Unsupported(":= inside a comprehension", "use a for loop")
+        elif isinstance(part, ast.alias):
+            names.add(part.asname or part.name.partition(".")[0])
     return frozenset(names)
+
+
+@cache
+def _indexed_names(node: Definition) -> frozenset[str]:
+    stores = (part for part in ast.walk(node) if isinstance(part, ast.Subscript) and isinstance(part.ctx, ast.Store))
+    return frozenset(part.value.id for part in stores if isinstance(part.value, ast.Name))
+
+
+@cache
+def _refused_part(node: Definition) -> tuple[int, str, str] | None:
+    """The line of a construct that changes what the whole function means, what it is, and what to do."""
+    for part in own_nodes(node):
+        if isinstance(part, ast.Global | ast.Nonlocal):
+            return part.lineno, f"`{type(part).__name__.lower()}`", "return the new value"
+        if isinstance(part, ast.Yield | ast.YieldFrom):
+            return part.lineno, "a generator function", "return a list or a tuple"
+        if isinstance(part, Comprehension) and any(isinstance(inner, ast.NamedExpr) for inner in ast.walk(part)):
+            return part.lineno, ":= inside a comprehension", "use a for loop"
+    return None

@@ -1,8 +1,10 @@
 """Truth, equality, order, identity and membership, as CPython decides them."""
 
 import math
-from enum import Enum
+from collections.abc import KeysView, ValuesView
+from enum import Enum, IntEnum
 from fractions import Fraction
+from functools import cache
 from itertools import zip_longest
 from typing import Any
 
@@ -13,11 +15,13 @@ from .sequences import is_list, is_set, is_tuple, length, packed, sequence, span
 from .values import (
     Choice,
     Guarded,
+    Ledger,
     ListRef,
     Members,
     Record,
     Seq,
     Span,
+    Stream,
     Table,
     Unsupported,
     as_seq,
@@ -31,13 +35,22 @@ from .values import (
     variants,
 )
 
+_INT_HOOKS = vars(int).keys() - {"__doc__", "__new__", "__repr__", "__format__", "__hash__"}
+
+
+@cache
+def _acts_as_int(cls: type) -> bool:
+    """Whether a subclass of int, such as an IntEnum, leaves its arithmetic and its comparisons alone."""
+    added = (base for base in cls.__mro__ if base not in (int, *IntEnum.__mro__))
+    return not any(name in _INT_HOOKS for base in added for name in vars(base))
+
 
 def amount(value: Any) -> Amount | None:
     """`value` as a number, if Python's arithmetic would take it as one."""
     if is_truth(value):
         counted: Amount = graph.ite(value, 1, 0)
         return counted
-    if isinstance(value, int) and isinstance(value, Enum) and type(value).__and__ is int.__and__:
+    if isinstance(value, int) and isinstance(value, Enum) and _acts_as_int(value.__class__):
         return int(value)
     number: Amount = value
     return number if is_amount(value) else None
@@ -50,7 +63,7 @@ def truth(path: Path, value: Any) -> Truth:
             result = value if value.sort == "bool" else graph.not_(graph.eq(value, 0))
         case Choice():
             result = path.each(value, lambda variant: truth(path, variant))
-        case Seq() | ListRef() | Members():
+        case Seq() | ListRef() | Members() | Ledger():
             result = graph.any_of(guard for guard, _ in sequence(path, value, any_order=True).items)
         case Span():
             result = graph.lt(0, span_length(value))
@@ -67,14 +80,19 @@ def _class_of(value: Any) -> Any:
     return value.cls if isinstance(value, Record) else type(value)
 
 
-def _has_plain_equality(value: Any) -> bool:
-    """Whether `value` can equal only another of its own family."""
+def has_plain_equality(value: Any) -> bool:
+    """Whether `value` can equal only another of its own family, and `!=` is the opposite of `==`."""
     if not is_known(value):
         return isinstance(value, Term | Record | Seq | ListRef | Members)
-    cls = type(value)
-    ordinary = (object, type, str, tuple, list, frozenset, set, dict, range, int, Fraction, type(None))
-    infinite = cls is float and math.isinf(value)
-    return infinite or any(cls.__eq__ is known.__eq__ for known in ordinary) or is_generated(cls, "__eq__")
+    cls: Any = type(value)
+    if isinstance(value, float):
+        return cls is float and math.isinf(value)
+    if isinstance(value, int | Fraction | tuple | list | set | frozenset):
+        return amount(value) is not None or is_tuple(value) or is_list(value) or is_set(value)
+    if is_generated(cls, "__eq__"):
+        return cls.__ne__ is object.__ne__
+    ordinary: tuple[Any, ...] = (object, type, str, dict, range, type(None))
+    return any(cls.__eq__ is known.__eq__ and cls.__ne__ is known.__ne__ for known in ordinary)
 
 
 def equal(path: Path, a: Any, b: Any) -> Truth:
@@ -83,13 +101,16 @@ def equal(path: Path, a: Any, b: Any) -> Truth:
         pairs = ((graph.and_(g, h), x, y) for g, x in variants(a) for h, y in variants(b))
         return graph.any_of(graph.and_(both, equal(path, x, y)) for both, x, y in pairs if both is not False)
     if is_known(a) and is_known(b):
-        return bool(path.native(lambda: bool(a == b)))
+        try:
+            return bool(a == b)
+        except Exception:  # CPython may never compare this pair.
+            raise Unsupported("an __eq__ that raises", "return NotImplemented for other types") from None
     if is_truth(a) and is_truth(b):
         return graph.eq(a, b)
-    x, y = (int(v) if isinstance(v, int) else amount(v) for v in (a, b))
+    x, y = (int(v) if isinstance(v, int) and type(v).__eq__ is int.__eq__ else amount(v) for v in (a, b))
     if x is not None and y is not None:
         return graph.eq(x, y)
-    if not (_has_plain_equality(a) and _has_plain_equality(b)):
+    if not (has_plain_equality(a) and has_plain_equality(b)):
         raise Unsupported("== on this kind of value", "compare numbers, tuples or plain frozen dataclasses")
     if (is_tuple(a) and is_tuple(b)) or (is_list(a) and is_list(b)):
         items = zip_longest(packed(sequence(path, a)), packed(sequence(path, b)))
@@ -113,6 +134,12 @@ def subset(a: Any, b: Any) -> Truth:
     return graph.all_of(graph.or_(graph.not_(guard), others.get(v, False)) for v, guard in guards_of(a).items())
 
 
+def is_misuse_of_none(a: Any, b: Any) -> bool:
+    """Whether an operator on the two must raise: one is None, and the other has no operators of its own."""
+    plain = (v is None or amount(v) is not None or type(v) in (tuple, Seq, ListRef, Members) for v in (a, b))
+    return (a is None or b is None) and all(plain)
+
+
 def less(path: Path, a: Any, b: Any, or_equal: bool = False) -> Truth:
     """`a < b` or `a <= b`, among values that have a total order."""
     result: Truth
@@ -120,13 +147,13 @@ def less(path: Path, a: Any, b: Any, or_equal: bool = False) -> Truth:
         result = path.each(a, lambda x: path.each(b, lambda y: less(path, x, y, or_equal)))
     elif (x := amount(a)) is not None and (y := amount(b)) is not None:
         result = graph.le(x, y) if or_equal else graph.lt(x, y)
-    elif a is None or b is None:
+    elif is_misuse_of_none(a, b):
         path.fail()
     elif (is_tuple(a) and is_tuple(b)) or (is_list(a) and is_list(b)):
         result = _less_in_turn(path, sequence(path, a), sequence(path, b), or_equal)
     elif _class_of(a) is _class_of(b) and is_transparent(_class_of(a)) and is_generated(_class_of(a), "__lt__"):
         result = _less_in_turn(path, as_seq(fields_of(a).values()), as_seq(fields_of(b).values()), or_equal)
-    elif all(isinstance(v, Term) or (type(v) in (int, Fraction, float) and v == v) for v in (a, b)):
+    elif all(amount(v) is not None or (type(v) is float and math.isinf(v)) for v in (a, b)):
         first, second = (v if isinstance(v, float) else 0 for v in (a, b))  # One of them is infinite.
         result = first <= second if or_equal else first < second
     elif type(a) is type(b) is str:
@@ -173,8 +200,8 @@ def contains(path: Path, container: Any, item: Any) -> Truth:
         result = path.each(item, lambda variant: path.native(lambda: variant in container))
     elif isinstance(container, Span | range):
         result = path.each(item, lambda variant: in_span(container, variant))
-    elif is_tuple(container) or is_list(container) or is_set(container) or type(container) in (dict, Table):
-        if not (is_tuple(container) or is_list(container)):
+    elif (ordered := _is_searched_in_order(container)) or is_set(container) or _is_keyed(container):
+        if not ordered:
             require_hashable(item)
         items = sequence(path, container, any_order=True).items
         result = graph.any_of(graph.and_(guard, equal(path, member, item)) for guard, member in items)
@@ -183,21 +210,34 @@ def contains(path: Path, container: Any, item: Any) -> Truth:
     return result
 
 
+def _is_searched_in_order(container: Any) -> bool:
+    return is_tuple(container) or is_list(container) or isinstance(container, Stream | ValuesView)
+
+
+def _is_keyed(container: Any) -> bool:
+    return type(container) in (dict, Table, Ledger) or isinstance(container, KeysView)
+
+
 def require_hashable(value: Any) -> None:
     for _, variant in variants(value):
         if isinstance(variant, Seq | Record):
             for part in variant.fields.values() if isinstance(variant, Record) else (v for _, v in variant.items):
                 require_hashable(part)
-        elif isinstance(variant, ListRef | Table | list | dict | set) or (
+        elif isinstance(variant, ListRef | Table | Ledger | list | dict | set) or (
             isinstance(variant, Members) and variant.cls is set
         ):
             raise Unsupported("a list, set or dict as a key", "use a tuple")
+        elif is_known(variant):
+            try:
+                hash(variant)
+            except TypeError:
+                raise Unsupported("a key that cannot be hashed", "use a tuple or a frozen dataclass") from None
 
 
 def in_span(span: Span | range, item: Any) -> Truth:
     number = amount(item)
     if number is None:
-        if isinstance(item, int) or not _has_plain_equality(item):
+        if isinstance(item, int) or not has_plain_equality(item):
             raise Unsupported("looking for this kind of value in a range", "convert it with int()")
         return False
     offset = graph.sub(number, span.start)

@@ -16,7 +16,7 @@ from .objects import Builtin
 from .path import Path, cases
 from .picks import Pick, among, any_number, from_domain, on_grid
 from .sequences import sequence, span_length, whole
-from .values import Record, Span, Symbolic, Table, Unsupported, first_of, is_amount, is_known, select
+from .values import Ledger, Record, Span, Symbolic, Table, Unsupported, first_of, is_amount, is_known, select
 
 # What a policy's answer is, where it is not the position of an option.
 FAILED, DISCARDED, CUT = -1, -2, -3
@@ -130,6 +130,8 @@ class Player:
     def _answer(self, path: Compiler, assignment: Assignment, options: Any, sees: Any) -> Any:
         """The option that the policy picks. All that its constants decide is in one `decision` term."""
         items = None if isinstance(options, Span | range) else sequence(path, options, any_order=True).items
+        stuck = graph.le(span_length(options), 0) if items is None else graph.not_(graph.any_of(g for g, _ in items))
+        path.fail_if(stuck)
         constants = self.lineup.constants_for(assignment, self.constants)
         position, reasons = answer_position(path, assignment, sees, constants, options if items is None else items)
         if self.lineup.labels[assignment]:
@@ -154,7 +156,7 @@ def answer_position(
     def position(answer: Any) -> Any:
         if isinstance(options, Span | range):
             path.fail_if(graph.not_(in_span(options, answer)))
-            offset = graph.sub(amount(answer), options.start)  # type: ignore[arg-type]
+            offset = graph.sub(_amount(amount(answer)), options.start)
             return graph.floor(offset) if options.step == 1 else graph.floordiv(offset, options.step)
         found = [(graph.and_(guard, equal(path, item, answer)), k) for k, (guard, item) in enumerate(options)]
         path.fail_if(graph.not_(graph.any_of(guard for guard, _ in found)))
@@ -178,7 +180,7 @@ def _option(path: Path, options: Any) -> Pick:
         if options.step == 1:
             return on_grid(options.start, graph.sub(options.stop, 1))
         return on_grid(0, graph.sub(size, 1), options.start, options.step)
-    if isinstance(options, Spread | Table | dict | domains.Domain | outcomes.Outcomes):
+    if isinstance(options, Spread | Table | Ledger | dict | domains.Domain | outcomes.Outcomes):
         raise Unsupported("a draw from this kind of value", "give it a sequence")
     items = sequence(path, options, any_order=True).items
     path.fail_if(graph.not_(graph.any_of(guard for guard, _ in items)))

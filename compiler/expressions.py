@@ -10,13 +10,14 @@ from ..language.exact import exact
 from ..language.source import Definition
 from . import graph
 from .comparisons import truth
+from .dicts import table_of
 from .graph import Truth
-from .library import EAGER, first_item, set_of, table_of
+from .library import EAGER, first_item, set_of
 from .objects import Super, attribute
-from .operators import binary, compare, slice_of, subscript, unary, uses_doubles
+from .operators import binary, compare, slice_of, subscript, unary
 from .path import UNBOUND, Path, Scope, cases
-from .sequences import joined, sequence, unpacked
-from .values import Choice, Guarded, Symbolic, Table, Unsupported, as_seq, is_known, present, seq
+from .sequences import by_length, joined, sequence, uses_doubles
+from .values import Choice, Guarded, Symbolic, Table, Unsupported, as_seq, is_dense, is_known, present, seq, variants
 
 Comprehension = ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
 
@@ -118,7 +119,7 @@ class Expressions(Path):
 
     def _no_double(self, value: Any) -> Any:
         """Refuse a double that no conversion has seen, as from an object's own __getitem__."""
-        if is_known(value) and exact(value, False) is not value:
+        if any(is_known(variant) and exact(variant, False) is not variant for _, variant in variants(value)):
             raise uses_doubles()
         return value
 
@@ -160,8 +161,11 @@ class Expressions(Path):
     def _elements(self, nodes: list[ast.expr]) -> Any:
         result: Any = ()
         for node in nodes:
-            starred = isinstance(node, ast.Starred)
-            more = sequence(self, self._eagerly(node.value)) if starred else as_seq([self.value(node)])  # type: ignore[attr-defined]
+            more = (
+                sequence(self, self._eagerly(node.value))
+                if isinstance(node, ast.Starred)
+                else as_seq([self.value(node)])
+            )
             result = joined(as_seq(result), more)
         return result
 
@@ -185,7 +189,9 @@ class Expressions(Path):
         positional = [*given.posonlyargs, *given.args]
         pairs = [*zip(positional[len(positional) - len(given.defaults) :], given.defaults, strict=True)]
         pairs += [(name, default) for name, default in zip(given.kwonlyargs, given.kw_defaults, strict=True) if default]
-        self.scope.captured = True
+        scope: Scope | None = self.scope
+        while scope:
+            scope.captured, scope = True, scope.parent
         return Closure(node, self.scope, {name.arg: self.value(default) for name, default in pairs})
 
     _Lambda = closure
@@ -206,8 +212,13 @@ class Expressions(Path):
         """The value of an expression that is about to be read to its end."""
         return seq(self._comprehension(node)) if isinstance(node, ast.GeneratorExp) else self.value(node)
 
-    def _comprehension(self, node: Comprehension, stops: Callable[[Any], Truth] | None = None) -> list[Guarded]:
-        """The items that it gives, up to and with the first at which the reader `stops`."""
+    def _comprehension(self, node: Comprehension) -> list[Guarded]:
+        return self._generated(node, self.value(node.generators[0].iter))
+
+    def _generated(
+        self, node: Comprehension, outermost: Any, read: Callable[[Any], tuple[Any, Truth]] = lambda item: (item, False)
+    ) -> list[Guarded]:
+        """What `read` makes of each item, up to and with the first at which it says to stop."""
         element = ast.Tuple([node.key, node.value], lineno=node.lineno) if isinstance(node, ast.DictComp) else node.elt
         items: list[Guarded] = []
         stopped: Truth = False
@@ -227,17 +238,15 @@ class Expressions(Path):
             nonlocal stopped
             if depth < len(node.generators):
                 return loop(depth, self.value(node.generators[depth].iter), reached)
-            items.append((reached, self.value(element)))
-            if stops:
-                stopped = graph.or_(stopped, graph.and_(reached, stops(items[-1][1])))
+            item, stops = read(self.value(element))
+            items.append((reached, item))
+            stopped = graph.or_(stopped, graph.and_(reached, stops))
 
-        outermost = self.value(node.generators[0].iter)
         targets = (part for clause in node.generators for part in ast.walk(clause.target))
-        local = frozenset(part.id for part in targets if isinstance(part, ast.Name))
+        local = frozenset(part.id for part in targets if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store))
         outer = self.scope
         with self.inside(replace(outer, local=local, parent=outer, names={}, captured=False)):
             loop(0, outermost, True)
-            outer.captured |= self.scope.captured
         return items
 
     def _Call(self, node: ast.Call) -> Any:
@@ -245,39 +254,60 @@ class Expressions(Path):
         if callee is super and not node.args:
             return Super(self._outer("__class__"), self._first_argument())
         generator = node.args[0] if node.args and isinstance(node.args[0], ast.GeneratorExp) else None
-        lazy = generator and any(callee is reader for reader in (any, all, next))
-        if generator and lazy and not node.keywords and len(node.args) <= 1 + (callee is next):
-            return self._short_circuit(callee, generator, node.args[1:])
-        before = self.effects()
-        arguments = []
-        for argument in node.args:
-            if isinstance(argument, ast.Starred):
-                arguments += unpacked(self, self._eagerly(argument.value))
-            elif argument is generator and any(callee is reader for reader in EAGER):
-                arguments.append(self._eagerly(argument))
-            else:
-                arguments.append(self.value(argument))
-        keywords = self._keywords(node)
+        if generator and any(callee is reader for reader in (*EAGER, any, all, next)):
+            return self._read(callee, generator, node)
+        arguments, keywords = as_seq(self._elements(node.args)), self._keywords(node)
         self.place = (self.scope.source.filename, node.lineno)
-        result = self.call(callee, *arguments, **keywords)
-        if generator and len(node.args) + len(keywords) > 1 and self.effects()[1:] != before[1:]:
-            raise Unsupported("a draw or an assume in a generator that has other arguments", "use [...]")
-        return result
+        if is_dense(arguments.items):
+            return self.call(callee, *(value for _, value in arguments.items), **keywords)
+        return self.each_of(by_length(arguments), lambda values: self.call(callee, *values, **keywords))
 
-    def _short_circuit(self, reader: Any, generator: ast.GeneratorExp, defaults: list[ast.expr]) -> Any:
+    def _read(self, reader: Any, generator: ast.GeneratorExp, call: ast.Call) -> Any:
+        """A built-in function of a generator, which runs only once the other arguments are worked out."""
+        outermost = self.value(generator.generators[0].iter)
+        with self.watching() as between:
+            others, keywords = as_seq(self._elements(call.args[1:])), self._keywords(call)
+        reason = Unsupported("a generator whose draws or changes mix with those of its reader", "use [...]")
+        arguments, short = [value for _, value in others.items], reader in (any, all, next)
+        if between.changes or not is_dense(others.items):
+            raise reason
+        if short and (keywords or len(arguments) > (reader is next)):
+            self.fail()
         if reader is next:
-            given = [self.value(default) for default in defaults]
-            return first_item(self, self._comprehension(generator, lambda _: True), *given)
-        verdicts: list[Truth] = []
+            return first_item(self, self._generated(generator, outermost, lambda item: (item, True)), *arguments)
+        if short:
+            return self._short_circuit(reader is any, generator, outermost)
 
-        def stops(item: Any) -> Truth:
-            holds = truth(self, item)
-            verdicts.append(holds if reader is any else graph.not_(holds))
-            return verdicts[-1]
+        made: list[Guarded] = []
 
-        items = self._comprehension(generator, stops)
-        found = graph.any_of(graph.and_(guard, verdict) for (guard, _), verdict in zip(items, verdicts, strict=False))
-        return found if reader is any else graph.not_(found)
+        def items() -> list[Guarded]:
+            with self.watching() as effects:
+                made.extend(self._generated(generator, outermost))
+            if effects.changes and keywords:
+                raise reason
+            self.place = (self.scope.source.filename, call.lineno)
+            return made
+
+        # Having no items stops min or max only once the generator has ended.
+        needs_one = reader in (min, max) and "default" not in keywords
+
+        def result(given: list[Guarded]) -> Any:
+            spare = {"default": given[0][1] if given else None} if needs_one else {}
+            return self.call(reader, seq(given), *arguments, **keywords, **spare)
+
+        value = result(items()) if reader is sorted else self.in_turns(items, result, reason)
+        self.fail_if(needs_one and graph.not_(graph.any_of(guard for guard, _ in made)))
+        return value
+
+    def _short_circuit(self, wanted: bool, generator: ast.GeneratorExp, outermost: Any) -> Truth:
+        """`any`, which looks for a true item, or `all`, which looks for a false one."""
+
+        def read(item: Any) -> tuple[Truth, Truth]:
+            decisive = graph.eq(truth(self, item), wanted)
+            return decisive, decisive
+
+        items = self._generated(generator, outermost, read)
+        return graph.eq(graph.any_of(graph.and_(guard, decisive) for guard, decisive in items), wanted)
 
     def _keywords(self, node: ast.Call) -> dict[str, Any]:
         keywords: dict[str, Any] = {}

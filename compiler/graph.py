@@ -239,7 +239,8 @@ def floordiv(a: Amount, b: Amount) -> Amount:
         return 0
     if _wider(a, b) == "real" or not (isinstance(a, Term) or isinstance(b, Term)):
         return floor(div(a, b))
-    return _term("floordiv", (a, b), "int", *map(_floored, _quotient_bounds(a, b)))  # type: ignore[arg-type]
+    lo, hi = _quotient_bounds(a, b)
+    return _term("floordiv", (a, b), "int", _floored(lo), _floored(hi))
 
 
 def mod(a: Amount, b: Amount) -> Amount:

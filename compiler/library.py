@@ -4,17 +4,23 @@ import ast
 import dataclasses
 import itertools
 import math
+from abc import ABCMeta
 from collections.abc import Callable
+from contextlib import suppress
+from enum import EnumMeta
 from fractions import Fraction
-from typing import Any, TypeVar
+from types import UnionType
+from typing import Any, TypeVar, Union, get_args, get_origin
 
 from ..language.contracts import assume
-from ..language.exact import round_half_up
+from ..language.exact import is_named_tuple
 from . import graph
 from .comparisons import amount, less, require_hashable, truth
+from .dicts import entries, is_dict, table_of
 from .graph import Amount, Term, Truth
-from .operators import binary, rounded_half_even, uses_doubles
-from .path import UNBOUND, Path, cases
+from .numeric import NUMERIC
+from .operators import binary
+from .path import UNBOUND, Dead, Path, cases
 from .sequences import (
     arranged,
     is_list,
@@ -37,12 +43,12 @@ from .values import (
     Seq,
     Span,
     Stream,
-    Table,
     Unsupported,
-    as_seq,
+    distinct,
     fields_of,
     first_of,
     is_amount,
+    is_dense,
     is_known,
     is_transparent,
     members,
@@ -50,12 +56,13 @@ from .values import (
     present,
     record,
     seq,
+    variants,
 )
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 # How each function is compiled. A handler takes the path, then the function's own arguments.
-HANDLERS: dict[Any, Callable[..., Any]] = {}
+HANDLERS: dict[Any, Callable[..., Any]] = dict(NUMERIC)
 # Those that make a list or an iterator, which the compiler must follow even when its items are known.
 ALWAYS = (list, sorted, reversed, enumerate, zip, map, filter, itertools.pairwise, itertools.product, print)
 # Those that read all of their first argument at once, so that it may be a generator expression.
@@ -70,73 +77,6 @@ def handles(*functions: Any) -> Callable[[F], F]:
         return handler
 
     return register
-
-
-def _of_a_number(function: Any, formula: Callable[[Amount], Any]) -> None:
-    def of_variant(path: Path, value: Any) -> Any:
-        if is_known(value):
-            return path.native(function, value)
-        if (number := amount(value)) is None:
-            raise Unsupported(f"{function.__name__}() of this kind of value", "give it a number")
-        return formula(number)
-
-    HANDLERS[function] = lambda path, value, /: path.each(value, lambda variant: of_variant(path, variant))
-
-
-def _ceil(x: Amount) -> Amount:
-    return x if graph.sort_of(x) == "int" else graph.mul(graph.floor(graph.mul(x, -1)), -1)
-
-
-def _truncated(x: Amount) -> Any:
-    return graph.ite(graph.lt(x, 0), _ceil(x), graph.floor(x))
-
-
-_of_a_number(math.floor, graph.floor)
-_of_a_number(math.ceil, _ceil)
-_of_a_number(math.trunc, _truncated)
-_of_a_number(int, _truncated)
-_of_a_number(abs, lambda x: graph.maximum(graph.maximum(x, graph.mul(x, -1)), 0))
-_of_a_number(round_half_up, lambda x: x if graph.sort_of(x) == "int" else graph.floor(graph.add(x, Fraction(1, 2))))
-
-
-def _number(value: Any) -> Amount:
-    if (number := amount(value)) is None:
-        raise Unsupported("this call on a value that may not be a number", "test for the other case first")
-    return number
-
-
-@handles(round)
-def _round(path: Path, number: Any, ndigits: Any = None) -> Any:
-    if ndigits is None:
-        return path.each(number, lambda variant: rounded_half_even(_number(variant)))
-    if type(ndigits) is not int:
-        raise Unsupported("round() to a varying number of digits", "use a constant")
-    unit = Fraction(10) ** -ndigits
-    result = graph.mul(rounded_half_even(graph.div(_number(number), unit)), unit)
-    return graph.floor(result) if graph.sort_of(_number(number)) == "int" else result
-
-
-@handles(Fraction)
-def _fraction(path: Path, top: Any, bottom: Any = 1, /) -> Any:
-    path.fail_if(graph.eq(_number(bottom), 0))
-    return graph.div(_number(top), _number(bottom))
-
-
-@handles(float)
-def _float(path: Path, value: Any, /) -> Any:
-    raise uses_doubles()
-
-
-@handles(divmod)
-def _divmod(path: Path, a: Any, b: Any, /) -> Any:
-    return seq(present(binary(path, op, a, b) for op in (ast.FloorDiv, ast.Mod)))
-
-
-@handles(pow)
-def _pow(path: Path, base: Any, exponent: Any, /) -> Any:
-    if type(exponent) is not int or exponent < 0:
-        raise Unsupported("pow() with this exponent", "use **")
-    return binary(path, ast.Pow, base, exponent)
 
 
 @handles(bool)
@@ -154,14 +94,18 @@ def _print(path: Path, *values: Any, **options: Any) -> None:
     return None
 
 
+def _refuse_iterator(name: str, value: Any) -> None:
+    if any(isinstance(variant, Stream) for _, variant in variants(value)):
+        raise Unsupported(f"{name}() of an iterator or of a dict's view", "wrap it in tuple()")
+
+
 @handles(len)
 def _len(path: Path, value: Any, /) -> Any:
     if isinstance(value, Choice):
         return path.each(value, lambda variant: _len(path, variant))
     if is_known(value):
         return path.native(len, value)
-    if isinstance(value, Stream):
-        path.fail()
+    _refuse_iterator("len", value)
     return span_length(value) if isinstance(value, Span) else length(sequence(path, value, any_order=True))
 
 
@@ -185,14 +129,16 @@ def _list(path: Path, values: Any = (), /) -> ListRef:
 
 
 def set_of(items: list[Guarded], cls: type) -> Any:
-    guards: dict[Any, Truth] = {}
+    found: list[Guarded] = []
     for guard, item in items:
         require_hashable(item)
         options = cases(item)
         if options is None or not all(is_known(value) for _, value in options):
             raise Unsupported("a set of values that vary this widely", "keep enums, strings or small ints in sets")
-        for condition, value in options:
-            guards[value] = graph.or_(guards.get(value, False), graph.and_(guard, condition))
+        found += [(graph.and_(guard, condition), value) for condition, value in options]
+    guards: dict[Any, Truth] = dict.fromkeys(distinct(value for _, value in found), False)
+    for guard, value in found:
+        guards[value] = graph.or_(guards[value], guard)
     return members(guards, cls)
 
 
@@ -234,29 +180,48 @@ def mapped(path: Path, items: list[Guarded], action: Callable[[Any], Any]) -> li
 def _keyed(path: Path, values: Any, key: Any) -> list[Guarded]:
     """Each item with its key. Without a key, equal items are alike, so a set's order does not matter."""
     items = sequence(path, values, any_order=key is None).items
-    return mapped(path, items, lambda item: (item, item if key is None else path.call(key, item)))
+
+    def rank(item: Any) -> Any:
+        return path.each(key, lambda function: item if function is None else path.call(function, item))
+
+    with path.watching() as effects:
+        keyed = mapped(path, items, lambda item: (item, rank(item)))
+    if effects.changes:
+        raise Unsupported("a key function that changes a list", "only read the item")
+    return keyed
 
 
 def _extreme(path: Path, largest: bool, arguments: tuple[Any, ...], key: Any, default: Any) -> Any:
     if len(arguments) != 1 and (not arguments or default is not _MISSING):
         path.fail()
-    items = _keyed(path, arguments[0] if len(arguments) == 1 else seq(present(arguments)), key)
+    values = arguments[0] if len(arguments) == 1 else seq(present(arguments))
+    found, best = path.in_turns(
+        lambda: _keyed(path, values, key),
+        lambda items: _best(path, largest, items, key is None),
+        Unsupported("a key function that draws or assumes, and may give no number", "work out the keys first"),
+    )
+    if default is _MISSING:
+        path.fail_if(graph.not_(found))
+        return best
+    return merge(found, best, default)
+
+
+def _best(path: Path, largest: bool, items: list[Guarded], own_keys: bool) -> tuple[Truth, Any]:
+    """Whether there is an item, and the first whose key no other beats."""
     found: Truth = False
-    best = best_key = None
+    best: Any = None
+    best_key: Any = None
     for guard, (item, rank) in items:
         if found is False:
             best, best_key = item, rank
-        elif key is None and found is True and is_amount(best) and is_amount(item):
+        elif own_keys and found is True and is_amount(best) and is_amount(item):
             best = best_key = graph.ite(guard, (graph.maximum if largest else graph.minimum)(best, item), best)
         else:
             pair = (best_key, rank) if largest else (rank, best_key)
             beats = path.branch(graph.and_(guard, found), lambda: less(path, *pair), lambda: guard)  # noqa: B023
             best, best_key = merge(beats, item, best), merge(beats, rank, best_key)
         found = graph.or_(found, guard)
-    if default is _MISSING:
-        path.fail_if(graph.not_(found))
-        return best
-    return merge(found, best, default)
+    return found, best
 
 
 HANDLERS[min] = lambda path, *values, key=None, default=_MISSING: _extreme(path, False, values, key, default)
@@ -267,13 +232,17 @@ def in_sorted_order(path: Path, values: Any, key: Any, reverse: Any) -> Any:
     """Each item goes to its rank: the number of items that come before it."""
     if not isinstance(reverse, bool):
         return path.branch(
-            truth(path, reverse),
+            truth(path, whole(reverse)),
             lambda: in_sorted_order(path, values, key, True),
             lambda: in_sorted_order(path, values, key, False),
         )
-    if is_known(values) and is_known(key):
-        return tuple(path.native(sorted, values, key=key, reverse=reverse))
+    if is_known(values) and key is None:
+        return tuple(path.native(sorted, values, reverse=reverse))
     items = _keyed(path, values, key)
+    keys = [rank for _, (_, rank) in items]
+    if is_dense(items) and all(map(is_known, keys)):
+        order = path.native(sorted, range(len(keys)), key=keys.__getitem__, reverse=reverse)
+        return seq(present(items[k][1][0] for k in order))
     ranks: list[Amount] = [0] * len(items)
     fails = path.trouble.fails
     for (i, (g, (_, early))), (j, (h, (_, late))) in itertools.combinations(enumerate(items), 2):
@@ -294,8 +263,9 @@ def _sorted(path: Path, values: Any, /, *, key: Any = None, reverse: Any = False
 
 @handles(reversed)
 def _reversed(path: Path, values: Any, /) -> Stream:
-    if isinstance(values, Stream):
-        path.fail()
+    _refuse_iterator("reversed", values)
+    if is_known(values) and not (is_tuple(values) or is_list(values)):
+        return stream(path, sequence(path, path.native(lambda: tuple(reversed(values)))).items, ())
     return stream(path, sequence(path, values).items[::-1], (values,))
 
 
@@ -336,11 +306,24 @@ def _product(path: Path, *iterables: Any, repeat: Any = 1) -> Stream:
 
 def _lazily(path: Path, values: Any, action: Callable[[Any], Any]) -> list[Guarded]:
     """`mapped`, where CPython would run `action` later or never, so it must have no effect."""
-    before = path.effects()
-    results = mapped(path, sequence(path, values).items, action)
-    if path.effects() != before:
-        raise Unsupported("map() or filter() of a function that may raise or draw", "use a comprehension")
+    items, reason = sequence(path, values).items, "map() or filter() of a function that may raise or draw"
+    if any(_may_change(item) for _, item in items):
+        raise Unsupported("map() or filter() over lists", "use a comprehension")
+    results = None
+    with suppress(Dead), path.watching() as effects:
+        results = mapped(path, items, action)
+    if effects or results is None:
+        raise Unsupported(reason, "use a comprehension")
     return results
+
+
+def _may_change(value: Any) -> bool:
+    match value:
+        case Choice(parts) | Seq(parts):
+            return any(_may_change(part) for _, part in parts)
+        case Record():
+            return any(map(_may_change, value.fields.values()))
+    return not (is_known(value) or isinstance(value, Term | Members))
 
 
 @handles(map)
@@ -377,10 +360,18 @@ def is_instance(path: Path, value: Any, cls: Any, /) -> Any:
         return path.each(value, lambda variant: is_instance(path, variant, cls))
     if is_known(value):
         return path.native(isinstance, value, cls)
+    if not _goes_by_class(cls):
+        raise Unsupported("isinstance() with a protocol or a metaclass", "name an ordinary class")
     answers = {path.native(issubclass, possible, cls) for possible in _classes(value)}
     if len(answers) != 1:
         raise Unsupported("isinstance() on a number that may be an int or a fraction", "compare it with floor(x)")
     return answers.pop()
+
+
+def _goes_by_class(cls: Any) -> bool:
+    if type(cls) is tuple or get_origin(cls) in (Union, UnionType):
+        return all(map(_goes_by_class, cls if type(cls) is tuple else get_args(cls)))
+    return type(cls) in (type, ABCMeta, EnumMeta)
 
 
 def _classes(value: Any) -> tuple[type, ...]:
@@ -390,13 +381,19 @@ def _classes(value: Any) -> tuple[type, ...]:
         return (value.cls,)
     if is_tuple(value) or is_list(value):
         return (tuple,) if is_tuple(value) else (list,)
-    return (dict,) if isinstance(value, Table) else (range,) if isinstance(value, Span) else ()
+    return (dict,) if is_dict(value) else (range,) if isinstance(value, Span) else ()
 
 
 @handles(dataclasses.replace)
+def _replace(path: Path, original: Any, /, **changes: Any) -> Any:
+    def of_variant(value: Any) -> Any:
+        path.fail_if(is_named_tuple(value.cls if isinstance(value, Record) else type(value)))
+        return replaced(path, value, **changes)
+
+    return path.each(original, of_variant)
+
+
 def replaced(path: Path, original: Any, /, **changes: Any) -> Any:
-    if isinstance(original, Choice):
-        return path.each(original, lambda variant: replaced(path, variant, **changes))
     cls = original.cls if isinstance(original, Record) else type(original)
     if original is None or (is_transparent(cls) and changes.keys() - fields_of(original).keys()):
         path.fail()
@@ -412,18 +409,12 @@ def opaque_class(cls: type) -> Unsupported:
     )
 
 
-def table_of(path: Path, pairs: Any) -> Any:
-    """A dict of (key, value) pairs."""
-    entries = {}
-    for guard, pair in sequence(path, pairs).items:
-        parts = as_seq(pair).items if type(pair) in (tuple, Seq) else []
-        if guard is not True or [g for g, _ in parts] != [True, True] or not is_known(parts[0][1]):
-            raise Unsupported("a dict whose keys vary", "use constant keys, or a tuple of pairs")
-        require_hashable(parts[0][1])
-        entries[parts[0][1]] = parts[1][1]
-    return entries if all(map(is_known, entries.values())) else Table(entries)
-
-
 @handles(dict)
-def _dict(path: Path, pairs: Any, /) -> Any:
-    return Table(dict(pairs.entries)) if isinstance(pairs, Table) else table_of(path, pairs)
+def _dict(path: Path, given: Any = (), /, **named: Any) -> Any:
+    if is_dict(given):
+        pairs = [(guard, seq(present(entry))) for guard, *entry in entries(path, given)]
+    elif isinstance(given, Choice) or hasattr(given.cls if isinstance(given, Record) else given, "keys"):
+        raise Unsupported("dict() of this kind of value", "write {key: value for ...}")
+    else:
+        pairs = sequence(path, given).items
+    return table_of(path, seq([*pairs, *present(seq(present(entry)) for entry in named.items())]))

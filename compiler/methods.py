@@ -5,13 +5,16 @@ from collections.abc import Callable
 from typing import Any
 
 from . import graph
-from .comparisons import equal
+from .comparisons import equal, truth
+from .dicts import entries, ledger_of, lookup
 from .graph import Amount
 from .library import first_item, in_sorted_order, replaced, set_of
-from .operators import binary, compare, lookup
+from .operators import binary, compare
 from .path import Path
-from .sequences import checked_index, item_at, joined, length, positions, sequence, sliced
-from .values import Guarded, ListRef, Seq, Stream, Table, as_seq, merge, present, seq
+from .sequences import checked_index, item_at, joined, length, positions, sequence, sliced, stream
+from .values import Guarded, ListRef, Seq, Stream, Table, Unsupported, as_seq, merge, present, seq
+
+Methods = dict[str, Callable[..., Any]]
 
 
 def _matches(path: Path, owner: Any, value: Any) -> list[Guarded]:
@@ -77,8 +80,18 @@ def _get(path: Path, owner: Any, key: Any, default: Any = None, /) -> Any:
     return merge(found, value, default)
 
 
-def _entries(owner: Table) -> Stream:
-    return Stream(present(seq(present(pair)) for pair in owner.entries.items()), {})
+def _keys(path: Path, owner: Any, /) -> Any:
+    if isinstance(owner, Table):
+        return dict.fromkeys(owner.entries).keys()
+    raise Unsupported(".keys() of a dict that changes", "use the dict itself")
+
+
+def _view(part: Callable[[Any, Any], Any]) -> Callable[..., Stream]:
+    def method(path: Path, owner: Any, /) -> Stream:
+        items = [(guard, part(key, value)) for guard, key, value in entries(path, owner)]
+        return stream(path, items, (owner,), in_step=True)
+
+    return method
 
 
 def _with_set(operation: Callable[..., Any], op: type[ast.AST]) -> Callable[..., Any]:
@@ -88,9 +101,9 @@ def _with_set(operation: Callable[..., Any], op: type[ast.AST]) -> Callable[...,
     return method
 
 
-SEQUENCE: dict[str, Callable[..., Any]] = {"index": _index, "count": _count}
-NAMED_TUPLE = SEQUENCE | {"_replace": replaced}
-LIST = SEQUENCE | {
+SEQUENCE: Methods = {"index": _index, "count": _count}
+NAMED_TUPLE: Methods = SEQUENCE | {"_replace": replaced}
+LIST: Methods = SEQUENCE | {
     "append": lambda path, owner, value, /: extend(path, owner, seq([(True, value)])),
     "copy": lambda path, owner, /: path.new_list(path.heap[owner]),
     "extend": extend,
@@ -100,18 +113,21 @@ LIST = SEQUENCE | {
     "reverse": _reverse,
     "sort": _sort,
 }
-DICT: dict[str, Callable[..., Any]] = {"get": _get}
-TABLE = DICT | {
-    "keys": lambda path, owner, /: owner.entries.keys(),
-    "values": lambda path, owner, /: Stream(present(owner.entries.values()), {}),
-    "items": lambda path, owner, /: _entries(owner),
+DICT: Methods = {"get": _get}
+TABLE: Methods = DICT | {
+    "copy": lambda path, owner, /: ledger_of(path, owner),
+    "keys": _keys,
+    "values": _view(lambda _, value: value),
+    "items": _view(lambda key, value: seq(present((key, value)))),
 }
-SET = {
+SET: Methods = {
     "union": _with_set(binary, ast.BitOr),
     "intersection": _with_set(binary, ast.BitAnd),
     "difference": _with_set(binary, ast.Sub),
+    "symmetric_difference": _with_set(binary, ast.BitXor),
+    "isdisjoint": lambda path, owner, other, /: graph.not_(truth(path, SET["intersection"](path, owner, other))),
     "issubset": _with_set(compare, ast.LtE),
     "issuperset": _with_set(compare, ast.GtE),
 }
 # The methods of a constant list, dict or set that leave it as it is.
-READ_ONLY = {*SEQUENCE, *TABLE, *SET, "copy", "isdisjoint", "symmetric_difference", "most_common", "total"}
+READ_ONLY = {*SEQUENCE, *TABLE, *SET, "most_common", "total"}

@@ -16,6 +16,7 @@ from .sequences import is_set, is_tuple
 from .values import (
     Bound,
     Choice,
+    Ledger,
     ListRef,
     Record,
     Symbolic,
@@ -42,17 +43,18 @@ class Builtin(Symbolic):
     handler: Any
 
 
+_METHODS = {ListRef: methods.LIST, dict: methods.DICT, Table: methods.TABLE, Ledger: methods.TABLE}
+
+
 def method_of(owner: Any, name: str) -> Bound | None:
     """The compiled form of a built-in container's method."""
     cls = owner.cls if isinstance(owner, Record) else type(owner)
-    if is_named_tuple(cls):
-        table = methods.NAMED_TUPLE
-    elif is_tuple(owner) or cls is list:
-        table = methods.SEQUENCE
+    table: methods.Methods
+    if is_tuple(owner) or cls is list:
+        table = methods.NAMED_TUPLE if is_named_tuple(cls) else methods.SEQUENCE
     else:
-        table = methods.SET if is_set(owner) else {ListRef: methods.LIST, Table: methods.TABLE}.get(cls, {})
-    handler = (methods.DICT if cls is dict else table).get(name)
-    return handler and Bound(Builtin(handler), owner)
+        table = methods.SET if is_set(owner) else _METHODS.get(cls, {})
+    return Bound(Builtin(table[name]), owner) if name in table else None
 
 
 def attribute(path: Path, owner: Any, name: str) -> Any:
@@ -67,6 +69,8 @@ def attribute(path: Path, owner: Any, name: str) -> Any:
     if isinstance(owner, Super):
         if is_known(owner.owner):
             return path.native(lambda: getattr(super(owner.cls, owner.owner), name))
+        if not isinstance(owner.owner, Record):
+            raise Unsupported("super() of a value that varies in kind", "call the base class's method by name")
         classes = owner.owner.cls.__mro__
         return _from_classes(path, owner.owner, classes[classes.index(owner.cls) + 1 :], name)
     if isinstance(owner, Record):

@@ -3,12 +3,13 @@
 import ast
 import operator
 from collections.abc import Callable
-from fractions import Fraction
+from types import FunctionType
 from typing import Any
 
 from ..language.exact import divide, power
 from . import graph
-from .comparisons import amount, contains, equal, identical, less, require_hashable, subset, truth
+from .comparisons import amount, contains, equal, has_plain_equality, identical, is_misuse_of_none, less, subset, truth
+from .dicts import is_dict, lookup
 from .graph import Amount, Term, Truth
 from .path import Path, cases
 from .sequences import (
@@ -21,20 +22,23 @@ from .sequences import (
     sequence,
     sliced,
     span_length,
+    uses_doubles,
     whole,
 )
 from .values import (
     Choice,
     Members,
+    Record,
     Span,
-    Table,
     Unsupported,
-    first_of,
+    distinct,
     guards_of,
     is_known,
+    is_transparent,
     is_truth,
     members,
     seq,
+    variants,
 )
 
 MOST_EXPONENT = 16
@@ -73,8 +77,41 @@ _LOGIC: dict[type[ast.AST], Callable[[Truth, Truth], Truth]] = {
 }
 
 
-def uses_doubles() -> Unsupported:
-    return Unsupported("arithmetic in doubles", "put @rules on the function, if it is meant to be exact")
+_METHODS: dict[type[ast.AST], str] = {
+    ast.Add: "add",
+    ast.Sub: "sub",
+    ast.Mult: "mul",
+    ast.Div: "truediv",
+    ast.FloorDiv: "floordiv",
+    ast.Mod: "mod",
+    ast.LShift: "lshift",
+    ast.RShift: "rshift",
+    ast.BitAnd: "and",
+    ast.BitOr: "or",
+    ast.BitXor: "xor",
+    ast.USub: "neg",
+    ast.UAdd: "pos",
+    ast.Invert: "invert",
+}
+
+
+def _own_method(value: Any, op: type[ast.AST], side: str = "") -> FunctionType | None:
+    """The method that a record's class defines for an operator."""
+    cls = value.cls if isinstance(value, Record) else type(value)
+    method = getattr(cls, f"__{side}{_METHODS.get(op)}__", None) if is_transparent(cls) else None
+    return method if isinstance(method, FunctionType) else None
+
+
+def _overloaded(path: Path, op: type[ast.AST], a: Any, b: Any) -> Any:
+    """Which side Python asks first depends on the classes, so only the plain cases are taken."""
+    forward, backward = _own_method(a, op), _own_method(b, op, "r")
+    if forward and backward in (None, _own_method(a, op, "r")):
+        result = path.call(forward, a, b)
+    else:
+        result = path.call(backward, b, a) if amount(a) is not None else NotImplemented
+    if any(variant is NotImplemented for _, variant in variants(result)):
+        raise Unsupported("this operator on these records", "call a method that says what is meant")
+    return result
 
 
 def unary(path: Path, op: type[ast.AST], value: Any) -> Any:
@@ -84,6 +121,8 @@ def unary(path: Path, op: type[ast.AST], value: Any) -> Any:
         return path.each(value, lambda variant: unary(path, op, variant))
     if is_known(value):
         return path.native(_NATIVE[op], value)
+    if method := _own_method(value, op):
+        return path.call(method, value)
     number = amount(value)
     if number is None:
         raise Unsupported("a sign on this kind of value", "work on its fields")
@@ -105,7 +144,9 @@ def binary(path: Path, op: type[ast.AST], a: Any, b: Any) -> Any:
     x, y = amount(a), amount(b)
     if x is not None and y is not None:
         result = _arithmetic(path, op, x, y)
-    elif a is None or b is None:
+    elif _own_method(a, op) or _own_method(b, op, "r"):
+        return _overloaded(path, op, a, b)
+    elif is_misuse_of_none(a, b):
         path.fail()
     else:
         result = _of_containers(path, op, a, b)
@@ -165,13 +206,13 @@ def _of_containers(path: Path, op: type[ast.AST], a: Any, b: Any) -> Any:
     if is_set(a) and is_set(b) and (op in _LOGIC or op is ast.Sub):
         combine = _LOGIC.get(op, lambda x, y: graph.and_(x, graph.not_(y)))
         first, second = guards_of(a), guards_of(b)
-        guards = {v: combine(first.get(v, False), second.get(v, False)) for v in first | second}
+        guards = {v: combine(first.get(v, False), second.get(v, False)) for v in distinct([*first, *second])}
         return members(guards, a.cls if isinstance(a, Members) else type(a))
-    if op is ast.Mult and isinstance(a, int):
+    if op is ast.Mult and type(a) in (int, bool):
         a, b = b, a
     if op is ast.Add and ((is_tuple(a) and is_tuple(b)) or (is_list(a) and is_list(b))):
         result = joined(sequence(path, a), sequence(path, b))
-    elif op is ast.Mult and (is_tuple(a) or is_list(a)) and isinstance(b, int):
+    elif op is ast.Mult and (is_tuple(a) or is_list(a)) and type(b) in (int, bool):
         path.spend(max(0, b))
         result = seq(sequence(path, a).items * b)
     else:
@@ -185,9 +226,10 @@ def compare(path: Path, op: type[ast.AST], a: Any, b: Any) -> Any:
         return result if op in (ast.Is, ast.In) else graph.not_(result)
     if is_known(a) and is_known(b):
         return path.native(_NATIVE[op], a, b)
-    if op in (ast.Eq, ast.NotEq):
+    varies = isinstance(a, Choice) or isinstance(b, Choice)
+    if op in (ast.Eq, ast.NotEq) and (not varies or all(has_plain_equality(v) for _, v in variants(a) + variants(b))):
         return equal(path, a, b) if op is ast.Eq else graph.not_(equal(path, a, b))
-    if isinstance(a, Choice) or isinstance(b, Choice):
+    if varies:
         return path.each(a, lambda x: path.each(b, lambda y: compare(path, op, x, y)))
     if op in (ast.Gt, ast.GtE):
         a, b = b, a
@@ -202,11 +244,11 @@ def subscript(path: Path, container: Any, index: Any) -> Any:
         return path.each(container, lambda c: path.each(index, lambda i: subscript(path, c, i)))
     if is_known(container) and is_known(index):
         return path.native(operator.getitem, container, index)
-    if type(container) in (dict, Table):
+    if is_dict(container):
         found, value = lookup(path, container, index)
         path.fail_if(graph.not_(found))
         return value
-    if container is None or index is None:
+    if container is None or is_misuse_of_none(container, index):
         path.fail()
     if isinstance(container, Span | range):
         at = checked_index(path, index, span_length(container))
@@ -218,15 +260,6 @@ def subscript(path: Path, container: Any, index: Any) -> Any:
     raise Unsupported("indexing this kind of value", "use a tuple, a list or a dict")
 
 
-def lookup(path: Path, table: Any, key: Any) -> tuple[Truth, Any]:
-    """Whether a dict has the key, and its value there."""
-    require_hashable(key)
-    entries = table.entries if isinstance(table, Table) else table
-    options = [(equal(path, known, key), value) for known, value in entries.items()]
-    options = [option for option in options if option[0] is not False]
-    return graph.any_of(guard for guard, _ in options), first_of(options) if options else None
-
-
 def slice_of(path: Path, container: Any, parts: list[Any]) -> Any:
     if isinstance(container, Choice):
         return path.each(container, lambda variant: slice_of(path, variant, parts))
@@ -236,12 +269,3 @@ def slice_of(path: Path, container: Any, parts: list[Any]) -> Any:
         raise Unsupported("slicing this kind of value", "use a tuple or a list")
     result = sliced(sequence(path, container), *parts)
     return path.new_list(result) if is_list(container) else result
-
-
-def rounded_half_even(number: Amount) -> Amount:
-    if graph.sort_of(number) == "int":
-        return number
-    shifted = graph.add(number, Fraction(1, 2))
-    up = graph.floor(shifted)
-    result: Amount = graph.ite(graph.eq(up, shifted), graph.sub(up, graph.mod(up, 2)), up)
-    return result

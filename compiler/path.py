@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from types import FunctionType
 from typing import Any, NoReturn
 
@@ -35,6 +35,7 @@ class Scope:
     parent: Scope | None = None
     names: dict[str, Any] = field(default_factory=dict)
     captured: bool = False
+    indexed: frozenset[str] = frozenset()  # the names that its code assigns an item of
 
 
 @dataclass
@@ -61,6 +62,22 @@ class Trouble:
         return graph.any_of(condition for condition, _ in self.cuts)
 
 
+@dataclass
+class Effects:
+    """What a stretch of code may do, besides giving a value."""
+
+    fails: bool = False
+    draws: bool = False  # or discards
+    changes: bool = False  # a list that was there before it
+
+    def __bool__(self) -> bool:
+        return self.fails or self.draws or self.changes
+
+    def commutes_with(self, other: Effects) -> bool:
+        """Whether the two can run one after the other, where CPython takes them in turns."""
+        return not (self and other) or not (self.draws or self.changes or other.draws or other.changes)
+
+
 class Path:
     """Runs every way through the code at once, and merges the values where the ways meet again."""
 
@@ -73,6 +90,7 @@ class Path:
         self.trouble = Trouble()
         self.place: tuple[str, int] | None = None
         self.work = 0
+        self._stops = 0
         self.draws: list[Any] = []
 
     def call(self, callee: Any, /, *arguments: Any, **keywords: Any) -> Any:
@@ -83,9 +101,33 @@ class Path:
         """When CPython really gets here."""
         return graph.all_of((self.base, self.here, graph.not_(self.trouble.any)))
 
-    def effects(self) -> tuple[object, ...]:
-        """A snapshot that differs from an earlier one if the code between may raise, discard or draw."""
-        return self.trouble.any, self.trouble.discards, len(self.draws)
+    @contextmanager
+    def watching(self) -> Iterator[Effects]:
+        """The effects of the block, which are filled in when it ends."""
+        effects, draws, heap = Effects(), len(self.draws), dict(self.heap)
+        stops, discards = self._stops, self.trouble.discards
+        try:
+            yield effects
+        finally:
+            effects.fails = self._stops != stops
+            effects.draws = self.trouble.discards is not discards or len(self.draws) != draws
+            effects.changes = any(self.heap.get(ref, was) is not was for ref, was in heap.items())
+
+    def in_turns(self, first: Callable[[], Any], second: Callable[[Any], Any], reason: Unsupported) -> Any:
+        """`second(first())`, where CPython runs a little of each at a time."""
+        later = Effects(fails=True)  # If the first never ends, the second might have stopped it sooner.
+        try:
+            with self.watching() as earlier:
+                value = first()
+            with self.watching() as later:
+                result = second(value)
+        except Dead:
+            if earlier.commutes_with(later):
+                raise
+            raise reason from None
+        if not earlier.commutes_with(later):
+            raise reason
+        return result
 
     def spend(self, work: int = 1) -> None:
         self.work += work
@@ -94,6 +136,7 @@ class Path:
 
     def _stop(self, condition: Truth) -> Truth:
         stopping = graph.and_(self.live, condition)
+        self._stops += stopping is not False
         self.trouble.any = graph.or_(self.trouble.any, stopping)
         return stopping
 
@@ -124,6 +167,8 @@ class Path:
             return function(*arguments, **keywords)
         except Discarded:
             self.discard_if(True)
+        except RecursionError:  # The compiler's own frames may be to blame.
+            raise
         except Exception:
             self.fail()
 
@@ -178,12 +223,14 @@ class Path:
         (guard, value), *others = options
 
         def first() -> Any:
+            trouble, draws = replace(self.trouble, cuts=list(self.trouble.cuts)), len(self.draws)
             try:
                 return action(value)
             except TooBig:
                 raise
             except Unsupported as reason:  # Often an earlier test has ruled this variant out.
-                self.here = entry
+                self.here, self.trouble = entry, trouble  # What it met may be just what was wrong with it.
+                del self.draws[draws:]
                 self.cut_if(True, reason)
 
         entry = graph.and_(self.here, guard) if others else self.here

@@ -76,7 +76,7 @@ def _class_fits(code: Expressions, pattern: ast.MatchClass, subject: Any, names:
     fields = [*getattr(cls, "__match_args__", ())[: len(pattern.patterns)], *pattern.kwd_attrs]
     patterns = [*pattern.patterns, *pattern.kwd_patterns]
     if len(set(fields)) != len(patterns):
-        code.fail()
+        raise Unsupported("a class pattern with these arguments", "name each field once")
     for name, part in zip(fields, patterns, strict=True):
         holder = subject.cls if isinstance(subject, Record) else subject
         if not (name in getattr(subject, "fields", ()) and isinstance(subject, Record)) and not hasattr(holder, name):

@@ -175,7 +175,8 @@ def tree_function(
     body = [f"return trouble({held(trouble.discards)}) if {held(trouble.any)} else leaf(({row}))"]
     for k, draw in reversed(list(enumerate(draws))):
         variable, weights = draw.pick.variables[0], draw.pick.weights
-        first, last = draw.pick.span or ()
+        assert draw.pick.span is not None
+        first, last = draw.pick.span
         if weights is None or not any(isinstance(weight, Term) for weight in weights):
             odds = writer.constant(weights)
         else:

@@ -1,5 +1,6 @@
 """Tuples, lists and ranges whose items, or whose lengths, depend on unknowns."""
 
+import math
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any
@@ -11,6 +12,7 @@ from .path import Path
 from .values import (
     Choice,
     Guarded,
+    Ledger,
     ListRef,
     Members,
     Record,
@@ -23,10 +25,12 @@ from .values import (
     first_of,
     is_dense,
     is_known,
+    is_transparent,
     is_truth,
-    present,
+    same_items,
     select,
     seq,
+    variants,
 )
 
 MOST_TURNS = 40  # of a loop whose length depends on unknowns
@@ -35,6 +39,10 @@ MOST_ITEMS = 20_000
 
 def loop_limit() -> Unsupported:
     return Unsupported(f"a loop that may go round more than {MOST_TURNS} times", "make each round a step")
+
+
+def uses_doubles() -> Unsupported:
+    return Unsupported("arithmetic in doubles", "put @rules on the function, if it is meant to be exact")
 
 
 def whole(value: Any) -> Amount:
@@ -51,7 +59,7 @@ def whole(value: Any) -> Amount:
 
 def is_tuple(value: Any) -> bool:
     cls = value.cls if isinstance(value, Record) else type(value)
-    return cls in (tuple, Seq) or is_named_tuple(cls)
+    return cls in (tuple, Seq) or (is_named_tuple(cls) and is_transparent(cls))
 
 
 def is_list(value: Any) -> bool:
@@ -82,10 +90,15 @@ def sequence(path: Path, value: Any, any_order: bool = False) -> Seq:
             return as_seq(value.fields.values())
         case Table():
             return as_seq(value.entries)
+        case Ledger():
+            return column(path, value, 0)
+        case Term():
+            path.fail()
         case Span():
             return _counted(path, value)
         case Stream():
-            if value.used or any(path.contents(ref).items != was.items for ref, was in value.sources.items()):
+            fresh = all(same_items(path.contents(ref).items, was.items) for ref, was in value.sources.items())
+            if value.used or not fresh:
                 raise Unsupported("an iterator that is kept and used later", "wrap it in tuple()")
             value.used = True
             return Seq(value.items, is_dense(value.items))
@@ -98,7 +111,15 @@ def sequence(path: Path, value: Any, any_order: bool = False) -> Seq:
     items = path.native(lambda: list(islice(value, MOST_ITEMS + 1)))
     if len(items) > MOST_ITEMS:
         raise Unsupported(f"a loop over more than {MOST_ITEMS:,} items", "use a formula, or make each a step")
+    if any(isinstance(item, float) and math.isfinite(item) for item in items):
+        raise uses_doubles()
     return as_seq(items)
+
+
+def column(path: Path, ledger: Ledger, k: int) -> Seq:
+    """A dict's keys, for 0, or its values, for 1."""
+    pairs = path.contents(ledger.pairs)
+    return Seq([(guard, as_seq(pair).items[k][1]) for guard, pair in pairs.items], pairs.packed)
 
 
 def _counted(path: Path, span: Span) -> Seq:
@@ -151,8 +172,9 @@ def item_at(path: Path, items: Seq, index: Any) -> Any:
 
 
 def sliced(items: Seq, start: Any, stop: Any, step: Any) -> Any:
+    start, stop, step = (None if part is None else whole(part) for part in (start, stop, step))
     if is_dense(items.items) and all(map(is_known, (start, stop, step))) and step != 0:
-        return seq(items.items[slice(*(None if part is None else whole(part) for part in (start, stop, step)))])
+        return seq(items.items[start:stop:step])
     if (start, stop, step) == (None, None, -1):
         return seq(reversed(items.items))
     if step not in (None, 1):
@@ -160,7 +182,7 @@ def sliced(items: Seq, start: Any, stop: Any, step: Any) -> Any:
     size = length(items)
 
     def edge(given: Any, default: Amount) -> Any:
-        at = default if given is None else whole(given)
+        at = default if given is None else given
         return graph.ite(graph.lt(at, 0), graph.add(at, size), at)
 
     first, last = edge(start, 0), edge(stop, len(items.items))
@@ -175,22 +197,21 @@ def joined(first: Seq, second: Seq) -> Any:
     return seq(first.items + second.items, is_dense(first.items) and second.packed)
 
 
-def unpacked(path: Path, value: Any) -> list[Any]:
-    """The values of `*value`, in a call."""
-    items = sequence(path, value).items
-    if not is_dense(items):
-        raise Unsupported("* on a sequence of varying length, in a call", "pass the sequence itself")
-    return [item for _, item in items]
+def by_length(items: Seq) -> list[Guarded]:
+    """The items' values, for each number of them that there can be."""
+    size, values = length(items), [item for _, item in packed(items)]
+    options = [(graph.eq(size, k), values[:k]) for k in range(len(values) + 1)]
+    return [option for option in options if option[0] is not False]
 
 
 def stream(path: Path, items: list[Guarded], sources: tuple[Any, ...], in_step: bool = False) -> Stream:
     """An iterator over `items`, which remembers the lists that CPython would read as it goes."""
     lists: dict[ListRef, Seq] = {}
-    for source in sources:
+    for source in (variant for given in sources for _, variant in variants(given)):
         if isinstance(source, Stream):
             lists |= source.sources
             in_step = in_step and source.in_step
-        for _, variant in source.variants if isinstance(source, Choice) else present([source]):
-            if isinstance(variant, ListRef):
-                lists[variant] = path.contents(variant)
+        elif isinstance(source, ListRef | Ledger):
+            ref = source.pairs if isinstance(source, Ledger) else source
+            lists[ref] = path.contents(ref)
     return Stream(items, lists, in_step and all(is_dense(was.items) for was in lists.values()))

@@ -16,6 +16,7 @@ from .values import (
     Choice,
     Unsupported,
     as_seq,
+    distinct,
     fields_of,
     guards_of,
     is_known,
@@ -225,7 +226,7 @@ class _Set(_Part):
         self.variables: dict[Any, Any] = {}
 
     def absorb(self, value: Any, sampled: bool) -> bool:
-        new = [member for member in guards_of(value) if member not in self.variables]
+        new = distinct([*self.variables, *guards_of(value)])[len(self.variables) :]
         self.variables |= dict.fromkeys(new)
         if len(self.variables) > MOST_KINDS:
             raise Unsupported("a set with so many possible members", "keep counts, or a tuple")

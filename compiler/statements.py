@@ -1,6 +1,7 @@
 """Compiling statements."""
 
 import ast
+import operator
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -8,6 +9,7 @@ from types import FunctionType
 from typing import Any
 
 from . import graph
+from .dicts import is_dict, ledger_of, store
 from .expressions import Expressions
 from .graph import Truth
 from .methods import extend, set_item
@@ -15,7 +17,7 @@ from .operators import binary, subscript
 from .path import Dead, Exit
 from .patterns import matches
 from .sequences import MOST_TURNS, item_at, length, loop_limit, sequence, sliced, stream
-from .values import Guarded, ListRef, Members, Table, Unsupported
+from .values import Guarded, Ledger, ListRef, Members, Record, Table, Unsupported, same_items
 
 _ADVICE = {
     ast.Try: ("try", "test for the case with `if`"),
@@ -24,6 +26,7 @@ _ADVICE = {
     ast.Import: ("import", "move it to the top of the file"),
     ast.ImportFrom: ("import", "move it to the top of the file"),
 }
+_IN_PLACE = [name for name in dir(operator) if name.startswith("__i") and f"__{name[3:]}" in dir(operator)]
 
 
 @dataclass
@@ -61,12 +64,15 @@ class Statements(Expressions):
             raise Unsupported("assigning to an attribute or a slice", "use dataclasses.replace")
 
     def _store(self, container: Any, index: Any, value: Any) -> None:
-        def store(owner: Any) -> None:
-            if not isinstance(owner, ListRef):
-                raise Unsupported("changing a dict or a shared list", "build a new one, or use a local list")
-            self.each(index, lambda at: set_item(self, owner, at, value))
+        def change(owner: Any) -> None:
+            if isinstance(owner, Ledger):
+                store(self, owner, index, value)
+            elif isinstance(owner, ListRef):
+                self.each(index, lambda at: set_item(self, owner, at, value))
+            else:
+                raise Unsupported("changing a list or a dict that was made elsewhere", "change a copy of it")
 
-        self.each(container, store)
+        self.each(container, change)
 
     def _unpack(self, targets: list[ast.expr], value: Any) -> None:
         items, size = sequence(self, value), len(targets)
@@ -85,14 +91,31 @@ class Statements(Expressions):
         pass
 
     def _Assign(self, node: ast.Assign) -> None:
-        unpacks = len(node.targets) == 1 and isinstance(node.targets[0], ast.Tuple)
-        value = self._eagerly(node.value) if unpacks else self.value(node.value)
+        first, *others = node.targets
+        if isinstance(first, ast.Tuple) and isinstance(node.value, ast.GeneratorExp) and not others:
+            reason = Unsupported("unpacking a generator that draws or assumes, and may not fit", "use [...]")
+            self.in_turns(lambda: self._eagerly(node.value), lambda items: self.assign(first, items), reason)
+            return
+        value = self._assigned(first, node.value)
         for target in node.targets:
             self.assign(target, value)
 
     def _AnnAssign(self, node: ast.AnnAssign) -> None:
         if node.value:
-            self.assign(node.target, self.value(node.value))
+            self.assign(node.target, self._assigned(node.target, node.value))
+
+    def _assigned(self, target: ast.expr, node: ast.expr) -> Any:
+        """The value of `node`. A new dict whose items are assigned later is made ready for that."""
+        value = self.value(node)
+        if isinstance(target, ast.Name) and target.id in self.scope.indexed and is_dict(value):
+            called = node.func if isinstance(node, ast.Call) else None
+            if isinstance(called, ast.Attribute) and called.attr == "fromkeys":
+                called = called.value
+            if isinstance(node, ast.Dict | ast.DictComp) or (
+                isinstance(called, ast.Name) and self.value(called) is dict
+            ):
+                return ledger_of(self, value)
+        return value
 
     def _AugAssign(self, node: ast.AugAssign) -> None:
         target, op = node.target, type(node.op)
@@ -111,7 +134,8 @@ class Statements(Expressions):
             if isinstance(value, ListRef) and op is ast.Add:
                 extend(self, value, other)
                 return value
-            shared = isinstance(value, ListRef | Table) or hasattr(value, "__iadd__") or hasattr(value, "__ior__")
+            holder = value.cls if isinstance(value, Record) else value
+            shared = isinstance(value, ListRef | Table | Ledger) or any(hasattr(holder, name) for name in _IN_PLACE)
             if shared or (isinstance(value, Members) and value.cls is set):
                 raise Unsupported(
                     "changing a set, a dict or a shared list in place", "write x = x + ... or x = x | ..."
@@ -191,7 +215,7 @@ class Statements(Expressions):
         for k in range(len(items) + 1):
             for ref, was in watched.sources.items():
                 now, start = self.contents(ref).items, k if watched.in_step else 0
-                if len(now) != len(was.items) or not all(map(_same_item, now[start:], was.items[start:])):
+                if len(now) != len(was.items) or not same_items(now[start:], was.items[start:]):
                     raise Unsupported("changing a list while looping over it", "loop over a copy")
             yield from items[k : k + 1]
 
@@ -218,9 +242,11 @@ class Statements(Expressions):
             raise Dead
 
         with suppress(Dead):
+            ways_out: set[int] = set()  # gains a member in each round that may be the last
             while True:
                 self.branch(self.test(node.test), lambda: None, finish)
-                if len(finished) + len(loop.breaks) + self._exits() - exits > MOST_TURNS:
+                ways_out.add(len(finished) + len(loop.breaks) + self._exits() - exits)
+                if len(ways_out - {0}) > MOST_TURNS:
                     self.place = (self.scope.source.filename, node.lineno)
                     self.cut_if(True, loop_limit())
                 self._round(loop, lambda: self.block(node.body))
@@ -234,7 +260,3 @@ class Statements(Expressions):
         """If no way led out of a loop but to its end, then whatever led into it leads here."""
         if self._exits() == exits:
             self.here = entry
-
-
-def _same_item(a: Guarded, b: Guarded) -> bool:
-    return a[0] is b[0] and (a[1] is b[1] or (isinstance(a[1], int) and graph.same(a[1], b[1])))

@@ -5,6 +5,7 @@ never holds a term or a symbolic value, so anything else can be handed straight 
 """
 
 import dataclasses
+import inspect
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum
@@ -89,6 +90,13 @@ class ListRef(Symbolic):
 
 
 @dataclass(eq=False)
+class Ledger(Symbolic):
+    """A dict that may change, or whose keys vary: a list of (key, value) pairs, in the order of insertion."""
+
+    pairs: ListRef
+
+
+@dataclass(eq=False)
 class Stream(Symbolic):
     """An iterator, good for one pass. `sources` are the lists that it reads, as they were when it was made."""
 
@@ -124,19 +132,35 @@ def is_generated(cls: type, method: str) -> bool:
     return getattr(getattr(function, "__code__", None), "co_filename", None) == "<string>"
 
 
-@cache
+_HOOKS = {"__getattr__", "__getattribute__", "__post_init__", "__bool__", "__len__", "__ne__"}
+_TUPLE_HOOKS = {f"__{name}__" for name in ("eq", "lt", "le", "gt", "ge", "getitem", "iter", "contains", "reversed")}
+
+
 def is_transparent(cls: Any) -> bool:
     """Whether an instance is nothing but its fields, so that a `Record` can stand for it."""
+    return _is_transparent(cls)
+
+
+@cache
+def _is_transparent(cls: Any) -> bool:
     own = {name for base in cls.__mro__ if base not in (object, tuple) for name in vars(base)}
-    if own & {"__getattr__", "__getattribute__", "__post_init__", "__bool__", "__len__", "__ne__"}:
+    if own & _HOOKS or any("__call__" in vars(meta) for meta in type(cls).__mro__[:-2]):
         return False
     if is_named_tuple(cls):
-        replaced = own & {"__eq__", "__lt__", "__le__", "__gt__", "__ge__", "__getitem__", "__iter__"}
-        return cls.__bases__ == (tuple,) and not replaced and not own & {"__add__", "__mul__", "__contains__"}
+        return cls.__bases__ == (tuple,) and not own & _TUPLE_HOOKS
     if not is_frozen_dataclass(cls) or issubclass(cls, Opaque | Enum) or cls.__new__ is not object.__new__:
         return False
-    plain_fields = all(field.init and field.compare for field in dataclasses.fields(cls))
-    return plain_fields and is_generated(cls, "__init__") and is_generated(cls, "__eq__")
+    if not (is_generated(cls, "__init__") and is_generated(cls, "__eq__")):
+        return False
+    fields = dataclasses.fields(cls)
+    plain = all(field.init and field.compare and not _is_computed(cls, field.name) for field in fields)
+    return plain and len(inspect.signature(cls.__init__).parameters) == len(fields) + 1
+
+
+def _is_computed(cls: type, name: str) -> bool:
+    """Whether a descriptor stands between a field and its readers."""
+    member = inspect.getattr_static(cls, name, None)
+    return hasattr(type(member), "__set__") and not inspect.ismemberdescriptor(member)
 
 
 def fields_of(value: Any) -> dict[str, Any]:
@@ -174,8 +198,38 @@ def guards_of(value: Any) -> dict[Any, Truth]:
 
 
 def members(guards: dict[Any, Truth], cls: type) -> Any:
-    kept = {value: guard for value, guard in guards.items() if guard is not False}
+    kept: dict[Any, Truth] = {value: guard for value, guard in guards.items() if guard is not False}
     return cls(kept) if all(guard is True for guard in kept.values()) else Members(kept, cls)
+
+
+def distinct(values: Iterable[Any]) -> list[Any]:
+    """The possible members of a set. Of 1, True and Fraction(1) a set keeps one, and which would be lost here."""
+    found: dict[Any, Any] = {}
+    for value in values:
+        if not _interchangeable(found.setdefault(value, value), value):
+            raise Unsupported("a set with equal members of different types", "keep to one type, such as int")
+    return list(found)
+
+
+def _interchangeable(a: Any, b: Any) -> bool:
+    """Of two equal values."""
+    if a is b or type(a) is not type(b):
+        return a is b
+    if type(a) is tuple:
+        return all(map(_interchangeable, a, b))
+    if is_transparent(type(a)):
+        return all(map(_interchangeable, fields_of(a).values(), fields_of(b).values()))
+    if type(a) is frozenset:
+        return all(_interchangeable(x, y) for x in a for y in b if x == y)
+    return type(a) in (int, Fraction, str, bytes)
+
+
+def same_items(first: Sequence[Guarded], second: Sequence[Guarded]) -> bool:
+    """Whether nothing was changed, not even 1 to True."""
+    return len(first) == len(second) and all(
+        g is h and (a is b or (type(a) in (int, Fraction, str) and graph.same(a, b)))
+        for (g, a), (h, b) in zip(first, second, strict=True)
+    )
 
 
 def variants(value: Any) -> list[Guarded]:
@@ -228,7 +282,8 @@ def _merge_alike(condition: Truth, kind: Hashable, a: Any, b: Any) -> Any:
         return seq(items, first.packed and second.packed)
     if kind is frozenset:
         x, y = guards_of(a), guards_of(b)
-        return members({v: graph.ite(condition, x.get(v, False), y.get(v, False)) for v in x | y}, frozenset)
+        guards = {v: graph.ite(condition, x.get(v, False), y.get(v, False)) for v in distinct([*x, *y])}
+        return members(guards, frozenset)
     others = fields_of(b)
     return record(kind, {name: merge(condition, value, others[name]) for name, value in fields_of(a).items()})
 

@@ -25,8 +25,8 @@ class Encoding:
     Z3 often proves more, and sooner, from a few linear `laws` of those products than from the definitions.
     """
 
-    def __init__(self, name_products: bool = False) -> None:
-        self.context = z3.Context()
+    def __init__(self, name_products: bool = False, context: Any = None) -> None:
+        self.context = context or z3.Context()
         self.name_products = name_products
         self.terms: dict[Term, Any] = {}
         self.variables: list[Term] = []
