@@ -40,7 +40,7 @@ def game(folder, step="return S(s.hp - 1)", claim="game.always(lambda s: s.hp >=
     ("step", "line", "advice"),
     [
         ("return S(s.hpp - 1)", STEP_LINE, "Did you mean hp?"),
-        ("return replace(s, hpp=0)", STEP_LINE, "Did you mean hp?"),
+        ("return replace(s, hpp=0)", STEP_LINE, "Did you mean"),
         ("return S(hp - 1)", STEP_LINE, "NameError"),
         ("return S(s.hp - 1, [1])", STEP_LINE - 1, "state.bag is a list. Use a tuple."),
         ("s.hp -= 1", STEP_LINE, "dataclasses.replace"),

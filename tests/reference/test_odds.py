@@ -84,7 +84,8 @@ def test_each_opening_is_a_cell():
         ("odds end_condition succeeded --policy greedy --set problem_stress=flat", "0"),
         ("odds end_condition succeeded --policy greedy --set problem_stress=flat --set early_endings=false", "7/64"),
         (
-            "odds end_condition succeeded --policy greedy --set problem_stress=flat --set early_endings=no --set seats=4",
+            "odds end_condition succeeded --policy greedy --set problem_stress=flat --set early_endings=no"
+            " --set seats=4",
             "1/16",
         ),
     ],

@@ -36,7 +36,8 @@ def forces(): return Maze().can_force(goal)
 @contract
 def figures():
     game = Maze()
-    return game.probability(goal).max() + game.probability(goal).min(by=1) + game.length().min() + game.mean(lambda n: n).max() >= 0
+    odds = game.probability(goal)
+    return odds.max() + odds.min(by=1) + game.length().min() + game.mean(lambda n: n).max() >= 0
 """
 # The second keeps the rules from compiling, so that they run in CPython.
 HINDRANCES = ["pass", "try: pass\n        finally: pass"]

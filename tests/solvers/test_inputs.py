@@ -9,6 +9,7 @@ def result_of(inputs, body, before="", **options):
     return results_of(f"{before}\n@contract({inputs.replace(';', ',')})\ndef c({names}):\n {body}", **options)["c"]
 
 
+@pytest.mark.filterwarnings("ignore::SyntaxWarning")
 @pytest.mark.parametrize(
     ("inputs", "body", "verdict"),
     [
