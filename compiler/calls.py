@@ -9,6 +9,7 @@ from types import BuiltinMethodType, FunctionType, MethodType
 from typing import Any
 
 from ..language.errors import ModelError
+from ..language.game import Game
 from ..language.policies import Policy
 from ..language.recompile import definition_of, is_exact
 from ..language.source import Definition, own_nodes, parameters
@@ -83,7 +84,7 @@ class Compiler(Statements):
 
     def _with_unknowns(self, callee: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
         match callee:
-            case MethodType() if is_users(callee.__func__):
+            case MethodType() if is_users(callee.__func__) or callee.__func__ is Game.over:
                 return self.call(Bound(callee.__func__, callee.__self__), *arguments, **keywords)
             case MethodType() | BuiltinMethodType() if method := method_of(callee.__self__, callee.__name__):
                 return self.call(method, *arguments, **keywords)
@@ -98,7 +99,7 @@ class Compiler(Statements):
         if hasattr(callee, "cache_parameters"):
             require_hashable(seq(present((*arguments, *keywords.values()))))
             return self.call(callee.__wrapped__, *arguments, **keywords)
-        if is_users(callee):
+        if is_users(callee) or callee is Game.over:
             return self.follow(callee, *arguments, **keywords)
         if isinstance(callee, type) and is_transparent(callee):
             return construct(self, callee, arguments, keywords, self.arrive)

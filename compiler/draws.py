@@ -1,6 +1,6 @@
 """Compiling `play`: each draw becomes an unknown, and each policy's answer a term."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,10 +16,12 @@ from .objects import Builtin
 from .path import Path, cases
 from .picks import Pick, among, any_number, from_domain, on_grid
 from .sequences import sequence, span_length, whole
-from .values import Ledger, Record, Span, Symbolic, Table, Unsupported, first_of, is_amount, is_known, select
+from .values import Ledger, Record, Span, Symbolic, Table, Unsupported, first_of, is_amount, is_known, select, variants
 
 # What a policy's answer is, where it is not the position of an option.
 FAILED, DISCARDED, CUT = -1, -2, -3
+
+_NOT_VALUES = (domains.Domain, list, set, range)
 
 
 @dataclass
@@ -56,6 +58,8 @@ def _numbers(path: Path, lo: Any = None, hi: Any = None) -> Spread:
 
 @handles(domains.one_of)
 def _one_of(path: Path, *values: Any) -> Spread:
+    if any(isinstance(variant, _NOT_VALUES) for value in values for _, variant in variants(value)):
+        raise Unsupported("one_of() of a domain or a collection", "give it the values themselves")
     return Spread(False, lambda: among(values))
 
 
@@ -111,17 +115,19 @@ class Player:
         return path.each(domain, lambda given: self._draw(path, "any", name, _anything(path, given)))
 
     def choose(self, path: Compiler, name: Any, options: Any, by: Any = 0, sees: Any = None) -> Any:
+        by = path.each(by, whole)
+
         def decide(text: Any, player: Any, given: Any) -> Any:
             assignment = self.lineup.answering(text, player) if is_known(player) else None
             if assignment is None:
-                return self._draw(path, "choose", text, _option(path, given), whole(player))
+                return self._draw(path, "choose", text, _option(path, given), player)
             return self._answer(path, assignment, given, sees)
 
         def for_name(text: Any) -> Any:
             assigned = [a.by for a in self.lineup.assignments if a.policy.decision == text]
             if is_known(by) or not assigned:
                 return path.each(options, lambda given: decide(text, by, given))
-            named = [(graph.eq(whole(by), player), player) for player in dict.fromkeys(assigned) if player is not None]
+            named = [(graph.eq(by, player), player) for player in dict.fromkeys(assigned) if player is not None]
             others = (True, max((player for _, player in named), default=0) + 1 if None in assigned else by)
             return path.each_of([*named, others], lambda p: path.each(options, lambda given: decide(text, p, given)))
 
@@ -180,7 +186,7 @@ def _option(path: Path, options: Any) -> Pick:
         if options.step == 1:
             return on_grid(options.start, graph.sub(options.stop, 1))
         return on_grid(0, graph.sub(size, 1), options.start, options.step)
-    if isinstance(options, Spread | Table | Ledger | dict | domains.Domain | outcomes.Outcomes):
+    if isinstance(options, Spread | Table | Ledger | Mapping | domains.Domain | outcomes.Outcomes):
         raise Unsupported("a draw from this kind of value", "give it a sequence")
     items = sequence(path, options, any_order=True).items
     path.fail_if(graph.not_(graph.any_of(guard for guard, _ in items)))

@@ -310,7 +310,8 @@ def _lazily(path: Path, values: Any, action: Callable[[Any], Any]) -> list[Guard
     if any(_may_change(item) for _, item in items):
         raise Unsupported("map() or filter() over lists", "use a comprehension")
     results = None
-    with suppress(Dead), path.watching() as effects:
+    plain = dataclasses.replace(path.scope, exact=False)  # Nothing converts a double that the function gives.
+    with suppress(Dead), path.watching() as effects, path.inside(plain):
         results = mapped(path, items, action)
     if effects or results is None:
         raise Unsupported(reason, "use a comprehension")

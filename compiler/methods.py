@@ -11,8 +11,8 @@ from .graph import Amount
 from .library import first_item, in_sorted_order, replaced, set_of
 from .operators import binary, compare
 from .path import Path
-from .sequences import checked_index, item_at, joined, length, positions, sequence, sliced, stream
-from .values import Guarded, ListRef, Seq, Stream, Table, Unsupported, as_seq, merge, present, seq
+from .sequences import checked_index, item_at, joined, length, packed, positions, sequence, stream, whole
+from .values import Guarded, ListRef, Seq, Stream, Table, Unsupported, first_of, merge, present, seq
 
 Methods = dict[str, Callable[..., Any]]
 
@@ -39,26 +39,32 @@ def extend(path: Path, owner: ListRef, values: Any, /) -> None:
 
 def _insert(path: Path, owner: ListRef, index: Any, value: Any, /) -> None:
     items = path.contents(owner)
-    before, after = as_seq(sliced(items, None, index, None)), as_seq(sliced(items, index, None, None))
-    path.heap[owner] = seq([*before.items, (True, value), *after.items])
+    size, given, values = length(items), whole(index), [item for _, item in packed(items)]
+    at = graph.minimum(size, graph.maximum(0, graph.ite(graph.lt(given, 0), graph.add(given, size), given)))
+    # Each place keeps its item, takes the new one, or takes that of the place before.
+    moved = (
+        first_of([(graph.lt(k, at), kept), (graph.eq(k, at), value), (True, shifted)])
+        for k, (kept, shifted) in enumerate(zip([*values, value], [value, *values], strict=True))
+    )
+    path.heap[owner] = seq(((graph.le(k, size), item) for k, item in enumerate(moved)), packed=True)
 
 
-def _rewrite(path: Path, owner: ListRef, index: Any, change: Callable[..., Guarded], packed: bool) -> None:
+def _rewrite(path: Path, owner: ListRef, index: Any, change: Callable[..., Guarded], keeps_all: bool) -> None:
     """Replace each guarded item by `change(whether it is at index, guard, item)`."""
     items = path.contents(owner)
     target = checked_index(path, index, length(items))
     placed = zip(items.items, positions(items), strict=True)
     changed = (change(graph.eq(at, target), guard, item) for (guard, item), at in placed)
-    path.heap[owner] = seq(changed, packed and items.packed)
+    path.heap[owner] = seq(changed, keeps_all and items.packed)
 
 
 def set_item(path: Path, owner: ListRef, index: Any, value: Any) -> None:
-    _rewrite(path, owner, index, lambda hit, guard, item: (guard, merge(hit, value, item)), packed=True)
+    _rewrite(path, owner, index, lambda hit, guard, item: (guard, merge(hit, value, item)), keeps_all=True)
 
 
 def _pop(path: Path, owner: ListRef, index: Any = -1, /) -> Any:
     taken = item_at(path, path.contents(owner), index)
-    _rewrite(path, owner, index, lambda hit, guard, item: (graph.and_(guard, graph.not_(hit)), item), packed=False)
+    _rewrite(path, owner, index, lambda hit, guard, item: (graph.and_(guard, graph.not_(hit)), item), keeps_all=False)
     return taken
 
 

@@ -15,6 +15,7 @@ from .graph import Term, Truth
 from .values import Choice, Guarded, ListRef, Seq, TooBig, Unsupported, as_seq, merge, variants
 
 MOST_WORK = 150_000  # syntax nodes and branches visited in one compilation
+MOST_TERMS = 500_000  # asked for in one compilation
 MOST_CASES = 128  # values of one number that are tried one by one
 
 UNBOUND = object()
@@ -91,6 +92,7 @@ class Path:
         self.place: tuple[str, int] | None = None
         self.work = 0
         self._stops = 0
+        self._last_request = graph.requests() + MOST_TERMS
         self.draws: list[Any] = []
 
     def call(self, callee: Any, /, *arguments: Any, **keywords: Any) -> Any:
@@ -131,7 +133,7 @@ class Path:
 
     def spend(self, work: int = 1) -> None:
         self.work += work
-        if self.work > MOST_WORK:
+        if self.work > MOST_WORK or graph.requests() > self._last_request:
             raise TooBig("so much looping and branching in one step", "do less in each step")
 
     def _stop(self, condition: Truth) -> Truth:

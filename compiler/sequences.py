@@ -20,6 +20,7 @@ from .values import (
     Span,
     Stream,
     Table,
+    TooBig,
     Unsupported,
     as_seq,
     first_of,
@@ -35,6 +36,7 @@ from .values import (
 
 MOST_TURNS = 40  # of a loop whose length depends on unknowns
 MOST_ITEMS = 20_000
+MOST_ARRANGED = 300  # items whose places depend on unknowns, since the work grows with their square
 
 
 def loop_limit() -> Unsupported:
@@ -145,6 +147,8 @@ def positions(items: Seq) -> list[Amount]:
 
 def arranged(items: Seq, places: list[Amount]) -> list[Guarded]:
     """The items, packed, with each one that is there at its place."""
+    if len(places) > MOST_ARRANGED:
+        raise TooBig("a sequence that can be put together in so many ways", "change a list in place, or keep counts")
     size, result = length(items), []
     for k in range(len(places)):
         here = [(graph.and_(g, graph.eq(at, k)), item) for (g, item), at in zip(items.items, places, strict=True)]

@@ -333,6 +333,6 @@ def require_data(value: Any) -> Any:
         case Record():
             for part in value.fields.values():
                 require_data(part)
-        case Symbolic() if not isinstance(value, Members):
+        case Symbolic() if not (isinstance(value, Members) and value.cls is frozenset):
             raise Unsupported("a list, dict or function as a drawn value", "use tuples, enums or strings")
     return value

@@ -10,7 +10,7 @@ import z3
 
 from ruleproof.compiler import graph
 from ruleproof.compiler.calls import Compiler
-from ruleproof.compiler.evaluation import Evaluator, in_order
+from ruleproof.compiler.evaluation import Evaluator, in_order, substitute
 from ruleproof.compiler.graph import Term
 from ruleproof.compiler.picks import from_domain
 from ruleproof.compiler.pycode import Writer, scaled, unscaled
@@ -104,7 +104,10 @@ class Compiled:
             assert term.lo <= value <= term.hi, f"{term} leaves its bounds at {inputs}"
             assert term.den is None or term.den % value.denominator == 0, f"{term} leaves its grid at {inputs}"
         assert self.in_generated_code(evaluate) == values, f"generated code differs at {inputs}"
-        assert not with_z3 or self.in_z3(evaluate) == values, f"Z3 differs at {inputs}"
+        if with_z3:
+            assert self.in_z3(evaluate) == values, f"Z3 differs at {inputs}"
+            half = {variable: evaluate(variable) for variable in self.variables[::2]}
+            assert list(map(evaluate, substitute(self.roots, half))) == values, f"substitution differs at {inputs}"
         stops = [name for name, stop in self.stops.items() if evaluate(stop)]
         assert len(stops) == evaluate(self.trouble.any), f"{stops} at {inputs}"
         if stops == ["cut"]:

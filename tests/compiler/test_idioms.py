@@ -103,6 +103,7 @@ def boxed(): return ([],)
 def push(box): box[0].append(1)
 def grow(items, n): items.append(n)
 def plain_half(n): return n * 0.5
+def plain_tenth(n): return n / 10
 def plain_ratio(n): return n / 2
 def plain_double(n): return n * 2
 def checked(n):
@@ -267,6 +268,11 @@ last = items.pop()
 items.sort()
 items.remove(a)
 return last, tuple(items)
+# many insertions
+items = list(xs)
+for k in range(10):
+    items.insert(a - b * k, k)
+return tuple(items)
 # a grid of lists
 grid = [[0] * 2 for _ in range(2)]
 grid[a][b] = 1
@@ -438,6 +444,8 @@ x, y = (checked(n) for n in (0, 0, 0, a))
 return x
 # a lazy map that is declined in only one case
 return ((lambda: map(checked, (a,))) if b else int)() is None
+# doubles from a map
+return sum(map(plain_tenth, (1, 2))) == 0.3, a
 # a map that is never read
 map(checked, (a,))
 return a
@@ -533,6 +541,9 @@ return math.gcd(  # gcd()
 # a loop with no end in sight
 while a % 3:  # more than 40 times
     a += 3
+# a tuple that is cut and joined again and again
+for _ in range(12):
+    xs = xs[:a] + (b,) + xs[a + 1 :] if xs[0] else ()  # in so many ways
 # recursion with no end in sight
 def down(n):
     return n and down(n - 1)  # recursion
@@ -597,6 +608,14 @@ def test_doubles_are_blamed_on_the_undecorated_function(compiled, shared, name):
     [reason] = reasons(compiled, rule(shared, f"return {name}(a)"), *DOMAINS)
     assert reason.what == "arithmetic in doubles"
     assert reason.place == (shared.__file__, getattr(shared, name).__code__.co_firstlineno)
+
+
+def test_few_lines_that_make_a_huge_graph_are_declined(compiled, shared, monkeypatch):
+    function = rule(shared, "for k in range(5):\n    xs = tuple(sorted((k - b, *xs)))[a:]\nreturn xs")
+    assert not reasons(compiled, function, *DOMAINS)
+    monkeypatch.setattr("ruleproof.compiler.path.MOST_TERMS", 200)
+    [reason] = reasons(compiled, function, *DOMAINS)
+    assert "so much" in reason.what
 
 
 @pytest.mark.parametrize("loop", ["for _ in range(a):", "while n < a:"])

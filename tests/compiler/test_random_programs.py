@@ -7,7 +7,9 @@ from random_programs import DOMAINS, inputs, program
 from support import module_from
 
 from ruleproof.compiler import graph, path, sequences
-from ruleproof.compiler.values import Unsupported
+from ruleproof.compiler.evaluation import Evaluator
+from ruleproof.compiler.shapes import Layout, Shape
+from ruleproof.compiler.values import Unsupported, concrete
 from ruleproof.solvers.smt.encoding import Encoding
 
 PROGRAMS, RUNS = 200, 16
@@ -34,6 +36,24 @@ def test_random_rules_agree_with_cpython(compiled):
     assert endings["gives"] > runs * 0.5
     assert endings["fails"] > runs * 0.05
     assert endings["discards"] > runs * 0.01
+
+
+def test_whatever_a_rule_gives_survives_being_laid_out_as_a_state(compiled):
+    compared = 0
+    for seed in range(PROGRAMS, PROGRAMS + 40):
+        rule = compiled(module_from(program(seed)).rule, *DOMAINS.values())
+        shape, layout = Shape(), Layout({})
+        shape.absorb(rule.value, sampled=False)
+        state = shape.fresh()
+        shape.lay_out(rule.value, layout)
+        for given in inputs(seed, RUNS):
+            evaluate = rule.evaluator(given)
+            if not evaluate(rule.trouble.any) and evaluate(layout.fits):
+                row = {variable: evaluate(value) for variable, value in layout.row.items()}
+                assert all(variable.lo <= value <= variable.hi for variable, value in row.items()), (seed, given)
+                assert concrete(state, Evaluator(row)) == rule.function(*given), (seed, given)
+                compared += 1
+    assert compared > 20 * RUNS
 
 
 def test_a_seed_fixes_its_program():
