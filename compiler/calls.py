@@ -4,11 +4,13 @@ import ast
 import inspect
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import cache, partial
+from functools import cache, partial, reduce
+from operator import attrgetter, itemgetter
 from types import BuiltinMethodType, FunctionType, MethodType
 from typing import Any
 
 from ..language.errors import ModelError
+from ..language.exact import exact
 from ..language.game import Game
 from ..language.policies import Policy
 from ..language.recompile import definition_of, is_exact
@@ -17,11 +19,12 @@ from .comparisons import require_hashable
 from .constants import is_frozen, is_unrepeatable, is_users, only_reads
 from .expressions import Closure, Comprehension
 from .library import ALWAYS, HANDLERS, opaque_class
-from .objects import Builtin, construct, method_of
+from .objects import Builtin, attribute, construct, method_of
+from .operators import subscript
 from .path import Dead, Scope, cases
 from .sequences import is_set
 from .statements import Statements
-from .values import Bound, Choice, Table, Unsupported, is_known, is_transparent, present, seq
+from .values import Bound, Choice, Table, Unsupported, is_known, is_transparent, present, seq, variants
 
 MOST_DEPTH = 16  # of one function calling itself
 
@@ -90,12 +93,14 @@ class Compiler(Statements):
                 return self.call(method, *arguments, **keywords)
             case partial():
                 return self.call(callee.func, *callee.args, *arguments, **(callee.keywords | keywords))
+            case attrgetter() | itemgetter() if len(arguments) == 1 and not keywords:
+                return self._picked(callee, arguments[0])
             case Policy():
                 return self.call(callee.function, *arguments, **keywords)
         if callee is partial and arguments:
             return Builtin(lambda path, /, *more, **named: path.call(*arguments, *more, **(keywords | named)))
         if handler := next((handler for function, handler in HANDLERS.items() if function is callee), None):
-            return self._handle(handler, arguments, keywords)
+            return self._converted(self._handle(handler, arguments, keywords))
         if hasattr(callee, "cache_parameters"):
             require_hashable(seq(present((*arguments, *keywords.values()))))
             return self.call(callee.__wrapped__, *arguments, **keywords)
@@ -104,6 +109,21 @@ class Compiler(Statements):
         if isinstance(callee, type) and is_transparent(callee):
             return construct(self, callee, arguments, keywords, self.arrive)
         return self.case_by_case(callee, arguments, keywords)
+
+    def _converted(self, result: Any) -> Any:
+        """A call's result, which may be a double that it found in a constant."""
+        if any(is_known(variant) and exact(variant, False) is not variant for _, variant in variants(result)):
+            return self.each(result, lambda variant: self.arrive(variant, typed=False))
+        return result
+
+    def _picked(self, getter: Any, owner: Any) -> Any:
+        def part(key: Any) -> Any:
+            if isinstance(getter, itemgetter):
+                return subscript(self, owner, key)
+            return reduce(partial(attribute, self), key.split("."), owner)
+
+        parts = [self._no_double(part(key)) for key in getter.__reduce__()[1]]
+        return parts[0] if len(parts) == 1 else seq(present(parts))
 
     def case_by_case(self, callee: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
         """A function with no source can still be run on each value of one argument, if they are few."""

@@ -4,13 +4,9 @@ import ast
 import dataclasses
 import itertools
 import math
-from abc import ABCMeta
 from collections.abc import Callable
 from contextlib import suppress
-from enum import EnumMeta
-from fractions import Fraction
-from types import UnionType
-from typing import Any, TypeVar, Union, get_args, get_origin
+from typing import Any, TypeVar
 
 from ..language.contracts import assume
 from ..language.exact import is_named_tuple
@@ -22,6 +18,7 @@ from .numeric import NUMERIC
 from .operators import binary
 from .path import UNBOUND, Dead, Path, cases
 from .sequences import (
+    MOST_ITEMS,
     arranged,
     is_list,
     is_set,
@@ -265,7 +262,8 @@ def _sorted(path: Path, values: Any, /, *, key: Any = None, reverse: Any = False
 def _reversed(path: Path, values: Any, /) -> Stream:
     _refuse_iterator("reversed", values)
     if is_known(values) and not (is_tuple(values) or is_list(values)):
-        return stream(path, sequence(path, path.native(lambda: tuple(reversed(values)))).items, ())
+        backward = path.native(lambda: tuple(itertools.islice(reversed(values), MOST_ITEMS + 1)))
+        return stream(path, sequence(path, backward).items, ())
     return stream(path, sequence(path, values).items[::-1], (values,))
 
 
@@ -351,38 +349,6 @@ def first_item(path: Path, items: list[Guarded], default: Any = _MISSING) -> Any
         return first_of([*items, (True, default)])
     path.fail_if(graph.not_(graph.any_of(guard for guard, _ in items)))
     return first_of(items)
-
-
-@handles(isinstance)
-def is_instance(path: Path, value: Any, cls: Any, /) -> Any:
-    if not is_known(cls):
-        raise Unsupported("isinstance() with a class that varies", "name the class")
-    if isinstance(value, Choice):
-        return path.each(value, lambda variant: is_instance(path, variant, cls))
-    if is_known(value):
-        return path.native(isinstance, value, cls)
-    if not _goes_by_class(cls):
-        raise Unsupported("isinstance() with a protocol or a metaclass", "name an ordinary class")
-    answers = {path.native(issubclass, possible, cls) for possible in _classes(value)}
-    if len(answers) != 1:
-        raise Unsupported("isinstance() on a number that may be an int or a fraction", "compare it with floor(x)")
-    return answers.pop()
-
-
-def _goes_by_class(cls: Any) -> bool:
-    if type(cls) is tuple or get_origin(cls) in (Union, UnionType):
-        return all(map(_goes_by_class, cls if type(cls) is tuple else get_args(cls)))
-    return type(cls) in (type, ABCMeta, EnumMeta)
-
-
-def _classes(value: Any) -> tuple[type, ...]:
-    if isinstance(value, Term):
-        return {"bool": (bool,), "int": (int,), "real": (int, Fraction)}[value.sort]
-    if isinstance(value, Record | Members):
-        return (value.cls,)
-    if is_tuple(value) or is_list(value):
-        return (tuple,) if is_tuple(value) else (list,)
-    return (dict,) if is_dict(value) else (range,) if isinstance(value, Span) else ()
 
 
 @handles(dataclasses.replace)

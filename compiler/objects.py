@@ -1,24 +1,31 @@
-"""Attributes of values, and building records."""
+"""Attributes and classes of values, and building records."""
 
 import dataclasses
 import inspect
+from abc import ABCMeta
 from collections.abc import MutableMapping, MutableSequence, MutableSet
 from dataclasses import dataclass
+from enum import EnumMeta
+from fractions import Fraction
 from functools import cached_property
-from types import FunctionType
-from typing import Any
+from types import FunctionType, UnionType
+from typing import Any, Union, get_args, get_origin
 
 from ..language.exact import field_names, is_named_tuple
 from . import methods
-from .library import opaque_class
+from .dicts import is_dict
+from .graph import Term
+from .library import handles, opaque_class
 from .path import Path
-from .sequences import is_set, is_tuple
+from .sequences import is_list, is_set, is_tuple
 from .values import (
     Bound,
     Choice,
     Ledger,
     ListRef,
+    Members,
     Record,
+    Span,
     Symbolic,
     Table,
     Unsupported,
@@ -98,6 +105,58 @@ def _from_classes(path: Path, owner: Record, classes: tuple[type, ...], name: st
     if hasattr(member, "__get__"):
         raise Unsupported(f"the descriptor .{name}", "make it a plain method or property")
     return member
+
+
+@handles(getattr)
+def _getattr(path: Path, owner: Any, name: Any, /) -> Any:
+    def named(text: Any) -> Any:
+        path.fail_if(not isinstance(text, str))
+        return attribute(path, owner, text)
+
+    return path.each(name, named)
+
+
+@handles(type)
+def _type(path: Path, value: Any, /) -> Any:
+    def of_variant(variant: Any) -> type:
+        classes = (type(variant),) if is_known(variant) else _classes(variant)
+        if len(classes) != 1:
+            raise Unsupported("type() of this kind of value", "use isinstance()")
+        return classes[0]
+
+    return path.each(value, of_variant)
+
+
+@handles(isinstance)
+def is_instance(path: Path, value: Any, cls: Any, /) -> Any:
+    if not is_known(cls):
+        raise Unsupported("isinstance() with a class that varies", "name the class")
+    if isinstance(value, Choice):
+        return path.each(value, lambda variant: is_instance(path, variant, cls))
+    if is_known(value):
+        return path.native(isinstance, value, cls)
+    if not _goes_by_class(cls):
+        raise Unsupported("isinstance() with a protocol or a metaclass", "name an ordinary class")
+    answers = {path.native(issubclass, possible, cls) for possible in _classes(value)}
+    if len(answers) != 1:
+        raise Unsupported("isinstance() on a number that may be an int or a fraction", "compare it with floor(x)")
+    return answers.pop()
+
+
+def _goes_by_class(cls: Any) -> bool:
+    if type(cls) is tuple or get_origin(cls) in (Union, UnionType):
+        return all(map(_goes_by_class, cls if type(cls) is tuple else get_args(cls)))
+    return type(cls) in (type, ABCMeta, EnumMeta)
+
+
+def _classes(value: Any) -> tuple[type, ...]:
+    if isinstance(value, Term):
+        return {"bool": (bool,), "int": (int,), "real": (int, Fraction)}[value.sort]
+    if isinstance(value, Record | Members):
+        return (value.cls,)
+    if is_tuple(value) or is_list(value):
+        return (tuple,) if is_tuple(value) else (list,)
+    return (dict,) if is_dict(value) else (range,) if isinstance(value, Span) else ()
 
 
 def construct(path: Path, cls: Any, arguments: tuple[Any, ...], keywords: dict[str, Any], arrive: Any) -> Any:

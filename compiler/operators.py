@@ -2,6 +2,7 @@
 
 import ast
 import operator
+from collections import defaultdict
 from collections.abc import Callable
 from types import FunctionType
 from typing import Any
@@ -243,6 +244,8 @@ def subscript(path: Path, container: Any, index: Any) -> Any:
     if isinstance(container, Choice) or isinstance(index, Choice):
         return path.each(container, lambda c: path.each(index, lambda i: subscript(path, c, i)))
     if is_known(container) and is_known(index):
+        if isinstance(container, defaultdict) and not path.native(operator.contains, container, index):
+            raise Unsupported("reading a missing key of a defaultdict, which adds it", "use a dict and .get()")
         return path.native(operator.getitem, container, index)
     if is_dict(container):
         found, value = lookup(path, container, index)

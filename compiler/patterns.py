@@ -8,8 +8,7 @@ from . import graph
 from .comparisons import equal, identical
 from .expressions import Expressions
 from .graph import Truth
-from .library import is_instance
-from .objects import attribute
+from .objects import attribute, is_instance
 from .sequences import is_list, is_tuple, item_at, length, sequence, sliced
 from .values import Choice, Record, Span, Unsupported, merge
 

@@ -15,11 +15,12 @@ from ruleproof.compiler.values import Unsupported
 
 SHARED = """
 import heapq, random
-from collections import deque, namedtuple
+from collections import defaultdict, deque, namedtuple
 from dataclasses import InitVar
 from enum import IntFlag
 from functools import cache, partial
 from itertools import pairwise, product
+from operator import attrgetter, itemgetter
 
 class Suit(Enum):
     CUPS, COINS, SWORDS = "cups", "coins", "swords"
@@ -235,6 +236,10 @@ return a, b, c, tuple(rest)
 # properties, methods and replace
 unit = (Boss(a) if xs else Unit.fresh(a)).hit(b)
 return unit, unit.alive, unit == Unit(1), isinstance(unit, Boss)
+# fields by name
+units = Unit(a, b), Boss(b, a)
+best = max(units, key=attrgetter("hp", "armour"))
+return getattr(best, "hp" if xs else "armour"), type(best) is Boss, min(((a, 0), (b, 1)), key=itemgetter(0))
 # optional fields
 unit = Unit(a, target=xs[0] if xs else None)
 return replace(unit, target=None) if unit.target == b else unit
@@ -401,6 +406,15 @@ items = boxed()[0]
 if a:
     partial(heapq.heappush, items)(1)
 return len(items)
+# a defaultdict that is read in one branch
+table = defaultdict(int)
+if a:
+    table[1]
+return len(table)
+# a double that getattr finds
+return getattr(math, "pi" if a else "e") * 3 + b
+# a double that a getter finds
+return sum(map(itemgetter(0), (DOUBLES,))) + itemgetter(0)(DOUBLES if a else (1,))
 # a set of 1 or of True
 return frozenset({1}) if a else frozenset({True})
 # a set that keeps the first of two equal members

@@ -91,7 +91,7 @@ def test_one_variable(compiled, expression):
 
 @pytest.mark.parametrize("sign", "&|^")
 def test_bits(compiled, sign):
-    function = rule(f"a {sign} b, b {sign} a, ~a", "a, b")
+    function = rule(f"a {sign} b, b {sign} a, ~int(a)", "a, b")
     for first, second in product(WHOLE.values(), ("bool", "positive int")):
         check(compiled, function, first, WHOLE[second])
     check(compiled, function, WHOLE["int"], WHOLE["int"])
