@@ -40,18 +40,10 @@ _BUDGETS = (
     click.option("--seed", type=int, default=_DEFAULTS.seed, metavar="N", help="For fuzzing."),
     click.option("--runs", type=_POSITIVE, default=_DEFAULTS.runs, metavar="N", help="Fuzzed runs of a game."),
     click.option(
-        "--max-states",
-        type=_POSITIVE,
-        default=_DEFAULTS.max_states,
-        metavar="N",
-        help="States or cases to cover.",
+        "--max-states", type=_POSITIVE, default=_DEFAULTS.max_states, metavar="N", help="States or cases to cover."
     ),
     click.option(
-        "--z3-effort",
-        type=_POSITIVE,
-        default=_DEFAULTS.z3_effort,
-        metavar="N",
-        help="Z3's budget for one attempt.",
+        "--z3-effort", type=_POSITIVE, default=_DEFAULTS.z3_effort, metavar="N", help="Z3's budget for one attempt."
     ),
 )
 
@@ -115,9 +107,7 @@ def _command(name: str, *options: Any) -> Callable[[Callable[..., int]], click.C
     _targets,
     _words,
     click.option(
-        "--engine",
-        type=click.Choice(["auto", "fuzz", "z3", "exhaustive"], case_sensitive=False),
-        default="auto",
+        "--engine", type=click.Choice(["auto", "fuzz", "z3", "exhaustive"], case_sensitive=False), default="auto"
     ),
     click.option("--require-proof", is_flag=True, help="Exit with 3 if a contract is only tested."),
     click.option("--jobs", type=_POSITIVE, metavar="N", help="Worker processes.  [default: one a core]"),
@@ -125,12 +115,7 @@ def _command(name: str, *options: Any) -> Callable[[Callable[..., int]], click.C
     *_BUDGETS,
 )
 def check(
-    setup: "Setup",
-    targets: tuple[str, ...],
-    words: tuple[str, ...],
-    require_proof: bool,
-    verbose: bool,
-    form: str,
+    setup: "Setup", targets: tuple[str, ...], words: tuple[str, ...], require_proof: bool, verbose: bool, form: str
 ) -> int:
     """Fuzz each contract, then prove, refute or measure it.
 
@@ -176,12 +161,7 @@ def list_(setup: "Setup", targets: tuple[str, ...], words: tuple[str, ...], form
 
 def _question(policy_required: bool) -> tuple[Any, ...]:
     policy = click.option(
-        "--policy",
-        "policies",
-        multiple=True,
-        required=policy_required,
-        metavar="NAME",
-        help="A policy to play by.",
+        "--policy", "policies", multiple=True, required=policy_required, metavar="NAME", help="A policy to play by."
     )
     return (click.argument("game"), click.argument("goal"), policy, *_BUDGETS)
 
@@ -205,13 +185,7 @@ def odds(setup: "Setup", **question: Any) -> int:
 
 
 def _ask(
-    setup: "Setup",
-    game: str,
-    goal: str,
-    policies: tuple[str, ...],
-    odds: bool,
-    form: str,
-    verbose: bool = False,
+    setup: "Setup", game: str, goal: str, policies: tuple[str, ...], odds: bool, form: str, verbose: bool = False
 ) -> int:
     from .reports.as_json import answer_json
     from .reports.progress import ProgressLine

@@ -372,7 +372,7 @@ def replaced(path: Path, original: Any, /, **changes: Any) -> Any:
 def opaque_class(cls: type) -> Unsupported:
     return Unsupported(
         f"building a {cls.__name__} from values that vary",
-        "use a frozen dataclass or a named tuple with no __post_init__, __eq__ or __bool__ of its own",
+        "use a named tuple, or a frozen dataclass with plain fields and no __post_init__, __eq__ or __bool__",
     )
 
 

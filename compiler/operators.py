@@ -160,8 +160,7 @@ def _case_by_case(path: Path, op: type[ast.AST], a: Any, b: Any) -> Any:
     if isinstance(a, Term) and not isinstance(b, Term) and (options := cases(a)):
         return path.each_of(options, lambda x: binary(path, op, x, b))
     raise Unsupported(
-        "this operator on these values",
-        "keep exponents, shifts and repeat counts constant or within a small range",
+        "this operator on these values", "keep exponents, shifts and repeat counts constant or within a small range"
     )
 
 

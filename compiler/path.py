@@ -171,7 +171,7 @@ class Path:
             self.discard_if(True)
         except RecursionError:  # The compiler's own frames may be to blame.
             raise
-        except Exception:
+        except (Exception, SystemExit):
             self.fail()
 
     def exit(self, value: Any = None) -> Exit:

@@ -40,6 +40,14 @@ class Promise:
     trouble: Trouble
 
 
+class PartlyCompiled(Unsupported):
+    """A contract that does not compile. `so_far` has the assumptions that came before the trouble."""
+
+    def __init__(self, reason: Unsupported, so_far: Promise) -> None:
+        super().__init__(reason.what, reason.advice)
+        self.place, self.so_far = reason.place, so_far
+
+
 @dataclass
 class Transition:
     """`start` or `step`: the draws in the order that they are made, and each variable's next value."""
@@ -101,10 +109,14 @@ def compile_promise(contract: Contract) -> Promise:
     def judge(result: Any) -> Any:
         if result is not None and not is_truth(result):
             raise Unsupported("a contract whose result may not be a bool", "return a bool")
+        compiler.fail_if(result is None and contract.must_return)
         returned.append(result is not None and compiler.live)
         return True if result is None else result
 
-    holds = compiler.run(lambda: compiler.each(compiler.follow(contract.function, **arguments), judge))
+    try:
+        holds = compiler.run(lambda: compiler.each(compiler.follow(contract.function, **arguments), judge))
+    except Unsupported as reason:
+        raise PartlyCompiled(reason, Promise(inputs, True, False, compiler.trouble)) from None
     checked = graph.any_of((compiler.asserted, *returned))
     return Promise(inputs, True if holds is None else holds, checked, compiler.trouble)
 

@@ -107,7 +107,10 @@ def sequence(path: Path, value: Any, any_order: bool = False) -> Seq:
         case Members() if any_order:
             return Seq([(guard, member) for member, guard in value.guards.items()])
     if is_set(value) and not any_order:
-        raise Unsupported("a loop over a set", "loop over sorted(the_set)")
+        raise Unsupported(
+            "a loop over a set",
+            "loop over sorted(the_set); as it is, the verdict holds for only one of the orders a set can have",
+        )
     if not is_known(value) or isinstance(value, Iterator):
         raise Unsupported("a loop over this kind of value", "loop over a tuple, a list or a range")
     items = path.native(lambda: list(islice(value, MOST_ITEMS + 1)))

@@ -165,10 +165,7 @@ class _Fields(_Part):
         self.fields = {name: Shape(depth) for name in fields_of(value)}
 
     def absorb(self, value: Any, sampled: bool) -> bool:
-        return max(
-            [self.fields[name].absorb(part, sampled) for name, part in fields_of(value).items()],
-            default=False,
-        )
+        return max([self.fields[name].absorb(part, sampled) for name, part in fields_of(value).items()], default=False)
 
     def fresh(self) -> Any:
         return record(self.cls, {name: shape.fresh() for name, shape in self.fields.items()})

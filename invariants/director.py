@@ -74,8 +74,7 @@ def at_least_two_bodies(director: Director) -> Claim:
 def padding_adds_no_species(director: Director) -> Claim:
     """A stale offer fields the species that its card described at spawn."""
     return director.always(
-        lambda s: s.phase < Phase.PAD or s.species == s.described,
-        because=lambda s: squad_is_sound(director, s),
+        lambda s: s.phase < Phase.PAD or s.species == s.described, because=lambda s: squad_is_sound(director, s)
     )
 
 

@@ -2,18 +2,7 @@
 
 from ruleproof import Claim, Figure, Number, Policy, contract, known_failure, one_of, rules
 
-from ..models.muster import (
-    Muster,
-    Settlement,
-    adaptive,
-    nearest_ratio,
-    overrun,
-    panic,
-    ratio,
-    starved,
-    threshold,
-    won,
-)
+from ..models.muster import Muster, Settlement, adaptive, nearest_ratio, overrun, panic, ratio, starved, threshold, won
 
 EITHER_RATIO = one_of(ratio, nearest_ratio)
 WITH_AND_WITHOUT_HOARDING = one_of(Muster(hoarding=False), Muster(hoarding=True))

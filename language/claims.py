@@ -46,10 +46,7 @@ class Lineup(Opaque):
 
     def constants_for(self, assignment: Assignment, values: dict[str, Any]) -> dict[str, Any]:
         """The keyword arguments of a policy, given a value for each open constant."""
-        return {
-            **assignment.fixed,
-            **{name: values[label] for name, label in self.labels[assignment].items()},
-        }
+        return {**assignment.fixed, **{name: values[label] for name, label in self.labels[assignment].items()}}
 
 
 class Claim(Opaque):
@@ -204,6 +201,11 @@ class Figure(Opaque):
 
     def __hash__(self) -> int:
         return id(self)
+
+    def __mul__(self, other: object) -> NoReturn:
+        raise ModelError("Figures add, subtract and compare. For twice a figure, write `a + a`.")
+
+    __rmul__ = __truediv__ = __rtruediv__ = __mul__
 
     def __abs__(self) -> NoReturn:
         raise ModelError("A figure has no abs(). Write `(a - b <= gap) & (b - a <= gap)`.")

@@ -4,15 +4,18 @@ import ast
 import inspect
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from types import FunctionType
 from typing import Any, TypeVar, cast, overload
 
-from .domains import Domain, as_domain
+from .claims import Claim, Figure
+from .domains import Domain, as_domain, ints, lists, numbers, one_of
 from .errors import Discarded, ModelError
 from .exact import Opaque, exact
 from .model import Model
+from .outcomes import Outcomes
 from .recompile import Rewriter, definition_of, recompiled
-from .source import Source, gives_a_result
+from .source import Source, own_nodes, results
 
 F = TypeVar("F")
 
@@ -31,12 +34,23 @@ class Tally:
         self.asserts += 1
 
 
-class _CountingAsserts(Rewriter):
-    """Counts the asserts that run, since a contract that reaches none has checked nothing."""
+def _unused(value: object) -> None:
+    if isinstance(value, Claim | Figure):
+        raise ModelError("This claim is never checked. Return it, joined to any other with `&`.")
+
+
+class _ContractRewriter(Rewriter):
+    """Counts the asserts that run, since reaching none checks nothing, and refuses checks that are dropped."""
 
     def __init__(self, tally: Tally, source: Source, outer_names: set[str]) -> None:
         super().__init__(source, outer_names)
         self.tally = tally
+
+    def visit_Expr(self, node: ast.Expr) -> ast.stmt:
+        if isinstance(node.value, ast.Compare):
+            raise ModelError(f"Line {node.lineno} compares, and then drops the result. Add `assert` or `return`.")
+        node.value = self.call(_unused, node, self.visit(node.value))
+        return node
 
     def visit_Assert(self, node: ast.Assert) -> ast.stmt:
         if isinstance(node.test, ast.Tuple):
@@ -68,6 +82,14 @@ class Contract(Opaque):
     def promise(self) -> str:
         return " ".join((self.function.__doc__ or "").split())
 
+    @cached_property
+    def must_return(self) -> bool:
+        """With no `assert` and no bare `return`, giving nothing can only be a slip."""
+        node, _ = definition_of(inspect.unwrap(self.function).__code__)
+        bare = any(isinstance(part, ast.Return) and not part.value for part in own_nodes(node))
+        nothing = any(isinstance(part, ast.Constant) and part.value is None for part in results(node))
+        return not (bare or nothing or any(isinstance(part, ast.Assert) for part in ast.walk(node)))
+
     def __call__(self, *arguments: Any, **inputs: Any) -> Any:
         """Run the contract's function. Inputs that are not domains need not be given again."""
         given = inspect.signature(self.function).bind_partial(*arguments, **inputs).arguments
@@ -93,7 +115,7 @@ def contract(function: Callable[..., Any] | None = None, /, **inputs: Any) -> An
             domains = {name: domain for name, value in inputs.items() if (domain := as_domain(value)) is not None}
             fixed = {name: _fixed(name, value) for name, value in inputs.items() if name not in domains}
             _check_function(function, inputs)
-            made = recompiled(function, lambda *context: _CountingAsserts(tally, *context))
+            made = recompiled(function, lambda *context: _ContractRewriter(tally, *context))
             declared.append(Contract(made, domains, fixed, tally, reason))
         except ModelError as mistake:
             declared.append(Contract(function, {}, {}, tally, reason, str(mistake)))
@@ -108,6 +130,10 @@ def _fixed(name: str, value: Any) -> Any:
             f"The input {name} is a bare {type(value).__name__}. To try each value, write {name}=one_of(a, b, ...). "
             "To pass it whole, use it inside the contract."
         )
+    if isinstance(value, Outcomes):
+        raise ModelError(f"The input {name} is a roll, not a domain. Write {name}=ints(lo, hi) or one_of(...).")
+    if any(value is maker for maker in (ints, lists, numbers, one_of)):
+        raise ModelError(f"The input {name} lacks its brackets. Write {name}={value.__name__}(...).")
     if value is int or value is float:
         raise ModelError(f"The input {name} is a type. Write {name}={'ints' if value is int else 'numbers'}().")
     if isinstance(value, type) and issubclass(value, Model):
@@ -124,7 +150,7 @@ def _check_function(function: FunctionType, inputs: Mapping[str, Any]) -> None:
             "Give each parameter a domain or a value, as in @contract(level=ints(1))."
         ) from None
     node, _ = definition_of(inspect.unwrap(function).__code__)
-    if not gives_a_result(node) and not any(isinstance(part, ast.Assert) for part in ast.walk(node)):
+    if not results(node) and not any(isinstance(part, ast.Assert) for part in ast.walk(node)):
         raise ModelError(f"{function.__name__} checks nothing. Return a bool or a claim, or use `assert`.")
 
 

@@ -1,12 +1,14 @@
 """Domains: the sets of values that an input, a `play.any` or a policy's constant ranges over."""
 
 import math
+import operator
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
-from enum import Enum
+from enum import Enum, Flag
 from fractions import Fraction
-from itertools import count, product
+from functools import reduce
+from itertools import combinations, count, product
 from typing import Any, Generic, TypeVar
 
 from .errors import ModelError
@@ -15,6 +17,8 @@ from .settings import spelling
 
 T_co = TypeVar("T_co", covariant=True)
 T = TypeVar("T")
+
+_MOST_FLAGS = 12
 
 
 class Domain(Opaque, Generic[T_co]):
@@ -173,7 +177,7 @@ def ints(lo: int | None = None, hi: int | None = None) -> Domain[int]:
     """Whole numbers from `lo` to `hi`, both included. A bound left out is no bound."""
     for bound in (lo, hi):
         if bound is not None and not isinstance(bound, int):
-            raise ModelError(f"ints() takes whole numbers as bounds, not {bound}. Round it, or use numbers().")
+            raise ModelError(f"ints() takes whole numbers as bounds, not {bound!r}. Divide with //, or use numbers().")
     _ordered("ints", lo, hi)
     return Grid(lo, hi)
 
@@ -220,6 +224,11 @@ def as_domain(value: object) -> Domain[Any] | None:
         return Grid(0, -((value.start - value.stop) // value.step) - 1, value.start, value.step)
     if value is bool:
         return OneOf((False, True))
+    if isinstance(value, type) and issubclass(value, Flag):
+        if len(value) > _MOST_FLAGS:
+            raise ModelError(f"{value.__name__} has more than {_MOST_FLAGS} flags to combine. Use one_of(...).")
+        mixes = (mix for size in range(len(value) + 1) for mix in combinations(value, size))
+        return OneOf(tuple(reduce(operator.or_, mix, value(0)) for mix in mixes))
     if isinstance(value, type) and issubclass(value, Enum):
         return OneOf(tuple(value))
     strategies = sys.modules.get("hypothesis.strategies")

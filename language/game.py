@@ -1,5 +1,6 @@
 """`Game` and `Play`: rules with turns, and the claims that can be made about them."""
 
+import ast
 import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
@@ -14,7 +15,7 @@ from .model import Model, note_overrides
 from .outcomes import Outcomes
 from .policies import Assignment, Policy
 from .recompile import as_of_now, definition_of, made_exact
-from .source import gives_a_result
+from .source import Source, results
 
 S = TypeVar("S")
 T = TypeVar("T")
@@ -58,8 +59,15 @@ class Claims(Opaque, Generic[S]):
         by = None if by is None else player(by)
         fixed = {name: policy.checked(name, value) for name, value in constants.items()}
         lineup = self._lineup()
-        companions = (Assignment(companion, by, {}) for companion in policy.companions)
-        return _Played(Lineup(lineup.game, (*companions, *lineup.assignments, Assignment(policy, by, fixed))))
+        kept: list[Assignment] = []
+        for new in (
+            *(Assignment(c, by, {}) for c in policy.companions),
+            *lineup.assignments,
+            Assignment(policy, by, fixed),
+        ):
+            kept = [old for old in kept if old.policy.decision != new.policy.decision or new.by not in (None, old.by)]
+            kept.append(new)
+        return _Played(Lineup(lineup.game, tuple(kept)))
 
     def always(self, p: Callable[[S], object], because: Callable[[S], object] | None = None) -> Claim:
         """`p` holds in every reachable state. `because` is a lemma for the proof, and is proved too."""
@@ -77,7 +85,7 @@ class Claims(Opaque, Generic[S]):
     def ends_within(self, n: int) -> Claim:
         """Every run is over after at most `n` steps."""
         if not isinstance(n, int) or n < 0:
-            raise ModelError(f"ends_within() takes a whole number of steps from 0 up, not {n}.")
+            raise ModelError(f"ends_within() takes a whole number of steps from 0 up, not {n!r}. Divide with //.")
         return Invariant(self._lineup(), "ends_within", steps=n)
 
     def never_stuck(self) -> Claim:
@@ -134,6 +142,17 @@ class Game(Model, Claims[S]):
         return Lineup(self)
 
 
+def _require_falsifiable(result: ast.expr, source: Source) -> None:
+    """Refuse the slips that make a condition true whatever the state."""
+    if isinstance(result, ast.BoolOp):
+        for part in result.values:
+            _require_falsifiable(part, source)
+    elif isinstance(result, ast.UnaryOp) and isinstance(result.op, ast.Invert):
+        raise ModelError(f"`{source.text(result)}` is never false: `~` is for claims. In a condition, write `not`.")
+    elif isinstance(result, ast.Tuple | ast.List) and result.elts:
+        raise ModelError(f"`{source.text(result)}` is never false. Join conditions with `and`.")
+
+
 def _condition(function: Any, user: str, *takes: str) -> Condition:
     """A function handed to a claim, checked and made exact."""
     takes = takes or ("state",)
@@ -148,7 +167,10 @@ def _condition(function: Any, user: str, *takes: str) -> Condition:
             inspect.signature(function).bind(*takes)
         except TypeError:
             raise ModelError(wanted) from None
-        if not gives_a_result(definition_of(plain.__code__)[0]):
+        node, source = definition_of(plain.__code__)
+        if not (returned := results(node)):
             raise ModelError(f"{plain.__name__} returns nothing, and {user} needs its result. Add `return`.")
+        for part in returned:
+            _require_falsifiable(part, source)
     result: Condition = as_of_now(made_exact(function))
     return result

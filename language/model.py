@@ -5,6 +5,7 @@ import functools
 import inspect
 import sys
 from collections.abc import Callable
+from types import FunctionType
 from typing import Any, ClassVar, TypeVar, cast, dataclass_transform
 
 from .errors import ModelError, suggest
@@ -74,10 +75,19 @@ def _make_members_exact(cls: type[Model], annotations: dict[str, Any]) -> dict[s
             readings[name] = member.choices
             setattr(cls, name, member.choices[0])
         elif is_rule(member) and not name.startswith("__annotate"):
-            setattr(cls, name, made_exact(member))
+            setattr(cls, name, made_exact(_with_wrapped(member, name)))
         elif not name.startswith("__"):
             setattr(cls, name, exact(member))
     return readings
+
+
+def _with_wrapped(member: Any, name: str) -> Any:
+    """A decorator that omits functools.wraps still holds the method, in its closure."""
+    if isinstance(member, FunctionType) and member.__name__ != name and not hasattr(member, "__wrapped__"):
+        for held in inspect.getclosurevars(member).nonlocals.values():
+            if isinstance(held, FunctionType) and held.__name__ == name:
+                vars(member)["__wrapped__"] = held
+    return member
 
 
 def _is_users(cls: type) -> bool:

@@ -37,7 +37,7 @@ def _limited(name: str, outcomes: int) -> None:
 def dice(n: int, sides: int) -> Outcomes[int]:
     """The sum of `n` dice, each numbered from 1 to `sides`."""
     if not (isinstance(n, int) and isinstance(sides, int) and 0 <= n <= MOST_DICE and sides >= 1):
-        raise ModelError(f"dice({n}, {sides}) needs whole numbers: 0 to {MOST_DICE} dice, of 1 side or more.")
+        raise ModelError(f"dice({n!r}, {sides!r}) needs ints: 0 to {MOST_DICE} dice, of 1 side or more.")
     _limited(f"dice({n}, {sides})", n * sides)
     ways = [1]
     for _ in range(n):

@@ -1,6 +1,7 @@
 """Finding the source of a function: its syntax tree, its text and its place."""
 
 import ast
+import inspect
 import linecache
 from collections import defaultdict
 from collections.abc import Iterator
@@ -29,6 +30,8 @@ class Source:
                 self._starting_at[node.lineno].append(node)
 
     def definition(self, code: CodeType) -> Definition:
+        if code.co_flags & (inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR):
+            raise ModelError(f"{code.co_name} is async, but rules and contracts are plain functions. Remove `async`.")
         starting = self._starting_at[code.co_firstlineno]
         found = [node for node in starting if getattr(node, "name", "<lambda>") == code.co_name]
         if len(found) > 1:
@@ -62,10 +65,7 @@ def _holding_most_of(code: CodeType, lambdas: list[Definition]) -> list[Definiti
     ]
 
     def held(node: Any) -> int:
-        first, last = (
-            (node.body.lineno, node.body.col_offset),
-            (node.body.end_lineno, node.body.end_col_offset),
-        )
+        first, last = ((node.body.lineno, node.body.col_offset), (node.body.end_lineno, node.body.end_col_offset))
         return sum(first <= start and end <= last for start, end in spans)
 
     most = max(map(held, lambdas))
@@ -115,16 +115,11 @@ def parameters(node: Definition) -> list[str]:
     return [parameter.arg for parameter in every if parameter]
 
 
-def gives_a_result(node: Definition) -> bool:
-    return isinstance(node, ast.Lambda) or any(isinstance(part, ast.Return) and part.value for part in own_nodes(node))
+def results(node: Definition) -> list[ast.expr]:
+    """The expressions that a function returns."""
+    if isinstance(node, ast.Lambda):
+        return [node.body]
+    return [part.value for part in own_nodes(node) if isinstance(part, ast.Return) and part.value]
 
 
-_SCOPES = (
-    ast.FunctionDef,
-    ast.Lambda,
-    ast.ClassDef,
-    ast.ListComp,
-    ast.SetComp,
-    ast.DictComp,
-    ast.GeneratorExp,
-)
+_SCOPES = (ast.FunctionDef, ast.Lambda, ast.ClassDef, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)

@@ -108,12 +108,7 @@ def answer_json(answer: Answer, odds: bool) -> str:
 
 def listing_json(catalogues: list[tuple[str, Catalogue]]) -> str:
     contracts = [
-        {
-            "id": c.id,
-            "promise": c.promise,
-            "known_failure": c.known_failure,
-            "location": c.place and asdict(c.place),
-        }
+        {"id": c.id, "promise": c.promise, "known_failure": c.known_failure, "location": c.place and asdict(c.place)}
         for _, catalogue in catalogues
         for c in catalogue.contracts
     ]

@@ -119,16 +119,7 @@ class Terminal:
             else r.verdict
             for r in results
         )
-        kinds = (
-            "proved",
-            "tested",
-            "known failure",
-            "mended known failure",
-            "refuted",
-            "vacuous",
-            "unknown",
-            "error",
-        )
+        kinds = ("proved", "tested", "known failure", "mended known failure", "refuted", "vacuous", "unknown", "error")
         parts = [
             f"{counts[k]} {k}{'s' * (counts[k] > 1 and k.endswith(('failure', 'error')))}" for k in kinds if counts[k]
         ]

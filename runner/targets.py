@@ -28,8 +28,7 @@ def _configured() -> list[str]:
     """The nearest pyproject.toml's `paths`, or else `invariants/`."""
     here = Path.cwd()
     config = next(
-        (folder / "pyproject.toml" for folder in (here, *here.parents) if (folder / "pyproject.toml").is_file()),
-        None,
+        (folder / "pyproject.toml" for folder in (here, *here.parents) if (folder / "pyproject.toml").is_file()), None
     )
     if config and (paths := _paths_in(config)) is not None:
         for path in paths:

@@ -48,6 +48,10 @@ def _live_models(cls: type[Model] = Model) -> Iterator[type[Model]]:
         yield from _live_models(subclass)
 
 
+def _setting_names() -> set[str]:
+    return {name for cls in _live_models() for name in settings_of(cls)}
+
+
 def catalogue(desk: Desk, progress: Progress, file: Path, solving: bool) -> Catalogue:
     """What a file holds."""
     if solving:  # Before the user's folders are on the path, where a file of theirs could hide a library.
@@ -58,28 +62,28 @@ def catalogue(desk: Desk, progress: Progress, file: Path, solving: bool) -> Cata
         raise
     except FAULTS as fault:
         return Catalogue(failure=located(fault))
-    found = Catalogue(broken=loaded.broken)
+    found = Catalogue(broken=loaded.broken, setting_names=_setting_names())
     for name, contract in loaded.contracts.items():
         found.contracts.append(
             ContractEntry(name, contract.promise, contract.known_failure, place_of(contract.function))
         )
     for cls in _live_models():
-        found.setting_names |= settings_of(cls).keys()
         for name in desk.settings.keys() & settings_of(cls).keys():
             settings_of(cls)[name].parse(desk.settings[name])
     named = [*vars(loaded.module).values(), *(v for c in loaded.contracts.values() for v in c.fixed.values())]
     classes = (type(value) if isinstance(value, Model) else value for value in named)
     models = [cls for cls in classes if isinstance(cls, type) and issubclass(cls, Model) and cls not in (Model, Game)]
     found.models = [
-        ModelEntry(cls.__name__, list(map(_entry, settings_of(cls).values()))) for cls in dict.fromkeys(models)
+        ModelEntry(cls.__name__, [_entry(s, desk.settings) for s in settings_of(cls).values()])
+        for cls in dict.fromkeys(models)
     ]
     policies = dict.fromkeys(value for value in named if isinstance(value, Policy))
     found.policies = [PolicyEntry(p.name, p.decision, {n: str(d) for n, d in p.constants.items()}) for p in policies]
     return found
 
 
-def _entry(setting: Setting) -> SettingEntry:
-    default = None if setting.required else spelling(setting.default)
+def _entry(setting: Setting, texts: dict[str, str]) -> SettingEntry:
+    default = texts.get(setting.name, None if setting.required else spelling(setting.default))
     return SettingEntry(setting.name, default, list(map(spelling, setting.choices)), bool(setting.readings))
 
 
@@ -116,7 +120,7 @@ def ask(
         names = {**vars(sys.modules[cls.__module__]), **names}
         condition = _named(names, goal, "goal", _is_goal)
         chosen = [_named(names, name, "policy", lambda value: isinstance(value, Policy)) for name in policies]
-        require_known(desk.settings, {*settings_of(cls), *(name for policy in chosen for name in policy.constants)})
+        require_known(desk.settings, {*_setting_names(), *(name for policy in chosen for name in policy.constants)})
         for setting in settings_of(cls).values():
             if setting.required and setting.name not in desk.settings:
                 raise UsageError(f"{game} needs a value for {setting.name}. Add --set {setting.name}=VALUE.")
@@ -135,10 +139,7 @@ def ask(
 def _is_goal(value: Any) -> bool:
     code = getattr(value, "__code__", None)
     one_argument = code is not None and code.co_argcount - len(value.__defaults__ or ()) == 1
-    return one_argument and value.__module__.split(".")[:2] not in (
-        ["ruleproof", "language"],
-        ["dataclasses"],
-    )
+    return one_argument and value.__module__.split(".")[:2] not in (["ruleproof", "language"], ["dataclasses"])
 
 
 def _named(names: dict[str, Any], name: str, kind: str, fits: Callable[[Any], bool]) -> Any:

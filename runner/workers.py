@@ -7,7 +7,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from multiprocessing.connection import wait
 from typing import Any
@@ -59,12 +59,28 @@ def _serve(pipe: Any, settings: dict[str, str], timeout: float) -> None:
                 send("done", Stopped(f"{blame}: {describe(fault)}"))
 
 
+@contextmanager
+def _for_a_worker() -> Iterator[None]:
+    """A process started here walks sets in the same order every time, and leaves Ctrl-C to this one."""
+    seed = os.environ.get("PYTHONHASHSEED")
+    os.environ["PYTHONHASHSEED"] = "0"
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        del os.environ["PYTHONHASHSEED"]
+        if seed is not None:
+            os.environ["PYTHONHASHSEED"] = seed
+
+
 class _Worker:
     def __init__(self, settings: dict[str, str], timeout: float) -> None:
-        context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+        context = multiprocessing.get_context("spawn")
         self.pipe, theirs = context.Pipe()
-        self.process = context.Process(target=_serve, args=(theirs, settings, timeout), daemon=True)  # type: ignore[attr-defined]
-        self.process.start()
+        self.process = context.Process(target=_serve, args=(theirs, settings, timeout), daemon=True)
+        with _for_a_worker():
+            self.process.start()
         theirs.close()
         self.task: int | None = None
         self.silence, self.heard = 0.0, time.monotonic()
@@ -105,7 +121,6 @@ class Pool:
     def _idle(self) -> _Worker | None:
         idle = next((worker for worker in self.workers if worker.task is None), None)
         if idle is None and len(self.workers) < self.jobs:
-            sys.stdout.flush()
             self.workers.append(idle := _Worker(self.settings, self.timeout))
         return idle
 

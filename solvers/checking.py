@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 from ..language.claims import CanForce, Claim, Measure
@@ -45,7 +46,7 @@ def check(contract: Contract, name: str, options: Options, progress: Callable[[s
     try:
         finding = _decide(contract, inquiry)
     except Crash as crash:
-        result.counterexample, result.raised = crash.example, True
+        result.counterexample, result.raised = crash.example, not crash.foreseen
         result.verdict = "error" if crash.malformed else "refuted"
         result.message = _message_of(crash.example) if crash.malformed else None
         return result
@@ -75,19 +76,33 @@ def _decide(contract: Contract, inquiry: Inquiry) -> Finding:
     inquiry.survey.add(contract.function, *contract.fixed.values(), *listed)
     try:
         return decide_inputs(contract, inquiry)
-    except ReturnsClaim:
-        inquiry.shown.clear()
-        inquiry.notes.clear()
-    return _case_by_case(contract, inquiry)
+    except ReturnsClaim as claim:
+        first = claim.inputs
+    inquiry.shown.clear()
+    inquiry.notes.clear()
+    return _case_by_case(contract, first, inquiry)
 
 
-def _drawn_cases(contract: Contract, inquiry: Inquiry) -> list[dict[str, Any]]:
-    cases: list[dict[str, Any]] = []
+def _counts(contract: Contract, inputs: dict[str, Any]) -> bool:
+    made = call(contract, inputs)
+    return made.failed or made.result is not None
+
+
+def _all_cases(contract: Contract, inquiry: Inquiry) -> list[dict[str, Any]] | None:
+    """Every case that gets past the contract's assumptions, if they are few enough."""
+    count = case_count(contract)
+    if count is None or count > max(MOST_CASES, inquiry.options.max_states):
+        return None
+    cases = list(islice((inputs for inputs in every_case(contract) if _counts(contract, inputs)), MOST_CASES + 1))
+    return cases if len(cases) <= MOST_CASES else None
+
+
+def _drawn_cases(contract: Contract, first: dict[str, Any], inquiry: Inquiry) -> list[dict[str, Any]]:
+    cases = [first]
 
     def keep(drawer: Drawer) -> tuple[None, bool]:
         inputs = drawer.values(contract.domains)
-        made = call(contract, inputs)
-        if counts := (made.failed or made.result is not None) and inputs not in cases:
+        if counts := _counts(contract, inputs) and inputs not in cases:
             cases.append(inputs)
         return None, counts
 
@@ -95,11 +110,10 @@ def _drawn_cases(contract: Contract, inquiry: Inquiry) -> list[dict[str, Any]]:
     return sorted(cases, key=lambda inputs: len(repr(inputs)))
 
 
-def _case_by_case(contract: Contract, inquiry: Inquiry) -> Finding:
+def _case_by_case(contract: Contract, first: dict[str, Any], inquiry: Inquiry) -> Finding:
     """Decide the claim of each case in turn, until one is false."""
-    count = case_count(contract)
-    complete = count is not None and count <= MOST_CASES
-    cases = list(every_case(contract)) if complete else _drawn_cases(contract, inquiry)
+    listed = _all_cases(contract, inquiry)
+    cases, complete = listed or _drawn_cases(contract, first, inquiry), bool(listed)
     runs = max(min(10, inquiry.options.runs), inquiry.options.runs // max(1, len(cases)))
     findings = []
     for k, inputs in enumerate(cases):
@@ -161,10 +175,7 @@ def answer(question: CanForce | Measure, options: Options, progress: Callable[[s
             found.figure, found.cells = work_out(question, inquiry)
         else:
             safety = decide_forcing(question, inquiry, every_cell=True)
-            found.cells, found.safe = (
-                safety.cells,
-                None if safety.safe is None else plain_by_name(safety.safe),
-            )
+            found.cells, found.safe = (safety.cells, None if safety.safe is None else plain_by_name(safety.safe))
             if safety.finding.status is Status.UNKNOWN:
                 raise NoFigure(safety.finding.why)
         if changed := inquiry.survey.changed():
@@ -173,9 +184,7 @@ def answer(question: CanForce | Measure, options: Options, progress: Callable[[s
         return Answer(UNDECIDED, message=f"Not decided: {str(reason).rstrip('.')}.", notes=inquiry.notes)
     except Crash as crash:
         return Answer(
-            ERROR if crash.malformed else FAILED,
-            message=_message_of(crash.example),
-            counterexample=crash.example,
+            ERROR if crash.malformed else FAILED, message=_message_of(crash.example), counterexample=crash.example
         )
     except RuleproofError as mistake:
         return Answer(ERROR, message=located(mistake))

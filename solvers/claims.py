@@ -8,7 +8,7 @@ from ..language.claims import Both, CanForce, Claim, Comparison, Fact, Figure, I
 from ..language.exact import number_text
 from .exhaustive.values import NoFigure
 from .goals import decide_forcing, measure_name, work_out
-from .inquiry import Finding, Inquiry, Status
+from .inquiry import Crash, Finding, Inquiry, Status
 from .invariants import decide_invariant, look_for_crashes
 from .results import Example
 from .telling import name_of, plain
@@ -35,7 +35,11 @@ def decide(claim: Claim, inquiry: Inquiry, negated: bool = False) -> Finding:
         case Both():
             return conjunction([decide(part, inquiry, negated) for part in (claim.first, claim.second)])
         case Invariant():
-            finding = decide_invariant(claim, inquiry)
+            try:
+                finding = decide_invariant(claim, inquiry)
+            except Crash as crash:
+                crash.foreseen = crash.stuck and claim.kind == "never_stuck" and not negated
+                raise
             if negated and finding.status is Status.FALSE:
                 look_for_crashes(claim.lineup, inquiry)
             return finding

@@ -17,10 +17,7 @@ _NOT_USERS = (
     str(_PACKAGE / "cli.py"),
     "<",
 )
-_STANDARD, _INSTALLED = (
-    sysconfig.get_path("stdlib"),
-    (sysconfig.get_path("purelib"), sysconfig.get_path("platlib")),
-)
+_STANDARD, _INSTALLED = (sysconfig.get_path("stdlib"), (sysconfig.get_path("purelib"), sysconfig.get_path("platlib")))
 _MISTAKES = (NameError, AttributeError, TypeError, ImportError, RecursionError, MemoryError, SystemExit)
 
 # What is caught round a call to users' code.

@@ -103,6 +103,9 @@ def hunt(inquiry: Inquiry, trials: int, trial: Callable[[Drawer], tuple[T | None
         if found.failure is None:
             found.trials += counts
             budget = budget if failure is None else _SHRINKING_DRAWS
+        if is_too_deep(failure):
+            found.failure, budget = failure, 0
+            raise _Spent
         if failure is not None:
             if found.failure is None or drawer.draws <= smallest:
                 found.failure, smallest = failure, drawer.draws
@@ -117,6 +120,11 @@ def hunt(inquiry: Inquiry, trials: int, trial: Callable[[Drawer], tuple[T | None
         if budget > 0:  # Otherwise Hypothesis has only noticed that the search was stopped.
             raise unrepeatable() from None
     return found
+
+
+def is_too_deep(failure: object) -> bool:
+    """Whether recursion ran out. That depends on the caller's own depth, so it can be neither shrunk nor replayed."""
+    return isinstance(getattr(failure, "fault", None), RecursionError)
 
 
 def unrepeatable() -> ModelError:

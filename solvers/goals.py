@@ -66,6 +66,7 @@ def decide_forcing(claim: CanForce, inquiry: Inquiry, every_cell: bool = False) 
     lineup, goal = claim.lineup, name_of(claim.goal)
     subject = subject_of(lineup, inquiry)
     inquiry.survey.add(claim.goal)
+    subject.note_if_absent(claim.by)
     observations = _fuzzed(subject, inquiry, claim.goal)
     losses = [seen.trace for seen in observations if not seen.reached and not seen.was_up_to(claim.by)]
 
@@ -77,10 +78,7 @@ def decide_forcing(claim: CanForce, inquiry: Inquiry, every_cell: bool = False) 
     gap, states, stopped = None, 0, False
     for region in cover if inquiry.options.engine != "fuzz" else ():
         (result, space), cell = region.found, region.cell
-        states, stopped = (
-            states + len(space.keys),
-            stopped or bool(result.reached - space.ended) or bool(space.gap),
-        )
+        states, stopped = (states + len(space.keys), stopped or bool(result.reached - space.ended) or bool(space.gap))
         if result.forced is None:
             gap = space.gap
             break
@@ -91,6 +89,7 @@ def decide_forcing(claim: CanForce, inquiry: Inquiry, every_cell: bool = False) 
         if result.forced and safety.safe is None:
             safety.safe, safety.finding = region.constants, Finding(Status.TRUE, witnesses=(run,))
             if not every_cell:
+                stopped = stopped or bool(lineup.open)
                 break
     safety.cells.sort(key=_position)
     gap = gap or ("can_force needs more than fuzzing" if inquiry.options.engine == "fuzz" else cover.gap)
@@ -99,10 +98,7 @@ def decide_forcing(claim: CanForce, inquiry: Inquiry, every_cell: bool = False) 
         safety.finding = Finding(Status.FALSE, nothing if lineup.open else safety.cells[0].losing_run)
     elif safety.safe is None and losses and not lineup.open:
         shortest = min(losses, key=lambda trace: len(trace.moves))
-        safety.finding, stopped = (
-            Finding(Status.FALSE, told(shortest, f"the game ends without {goal}", "fuzz")),
-            True,
-        )
+        safety.finding, stopped = (Finding(Status.FALSE, told(shortest, f"the game ends without {goal}", "fuzz")), True)
     elif safety.safe is None:
         return replace(safety, finding=Finding(Status.UNKNOWN, why=gap))
     if cover.by_z3 and safety.safe is not None:
@@ -112,6 +108,8 @@ def decide_forcing(claim: CanForce, inquiry: Inquiry, every_cell: bool = False) 
         inquiry.show("z3", covering, cell=len(safety.cells))
     elif safety.cells:
         inquiry.show("exhaustive", "best play over {state}", state=states)
+    else:
+        inquiry.show("fuzz", "a run, replayed in CPython")
     if stopped:
         look_for_crashes(lineup, inquiry)
     return safety
@@ -162,6 +160,7 @@ def work_out(measure: Measure, inquiry: Inquiry) -> tuple[FigureValue, list[Cell
     lineup, function = measure.lineup, measure.function
     subject = subject_of(lineup, inquiry)
     inquiry.survey.add(function)
+    subject.note_if_absent(measure.by)
     if lineup.open and measure.push is None:
         raise ModelError(
             f"The constant {', '.join(lineup.open)} is still open, so {measure.kind}() depends on it. "

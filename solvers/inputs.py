@@ -4,6 +4,7 @@ import ast
 import math
 import traceback
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice, product
 from random import Random
@@ -11,7 +12,7 @@ from typing import Any
 
 from ..compiler import graph
 from ..compiler.evaluation import Evaluator
-from ..compiler.programs import Promise, compile_promise
+from ..compiler.programs import PartlyCompiled, Promise, compile_promise
 from ..compiler.values import Unsupported
 from ..language.claims import Claim, Figure
 from ..language.contracts import Contract
@@ -19,7 +20,7 @@ from ..language.errors import Discarded
 from ..language.source import nested_code
 from .drawing import Drawer
 from .faults import FAULTS, Misplaced, describe, is_mistake, place_of, where
-from .fuzz import hunt, unrepeatable
+from .fuzz import hunt, is_too_deep, unrepeatable
 from .inquiry import Crash, Disagreement, Finding, Inquiry, Status, counted
 from .results import Engine, Example
 from .smt.inputs import find_inputs
@@ -32,6 +33,9 @@ _COMPARED = 20
 
 class ReturnsClaim(BaseException):
     """The contract gives a claim, so each of its inputs is a case for the game engines."""
+
+    def __init__(self, inputs: dict[str, Any]) -> None:
+        self.inputs = inputs
 
 
 @dataclass
@@ -51,6 +55,9 @@ def call(contract: Contract, inputs: dict[str, Any]) -> Call:
     asserts = contract.tally.asserts
     try:
         result = contract.function(**contract.fixed, **inputs)
+        if result is None and contract.must_return:
+            message = f"{contract.name} returned nothing for these inputs. Return on every path, or use assume()."
+            raise Misplaced(message, place_of(contract.function))
         if result is None:
             return Call(inputs, contract.tally.asserts > asserts or None)
         if isinstance(result, Claim):
@@ -80,7 +87,7 @@ def every_case(contract: Contract, most: int | None = None) -> Iterator[dict[str
 
 def refutation(contract: Contract, failed: Call, engine: Engine) -> Finding:
     """Replay a failure and tell it. An exception other than the contract's own assert is a crash."""
-    again, function = call(contract, failed.inputs), contract.function
+    again, function = failed if is_too_deep(failed) else call(contract, failed.inputs), contract.function
     if not again.failed:
         raise unrepeatable()
     example = Example(
@@ -97,8 +104,7 @@ def refutation(contract: Contract, failed: Call, engine: Engine) -> Finding:
             statement, remark = statement_at(function, line, ast.Assert), str(again.fault)
         if statement is None:
             raise Crash(
-                replace(example, reason=describe(again.fault), place=where(again.fault)),
-                is_mistake(again.fault),
+                replace(example, reason=describe(again.fault), place=where(again.fault)), is_mistake(again.fault)
             )
     if statement:
         example = replace(example, reason=f"{statement[0]} is false{remark and ': '}{remark}", place=statement[1])
@@ -116,7 +122,7 @@ class _Trial:
     def _call(self, inputs: dict[str, Any]) -> Call:
         made = call(self.contract, inputs)
         if isinstance(made.result, Claim):
-            raise ReturnsClaim
+            raise ReturnsClaim(inputs)
         self.reached |= made.result is not None
         return made
 
@@ -187,7 +193,7 @@ class _Trial:
         except Unsupported as reason:
             self.inquiry.note_uncompiled(reason)
             self.gaps.append("Z3 cannot read the contract")
-            return None
+            return self._past_assumptions(reason.so_far) if isinstance(reason, PartlyCompiled) else None
         self._compare(promise)
         session, trouble = Session(self.inquiry.options.z3_effort, name_products=True), promise.trouble
         finished = graph.not_(trouble.any)
@@ -212,12 +218,18 @@ class _Trial:
         self.inquiry.show("z3", f"every input{unbounded}" if self.reached else "no input gets as far as the condition")
         return Finding(Status.TRUE if self.reached else Status.VACUOUS)
 
+    def _past_assumptions(self, promise: Promise) -> Finding | None:
+        """Where fuzzing never met the assumptions, Z3 may still find one input that does."""
+        session = Session(self.inquiry.options.z3_effort, name_products=True)
+        with suppress(GaveUp):
+            inputs = None if self.reached else find_inputs(session, promise, graph.not_(promise.trouble.any), True)
+            if inputs is not None and (made := self._call(inputs)).failed:
+                return self._refuted(made, "z3")
+        return None
+
     def _compare(self, promise: Promise) -> None:
         """Run the graph and CPython on the same inputs."""
-        drawer, trouble = (
-            Drawer(Random(self.inquiry.options.seed).randint, self.inquiry.survey),
-            promise.trouble,
-        )
+        drawer, trouble = (Drawer(Random(self.inquiry.options.seed).randint, self.inquiry.survey), promise.trouble)
         for _ in range(_COMPARED):
             inputs, evaluate = drawer.values(self.contract.domains), Evaluator({})
             for name, pick in promise.inputs.items():

@@ -36,8 +36,9 @@ class Finding:
 class Crash(Exception):
     """A rule raised or got stuck, which settles the whole contract."""
 
-    def __init__(self, example: Example, malformed: bool) -> None:
-        self.example, self.malformed = example, malformed
+    def __init__(self, example: Example, malformed: bool, stuck: bool = False) -> None:
+        self.example, self.malformed, self.stuck = example, malformed, stuck
+        self.foreseen = False  # whether it is the very thing that the claim denies
 
 
 class Disagreement(RuleproofError):

@@ -10,7 +10,7 @@ from .drawing import Drawer, random_runs
 from .exhaustive.invariants import Sweep, sweep
 from .exhaustive.space import Space, explored
 from .faults import Misplaced, is_mistake, place_of
-from .fuzz import hunt, unrepeatable
+from .fuzz import hunt, is_too_deep, unrepeatable
 from .inquiry import Crash, Disagreement, Finding, Inquiry, Status, counted
 from .referee import MOST_DRAWS
 from .results import Engine
@@ -45,6 +45,8 @@ def fuzz_runs(subject: Subject, inquiry: Inquiry, judge: Judge) -> tuple[Trace |
         inquiry.show("fuzz", "{run} fuzzed", run=found.trials)
         return None, passed
     trace = replay(subject.lineup, found.failure.constants, found.failure.script, judge)
+    if is_too_deep(found.failure):
+        return found.failure, passed
     if not trace.failed:
         raise unrepeatable()
     return shrunk(trace, judge), passed
@@ -89,7 +91,7 @@ class _Trial:
             return Finding(Status.UNKNOWN, why=why)
         if uses("fuzz"):
             return Finding(Status.VACUOUS, why="No fuzzed run got as far as the condition. Check each assume().")
-        return Finding(Status.UNKNOWN, why=f"no run was found that gets as far as the condition; {why}")
+        return Finding(Status.UNKNOWN, why=why if self.gaps else "no run was found that gets as far as the condition")
 
     def _refuted(self, trace: Trace, engine: Engine, shortest: bool) -> Finding:
         if not trace.failed:
@@ -289,8 +291,5 @@ def look_for_crashes(lineup: Lineup, inquiry: Inquiry) -> None:
     key = (Crash, subject_of(lineup, inquiry))
     if key not in inquiry.cache:
         inquiry.cache[key] = True
-        options = inquiry.options
-        aside = inquiry.aside(
-            max_states=min(_SIDE_STATES, options.max_states), z3_effort=max(1, options.z3_effort // 5)
-        )
-        _Trial(Invariant(lineup, "never_stuck"), aside).decide()
+        if _Trial(Invariant(lineup, "never_stuck"), inquiry.aside()).decide().status is not Status.TRUE:
+            inquiry.note("No rule was seen to raise or get stuck, but that is not proved for every other run.")

@@ -11,6 +11,8 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from io import IOBase
+from numbers import Number
 from types import FunctionType, ModuleType
 from typing import Any
 
@@ -45,10 +47,10 @@ def _is_unrepeatable(value: Any) -> bool:
 
 class Survey:
     def __init__(self) -> None:
-        self.strings: set[str] = set()
         self.numbers: set[int] = set()
         self.size_matters = False  # whether a huge number could make the code run for ages
-        self.builds_text = False  # whether the name of a decision is ever computed
+        # The name and the player of each `choose`. One that is computed is None.
+        self.decisions: set[tuple[Any, Any]] = set()
         self._names = {"start", "step", "over"}
         self._seen: dict[int, Any] = {}
         self._classes: list[type] = []
@@ -64,6 +66,7 @@ class Survey:
             for cls in list(self._classes):
                 for name, member in list(vars(cls).items()):
                     if name in self._names or (name.startswith("__") and isinstance(member, FunctionType)):
+                        self._require_repeatable(member, f"{cls.__name__}.{name}", None)
                         self._visit(member)
                         self._watch(f"{cls.__name__}.{name}", None, member)
 
@@ -82,9 +85,7 @@ class Survey:
     def _visit(self, value: Any) -> None:
         if type(value) is int:
             self.numbers.add(value)
-        elif type(value) is str:
-            self.strings.add(value)
-        elif id(value) not in self._seen:
+        elif type(value) is not str and id(value) not in self._seen:
             self._seen[id(value)] = value
             for part in self._parts(value):
                 self._visit(part)
@@ -95,7 +96,10 @@ class Survey:
                 self._read(value)
             yield getattr(value, "__wrapped__", None)
         elif isinstance(value, type):
-            self._classes += [cls for cls in value.__mro__ if _is_users_class(cls) and cls not in self._classes]
+            for cls in value.__mro__:
+                if _is_users_class(cls) and cls not in self._classes:
+                    self._classes.append(cls)
+                    self._watch(f"an attribute of the class {cls.__name__}", None, cls)
         elif isinstance(value, dict | tuple | list | set | frozenset):
             yield from list(value.values() if isinstance(value, dict) else value)[:1000]
         elif isinstance(value, Policy):
@@ -133,6 +137,7 @@ class Survey:
             self._visit(default)
         for code in nested_code(function.__code__):
             self._visit(code.co_consts)
+        self._read_decisions(nodes)
         for node in nodes:
             if hasattr(node, "lineno"):
                 self._read_node(node, Place(source.filename, node.lineno), outer, function)
@@ -142,6 +147,10 @@ class Survey:
             isinstance(node, ast.Nonlocal) and set(node.names) & set(function.__code__.co_freevars)
         ):
             message = f"A rule changes {node.names[0]}, which outlives the call. Keep what changes in the state."
+            raise Misplaced(message, _short(place))
+        stored = isinstance(node, ast.Attribute) and not isinstance(node.ctx, ast.Load)
+        if stored and isinstance(node, ast.Attribute) and _resolved(node.value, outer) is not _MISSING:
+            message = f"A rule changes {ast.unparse(node)}, which outlives the call. Keep what changes in the state."
             raise Misplaced(message, _short(place))
         if isinstance(node, ast.BinOp | ast.AugAssign) and isinstance(node.op, ast.Pow | ast.LShift):
             self.size_matters |= not isinstance(getattr(node, "right", None), ast.Constant)
@@ -158,10 +167,21 @@ class Survey:
                 self._watch(name, _short(place), value)
                 self._visit(value)
         self.size_matters |= isinstance(node, ast.While)
-        if isinstance(node, ast.Call) and getattr(node.func, "attr", None) == "choose" and node.args:
-            self.builds_text |= not isinstance(node.args[0], ast.Constant)
+
+    def _read_decisions(self, nodes: list[ast.AST]) -> None:
+        calls = {node.func: node for node in nodes if isinstance(node, ast.Call)}
+        for node in nodes:
+            if isinstance(node, ast.Attribute) and node.attr == "choose":
+                call = calls.get(node, ast.Call(node, [], [ast.keyword(None, node)]))
+                given = dict(zip(("name", "options", "by"), call.args, strict=False))
+                named = given | {keyword.arg or "**": keyword.value for keyword in call.keywords}
+                name, by = named.get("name"), named.get("by", named.get("**", ast.Constant(0)))
+                self.decisions.add(tuple(p.value if isinstance(p, ast.Constant) else None for p in (name, by)))  # type: ignore[arg-type]
 
     def _require_repeatable(self, value: Any, name: str, place: Place | None) -> None:
+        if isinstance(value, Iterator) and not isinstance(value, IOBase):
+            message = f"A rule uses the iterator {name}, which changes as it is read. Keep a position in the state."
+            raise Misplaced(message, place)
         if _is_unrepeatable(value):
             raise Misplaced(
                 f"A rule uses {name}, so its runs cannot be replayed or counted. "
@@ -201,10 +221,10 @@ def _is_users_class(cls: type) -> bool:
 
 def _snapshot(value: Any) -> str:
     """Text that changes when a mutable value does; empty for any other value."""
-    if isinstance(value, list | dict | set | bytearray | Iterator) or type(value).__name__ in (
-        "deque",
-        "SimpleNamespace",
-    ):
+    if isinstance(value, list | dict | set | bytearray) or type(value).__name__ in ("deque", "SimpleNamespace"):
         return repr(value)
+    if isinstance(value, type):
+        simple = {name: item for name, item in vars(value).items() if isinstance(item, Number | str | tuple | None)}
+        return repr({name: item for name, item in simple.items() if not name.startswith("__")}) * _is_users_class(value)
     frozen = any("__setattr__" in vars(cls) for cls in type(value).__mro__[:-1])
     return repr(vars(value)) if _is_users_class(type(value)) and hasattr(value, "__dict__") and not frozen else ""

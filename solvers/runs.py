@@ -77,10 +77,7 @@ def judge_for(claim: Invariant) -> Judge:
 
 
 def play_out(
-    lineup: Lineup,
-    constants: dict[str, Any],
-    picks: Iterator[Callable[[Offer], Any]],
-    judge: Judge = lambda _: None,
+    lineup: Lineup, constants: dict[str, Any], picks: Iterator[Callable[[Offer], Any]], judge: Judge = lambda _: None
 ) -> Trace:
     """Play until the game is over or goes wrong, with one of `picks` for each step."""
     trace, state = Trace(lineup, constants), START

@@ -1,6 +1,7 @@
 """Telling states apart, and refusing those that can change."""
 
 import dataclasses
+import sys
 from collections.abc import Hashable
 from decimal import Decimal
 from enum import Enum
@@ -40,10 +41,11 @@ def fingerprint(state: Any) -> Hashable:
     if isinstance(state, bool | float | range | Decimal | type | FunctionType) or kind is object:
         return kind, state
     if isinstance(state, frozenset):
-        return kind, frozenset(map(fingerprint, state))
+        # Equal sets can be walked in different orders, which a rule can see.
+        return kind, sys.getsizeof(state), *map(fingerprint, state)
     if isinstance(state, tuple):
         parts = state
-    elif is_frozen_dataclass(kind):
+    elif is_frozen_dataclass(kind) and not _has_extra_attributes(state):
         parts = tuple([getattr(state, name) for name in field_names(kind)])
     else:
         raise Mutable(state)
@@ -55,6 +57,12 @@ def fingerprint(state: Any) -> Hashable:
         k = next(k for k, part in enumerate(parts) if _is_mutable(part))
         mutable.path = (f"[{k}]" if kind is tuple else f".{field_names(kind)[k]}") + mutable.path
         raise
+
+
+def _has_extra_attributes(state: Any) -> bool:
+    """An undecorated subclass of a frozen dataclass can hold, and change, what its fields do not show."""
+    kind = type(state)
+    return "__dataclass_fields__" not in vars(kind) and len(getattr(state, "__dict__", ())) > len(field_names(kind))
 
 
 def _is_mutable(value: Any) -> bool:

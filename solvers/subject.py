@@ -55,13 +55,26 @@ class Subject:
 
     def _require_known_decisions(self) -> None:
         """A policy for a misspelt decision would leave the real one open, and change what is claimed."""
-        asked = {d.offer.name for t in self.samples for step in t.draws for d in step if d.offer.kind == "choose"}
-        for policy in (assignment.policy for assignment in self.lineup.assignments):
-            if policy.decision not in asked | self.inquiry.survey.strings and not self.inquiry.survey.builds_text:
-                raise ModelError(
+        made = {d.offer.name for t in self.samples for step in t.draws for d in step if d.offer.kind == "choose"}
+        written = {name for name, _ in self.inquiry.survey.decisions}
+        for assignment in self.lineup.assignments:
+            policy = assignment.policy
+            if policy.decision not in made | written:
+                mistake = (
                     f"The policy {policy.name} answers {policy.decision!r}, but {type(self.lineup.game).__name__} "
-                    f"has no such decision. {suggest(policy.decision, asked)}"
+                    f"{'was not seen to make that' if None in written else 'has no such'} decision. "
+                    f"{suggest(policy.decision, made | set(filter(None, written)))}"
                 )
+                if None not in written:
+                    raise ModelError(mistake)
+                self.inquiry.note(mistake)
+            if assignment.by is not None:
+                self.note_if_absent(assignment.by)
+
+    def note_if_absent(self, by: int) -> None:
+        players = {player for _, player in self.inquiry.survey.decisions}
+        if players and not players & {by, None}:
+            self.inquiry.note(f"Player {by} makes no decision in this game. Players are counted from 0.")
 
     @cached_property
     def constants(self) -> dict[str, Pick] | None:

@@ -9,7 +9,7 @@ from types import FunctionType
 from typing import Any
 
 from ..language.claims import Invariant
-from ..language.errors import Discarded, ModelError
+from ..language.errors import Discarded, ModelError, Stuck
 from ..language.exact import field_names, is_frozen_dataclass, is_named_tuple
 from ..language.model import Model, settings_of
 from ..language.policies import Policy
@@ -117,7 +117,7 @@ def told(trace: Trace, reason: str, engine: Engine | None, condition: Any = None
 def crash_of(trace: Trace, engine: Engine, shortest: bool = False) -> Crash:
     assert trace.fault is not None
     example = told(trace, describe(trace.fault), engine, place=where(trace.fault), shortest=shortest)
-    return Crash(example, is_mistake(trace.fault))
+    return Crash(example, is_mistake(trace.fault), isinstance(trace.fault, Stuck))
 
 
 def counterexample(trace: Trace, claim: Invariant, engine: Engine, shortest: bool) -> Example:

@@ -21,7 +21,7 @@ def test_the_broken_rule_is_refuted_and_the_repaired_one_proved(name):
         "broken": "refuted",
         "repaired": "proved",
     }
-    assert run(name).status == (name == "soft_lock")
+    assert run(name).status == 0
 
 
 def test_the_smallest_failures():

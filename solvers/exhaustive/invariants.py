@@ -28,7 +28,7 @@ def sweep(space: Space, claim: Invariant, depth: int | None = None) -> Sweep:
     test = space.test(condition, None) if condition and claim.kind != "each_step" else None
     too_deep = _beyond(space, depth)
     for number in space.walk(too_deep):
-        if "unlisted" in space.stepper.met:
+        if space.stepper.unlisted:
             break
         if number == ROOT:
             continue
@@ -64,9 +64,9 @@ def _beyond(space: Space, depth: int | None) -> Callable[[int], bool]:
 def _lateness(space: Space, claim: Invariant) -> Sweep:
     """Is there a run of `steps` steps that is not over? The longest way on from each state tells."""
     for _ in space.walk(_beyond(space, claim.steps)):
-        if "unlisted" in space.stepper.met:
+        if space.stepper.unlisted:
             break
-    seen = len(space.keys) if "unlisted" not in space.stepper.met else 0
+    seen = 0 if space.stepper.unlisted else len(space.keys)
     going = {
         number: [k for k in dict.fromkeys(leaves(tree)) if 0 <= k < seen and k not in space.ended]
         for number, tree in space.trees.items()

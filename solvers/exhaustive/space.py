@@ -6,18 +6,19 @@ from typing import Any, NoReturn, TypeVar
 from ...compiler.values import Unsupported
 from ...language.errors import Discarded, ModelError
 from ..faults import FAULTS
-from ..inquiry import Disagreement
-from ..referee import MOST_DRAWS, START
+from ..inquiry import Disagreement, counted
+from ..referee import START, TooManyDraws
 from ..runs import Judge, Trace, free_values, replay
 from ..subject import Subject
 from ..telling import crash_of
-from .steppers import Code, CompiledStepper, Stepper, Trouble
+from .steppers import Code, CompiledStepper, Stepper, Trouble, cost_of
 from .trees import Tree
 
 T = TypeVar("T")
 
 ROOT = -1  # in place of a state's number, before the start
 STEPS_A_STATE = 15  # of the compiled rules, on average, within the limit of states
+_PROGRESS_STEPS = 50_000
 
 
 class _Halt(BaseException):
@@ -40,25 +41,35 @@ class Space:
         self._numbers: dict[Hashable, int] = {}
         self._from = ROOT
         self._most = self.subject.inquiry.options.max_states
-        self._steps_left = self._most * STEPS_A_STATE // stepper.cost
+        self._steps_left = self._most * STEPS_A_STATE
+        stepper.spend = self._spend
         self._over = self.test(self.subject.lineup.game.over)
 
     @property
     def gap(self) -> str | None:
         """Why some states may be missing."""
-        if "unlisted" in self.stepper.met:
-            return f"a draw has too many values to list, or a step makes more than {MOST_DRAWS:,} draws"
+        if self.stepper.unlisted:
+            return self.stepper.unlisted
+        if self.halted and len(self.keys) >= self._most:
+            return f"the game is past the limit of {self._most:,} states; raise --max-states"
         if self.halted:
-            what = "states" if len(self.keys) >= self._most else "states, counting the steps between them"
-            return f"the game is past the limit of {self._most:,} {what}; raise --max-states"
+            return (
+                f"the steps have more outcomes than the limit of {self._most:,} states allows; "
+                "draw a sum at once with dice(n, sides), or raise --max-states"
+            )
         return None
 
-    def _leaf(self, key: Hashable) -> int:
-        self._steps_left -= 1
-        number = self._numbers.get(key)
-        if self._steps_left < 0 or (number is None and len(self.keys) >= self._most):
+    def _spend(self, steps: int) -> None:
+        self._steps_left -= steps
+        if self._steps_left < 0:
             raise _Halt
-        if "unlisted" in self.stepper.met and not self.partial:
+        if self._steps_left % _PROGRESS_STEPS < steps:
+            self.subject.inquiry.progress(counted(len(self.keys), "state"))
+
+    def _leaf(self, key: Hashable) -> int:
+        self._spend(1)
+        number = self._numbers.get(key)
+        if (number is None and len(self.keys) >= self._most) or (self.stepper.unlisted and not self.partial):
             raise _Halt
         if number is None:
             number = self._numbers[key] = len(self.keys)
@@ -81,8 +92,6 @@ class Space:
         self.expand(ROOT)
         yield ROOT
         for number, _ in enumerate(self.keys):
-            if number % 10_000 == 9_999:
-                self.subject.inquiry.progress(f"{number + 1:,} states")
             if self._over(number):
                 self.ended.add(number)
             if not stops(number) and number not in self.ended and not self.halted:
@@ -139,12 +148,13 @@ class Space:
     def crash_after(self, number: int, is_wanted: Callable[[Any], bool]) -> NoReturn:
         """Raise the crash of the first branch of this state's step that is wanted."""
         script, state = self._script(self.way_to(number))
-        for k, (drawn, result) in enumerate(self.stepper.branches(state)):
+        left = self._most * STEPS_A_STATE
+        for drawn, result in self.stepper.branches(state):
             if is_wanted(result):
                 trace = replay(self.subject.lineup, self.stepper.constants, [*script, free_values(drawn)])
                 trace.fault = trace.fault or no_assume().with_traceback(result.__traceback__)
                 raise crash_of(trace, "exhaustive", shortest=True)
-            if k > self._most:
+            if isinstance(result, TooManyDraws) or (left := left - cost_of(drawn)) < 0:
                 break
         if isinstance(self.stepper, CompiledStepper):
             raise _NotCovered

@@ -13,7 +13,7 @@ from ...compiler.values import Unsupported
 from ...language.errors import Discarded
 from ..faults import FAULTS
 from ..inquiry import Disagreement
-from ..referee import START, Drawn, Offer, Referee, TooManyDraws, holds, size_of
+from ..referee import MOST_DRAWS, START, Drawn, Offer, Referee, TooManyDraws, holds, size_of
 from ..states import Mutable, fingerprint
 from ..subject import Subject
 from .trees import DISCARDED, UNLISTED, Tree, canonical, fork
@@ -29,13 +29,13 @@ class Trouble(Exception):
 class Stepper:
     """Replays `step` once for each sequence of draws. A state's key is its fingerprint."""
 
-    cost = 5  # of one step, against the budget
-
     def __init__(self, subject: Subject, constants: dict[str, Any]) -> None:
         self.subject, self.constants = subject, constants
         self.states: dict[Hashable, Any] = {}
+        self.spend: Callable[[int], None] = lambda _: None  # told of work, in steps of the compiled rules
+        self.unlisted = ""  # what could not be listed
         self.asked: dict[Hashable, Drawn] = {}
-        self.met: set[str] = set()  # "any", "choose" if a decision is left to a player, "unlisted", "discard"
+        self.met: set[str] = set()  # "any", "choose" if a decision is left to a player, "discard"
 
     def branches(self, state: Any, forks: list[list[Any]] | None = None) -> Iterator[tuple[list[Drawn], Any]]:
         """Each sequence of draws, with its (state, fingerprint) or with the exception that ended it.
@@ -71,7 +71,7 @@ class Stepper:
             self.met.add(offer.kind)
         if _is_listable(offer):
             return offer.options if offer.domain is None else tuple(offer.domain)
-        self.met.add("unlisted")
+        self.unlisted = f"{offer.name!r} has too many values to list; give it a range of at most {_WIDEST:,}"
         tried = tuple(islice(offer.options if offer.domain is None else offer.domain, _TRIED))
         if not tried:
             raise TooManyDraws
@@ -91,10 +91,11 @@ class Stepper:
         children: list[list[Tree]] = []
         for drawn, result in self.branches(state, forks):
             self._remember(drawn)
+            self.spend(cost_of(drawn))
             if isinstance(result, FAULTS):
                 raise Trouble
             if isinstance(result, TooManyDraws):
-                self.met.add("unlisted")
+                self.unlisted = self.unlisted or f"a step can go on drawing past {MOST_DRAWS:,} draws; cap its loop"
                 return UNLISTED
             tree: Tree = self._trouble(True) if isinstance(result, Discarded) else leaf(*result)
             children += [[] for _ in forks[len(children) :]]
@@ -113,6 +114,7 @@ class Stepper:
         if not discards:
             raise Trouble
         self.met.add("discard")
+        self.spend(1)
         return DISCARDED
 
     def _remember(self, drawn: list[Drawn]) -> None:
@@ -165,6 +167,11 @@ class Stepper:
 _Unknowable = object()
 
 
+def cost_of(drawn: list[Drawn]) -> int:
+    """Of one step in CPython, in steps of the compiled rules."""
+    return 4 + len(drawn) // 2
+
+
 def _is_listable(offer: Offer) -> bool:
     size = size_of(offer.options) if offer.domain is None else offer.domain.size
     return size is not None and size <= _WIDEST
@@ -207,8 +214,6 @@ class Code:
 
 class CompiledStepper(Stepper):
     """Runs generated code. A state's key is its row, and a share of the steps is checked against CPython."""
-
-    cost = 1
 
     def __init__(self, subject: Subject, constants: dict[str, Any], code: Code) -> None:
         super().__init__(subject, constants)

@@ -14,11 +14,10 @@ _MOST_PIECES = 300
 
 # A number a little way along: its value at the start, and its slope.
 Line = tuple[Any, Any]
+End = tuple[Any, bool]
 
 
-def edge(
-    session: Session, cell: Truth, point: dict[Term, Any], variable: Term, way: int
-) -> tuple[Fraction | None, bool]:
+def edge(session: Session, cell: Truth, point: dict[Term, Any], variable: Term, way: int) -> End:
     """The end of the cell from the point, up (1) or down (-1), and whether that end belongs to it."""
     limit = variable.hi if way > 0 else variable.lo
     found = (_whole_edge if variable.sort == "int" else _real_edge)(session, cell, point, variable, way)
@@ -27,7 +26,7 @@ def edge(
     return (None, False) if isinstance(limit, float) else (Fraction(limit), True)
 
 
-def _whole_edge(session: Session, cell: Truth, point: dict[Term, Any], variable: Term, way: int) -> Any:
+def _whole_edge(session: Session, cell: Truth, point: dict[Term, Any], variable: Term, way: int) -> End | None:
     """Bisect for the nearest whole number outside the cell."""
     distance = (session(variable) - point[variable]) * way
     pinned = [session(v) == session.scaled(value, v.den) for v, value in point.items() if v is not variable]
@@ -44,7 +43,7 @@ def _whole_edge(session: Session, cell: Truth, point: dict[Term, Any], variable:
     return None if outside is None else (Fraction(point[variable] + way * inside), True)
 
 
-def _real_edge(session: Session, cell: Truth, point: dict[Term, Any], variable: Term, way: int) -> Any:
+def _real_edge(session: Session, cell: Truth, point: dict[Term, Any], variable: Term, way: int) -> End | None:
     """Walk from one corner to the next of the straight pieces that the cell's terms are made of."""
     at = point[variable]
     for _ in range(_MOST_PIECES):

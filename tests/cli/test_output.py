@@ -91,6 +91,32 @@ def test_the_same_input_gives_the_same_results_with_any_number_of_workers(check)
     assert check("--format", "json", "--jobs", 1).out == check("--format", "json", "--jobs", 3).out
 
 
+def test_the_order_of_a_set_of_strings_is_the_same_in_every_run(tmp_path, monkeypatch):
+    write(tmp_path / "order.py", "@contract\ndef c(): return list(set('abcdefghij')) == []")
+    outputs = set()
+    for seed in "12":
+        monkeypatch.setenv("PYTHONHASHSEED", seed)
+        outputs.add(ruleproof("check", "order.py", "--format", "json", cwd=tmp_path).out)
+    assert len(outputs) == 1
+
+
+def test_odds_sets_a_model_inside_the_game(tmp_path):
+    write(
+        tmp_path / "shot.py",
+        """
+        class Aim(Model):
+            hit: Number = 0.5
+        class Shot(Game[int]):
+            def start(self, play): return int(play.chance("hit", Aim().hit))
+            def step(self, n, play): return n
+            def over(self, n): return True
+        def won(n): return n == 1
+    """,
+    )
+    ran = ruleproof("odds", "shot.py:Shot", "won", "--set", "hit=0.75", "--format", "json", cwd=tmp_path)
+    assert ran.json["figure"]["exact"] == "3/4"
+
+
 def keys_in(value, path=""):
     if isinstance(value, dict):
         return {path} | {found for key, item in value.items() for found in keys_in(item, f"{path}.{key}")}

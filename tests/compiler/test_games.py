@@ -86,10 +86,7 @@ def test_a_domain_among_values_is_declined():
         system_of("play.any('a', one_of(n, ints()))")
 
 
-@pytest.mark.parametrize(
-    ("change", "reached"),
-    [("-500", -499), ("n / 7", Fraction(107, 7)), ("n * n", 10_001)],
-)
+@pytest.mark.parametrize(("change", "reached"), [("-500", -499), ("n / 7", Fraction(107, 7)), ("n * n", 10_001)])
 def test_a_state_has_room_for_what_no_sample_shows(change, reached):
     system = system_of(f"n = {change} if n == 100 else n")
     evaluate = Evaluator(system.row_of((100, ())))

@@ -82,6 +82,8 @@ def test_closures_super_private_names_and_decorators_survive_recompiling():
             def rate(self): return super().rate() + self.__bonus
             @logged
             def wrapped(self): return 1 / 3
+            @(lambda f: lambda *a: f(*a))
+            def bare(self): return 1 / 3
             @functools.cache
             def cached(self): return 1 / 3
             @property
@@ -96,9 +98,15 @@ def test_closures_super_private_names_and_decorators_survive_recompiling():
     """)
     model = rules.Derived()
     assert model.rate() == Fraction(13, 30)
-    assert {model.wrapped(), model.cached(), model.shown, model.static(), rules.make(1)(2), rules.first()} == {
-        Fraction(1, 3)
-    }
+    assert {
+        model.wrapped(),
+        model.bare(),
+        model.cached(),
+        model.shown,
+        model.static(),
+        rules.make(1)(2),
+        rules.first(),
+    } == {Fraction(1, 3)}
     assert rules.second() == Fraction(2, 3)
 
 

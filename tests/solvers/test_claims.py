@@ -113,6 +113,10 @@ def test_a_crash_refutes_the_whole_contract_wherever_it_lies(claim, engine):
         ("Duel().probability(lambda s: s.hp == 1) > 0", ".max() or .min()"),
         ("Duel().playing(careful).length() > 0", "below is still open"),
         ("Duel().length()", "Compare it"),
+        ("Duel().always(lambda s: (s.hp > 9, s.turn > 9))", "with `and`"),
+        ("Duel().always(lambda s: s.hp > 9 or ~(s.hp > 0))", "write `not`"),
+        ("2 * Duel().length() > 0", "a + a"),
+        ("Duel().playing(policy('hit')(lambda s: 0)).never_stuck()", "has no such decision"),
         ("Duel().always(lambda s: s.__str__)", "Call it"),
         ("Duel().playing(misspelt).length().max() > 0", "Did you mean guard"),
     ],
@@ -267,6 +271,50 @@ def c():
     return claim
 """
     assert results_of(counter("n + 1", over="n == 5") + source)["c"].verdict == "refuted"
+
+
+def test_equal_sets_that_a_rule_walks_differently_are_kept_apart():
+    deal = "frozenset(play.roll('deal', ((1, 9), (9, 1))))"
+    game = counter("min(n, key=lambda card: card % 8)", start=deal, over="isinstance(n, int)")
+    nines = sum(min(frozenset(cards), key=lambda card: card % 8) == 9 for cards in ((1, 9), (9, 1)))
+    assert result_of(f"G().probability(lambda n: n == 9) == {nines} / 2", game=game).verdict == "proved"
+
+
+def test_rerolling_for_ever_is_cut_off():
+    reroll = "def reroll(play):\n while (r := play.roll('d6', range(1, 7))) <= 2: pass\n return r\n"
+    result = result_of("G().always(lambda n: n <= 6)", game=reroll + counter("reroll(play)", over="n > 0"))
+    assert result.verdict == "tested"
+    assert "cap its loop" in result.message
+
+
+def test_a_crash_is_looked_for_as_far_as_the_state_limit():
+    game = counter("n + 1 + 0 * (1 // (n - 25_000))", over="n > 30_000")
+    assert result_of("G().sometimes(lambda n: n == 1)", game=game).raised
+    assert "not proved" in result_of("G().sometimes(lambda n: n == 1)", game=game, max_states=100).notes[0]
+
+
+def test_a_later_policy_replaces_an_earlier_one_with_its_constants():
+    assert result_of("Duel().playing(careful).playing(careful, below=0).length() > 0").verdict == "proved"
+
+
+def test_a_player_who_never_decides_is_pointed_out():
+    assert "Player 1 makes no decision" in result_of("Duel().length().max(by=1) > 0").notes[0]
+
+
+@pytest.mark.parametrize(("claim", "status"), [("never_stuck()", 0), ("always(lambda s: s.turn < 5)", 1)])
+def test_a_soft_lock_is_a_known_failure_only_of_never_stuck(claim, status):
+    source = f"{DUEL}\n@known_failure('lock')\n@contract\ndef c(): return Duel(potions=2).{claim}"
+    assert results_of(source)["c"].status() == status
+
+
+def test_the_few_cases_that_an_assumption_leaves_are_all_decided():
+    source = f"""{DUEL}
+@contract(a=ints(0, 200), b=ints(0, 200))
+def c(a, b):
+    assume(300 * a + 7 * b == 30_700)
+    return Duel(heal=a).never_stuck()
+"""
+    assert results_of(source)["c"].verdict == "proved"
 
 
 def test_a_counterexample_is_as_short_as_it_can_be():

@@ -27,6 +27,8 @@ def result_of(inputs, body, before="", **options):
         ("x=range(0)", "return False", "vacuous"),
         ("x=ints(0)", "if x < 0: assert False", "vacuous"),
         ("x=ints()", "assume(x * 13 == 13 * 987654); return x > 0", "proved"),
+        ("x=ints(0)", "assume(x * 13 == 13 * 987654); return math.isqrt(x) > 10**6", "refuted"),
+        ("x=ints(0)", "assume(x * 13 == 13 * 987654); return math.isqrt(x) > 0", "tested"),
         ("x=ints()", "return 10 // (x - 123456) < 11", "refuted"),
         ("x=ints(0)", "return sum(range(x)) >= 0", "tested"),
         ("x=ints(0)", "return 2**x > x", "tested"),
@@ -37,6 +39,12 @@ def result_of(inputs, body, before="", **options):
         ("x=ints()", "x > 0", "error"),
         ("x=ints()", "assert (x > 0, 'positive')", "error"),
         ("x=[1, 2]", "return True", "error"),
+        ("x=ints", "return x != 2", "error"),
+        ("x=dice(1, 6)", "return x != 2", "error"),
+        ("x=ints(0, 9)", "if x < 5: return True", "error"),
+        ("x=ints()", "if x * 7919 != 7919 * 123456 + 7919: return True", "error"),
+        ("x=ints()", "x > 0; return True", "error"),
+        ("x=ints()", "Game().never_stuck(); return True", "error"),
     ],
 )
 def test_verdict(inputs, body, verdict):
@@ -55,6 +63,16 @@ def test_a_hypothesis_strategy_is_fuzzed_and_never_proved():
     before = "from hypothesis import strategies as st"
     assert result_of("s=st.text()", "return len(s + s) % 2 == 0", before).verdict == "tested"
     assert result_of("s=st.text('ab')", "return 'b' not in s", before).counterexample.inputs == {"s": "b"}
+
+
+def test_recursion_that_runs_out_is_named_as_such():
+    result = result_of("n=ints(0, 10**5)", "return xp(n) >= 0", "def xp(n): return n and n + xp(n - 1)")
+    assert "calls itself" in result.message
+
+
+def test_a_flag_class_stands_for_every_mix_of_its_flags():
+    before = "import enum\nStatus = enum.Flag('Status', 'BURN FREEZE')"
+    assert result_of("s=Status", "return s != Status.BURN | Status.FREEZE", before).verdict == "refuted"
 
 
 def test_a_bare_list_suggests_one_of():
@@ -87,6 +105,8 @@ def test_a_known_failure_passes_only_while_refuted_by_its_own_check(body, engine
         ("def luck():\n import random\n return random.random()", "luck()"),
         ("import numpy as np", "np.random.rand()"),
         ("import time", "time.time()"),
+        ("import itertools\nWAVES = itertools.count()", "next(WAVES)"),
+        ("class Stats:\n kills = 0\ndef kill():\n Stats.kills += 1\n return Stats.kills", "kill()"),
         ("N = 0\ndef count():\n global N\n N += 1\n return N", "count()"),
     ],
 )
