@@ -18,7 +18,7 @@ from .faults import located, place_of, where
 from .fuzz import hunt
 from .goals import decide_forcing, work_out
 from .inputs import ReturnsClaim, call, case_count, decide_inputs, every_case, refutation
-from .inquiry import Crash, Finding, Inquiry, Status, counted
+from .inquiry import Crash, Finding, Inquiry, Status
 from .options import Options
 from .results import ERROR, FAILED, UNDECIDED, Answer, Example, Result, Verdict
 from .telling import plain, plain_by_name
@@ -127,7 +127,7 @@ def _case_by_case(contract: Contract, first: dict[str, Any], inquiry: Inquiry) -
     checked = [finding for finding in findings if finding.status is not Status.VACUOUS]
     finding = conjunction(checked) if checked else Finding(Status.VACUOUS)
     if finding.status is Status.TRUE and not complete:
-        why = f"{counted(len(cases), 'case')} were drawn from inputs that have more than {MOST_CASES}"
+        why = f"the inputs have too many cases to try them all, so it was decided for {len(cases)}"
         return Finding(Status.LIKELY, why=f"{why}; to prove it, draw the input with play.any in start()")
     return finding
 

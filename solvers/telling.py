@@ -56,6 +56,10 @@ def name_of(function: Any) -> str:
     return str(getattr(function, "__name__", "the condition"))
 
 
+def _has_names(node: ast.expr) -> bool:
+    return any(isinstance(part, ast.Name) for part in ast.walk(node))
+
+
 class _Watching(Rewriter):
     """Keeps the operands of the comparison that ran last."""
 
@@ -65,7 +69,7 @@ class _Watching(Rewriter):
 
     def visit_Compare(self, node: ast.Compare) -> ast.expr:
         operands = [node.left, *node.comparators]
-        texts = [None if isinstance(part, ast.Constant) else self.source.text(part) for part in operands]
+        texts = [self.source.text(part) if _has_names(part) else None for part in operands]
         values: list[Any] = []
 
         def keeper(k: int) -> Callable[[Any], Any]:
