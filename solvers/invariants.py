@@ -87,7 +87,7 @@ class _Trial:
         why = "; ".join(self.gaps) or "fuzzing alone proves nothing"
         if self.reached and self.inquiry.shown:
             return Finding(Status.LIKELY, why=why)
-        if self.reached:
+        if self.reached or (self.cut_short and self.claim.kind == "ends_within"):
             return Finding(Status.UNKNOWN, why=why)
         if uses("fuzz"):
             return Finding(Status.VACUOUS, why="No fuzzed run got as far as the condition. Check each assume().")
