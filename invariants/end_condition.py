@@ -6,7 +6,7 @@ from typing import Literal
 from ruleproof import Claim, contract, one_of
 
 from ..models.end_condition import AnyBaseGame, Ending, Mode, Stage, Table
-from ..models.end_condition_stand_in import StandIn, cleared, collapsed, greedy, succeeded, unregulated
+from ..models.end_condition_stand_in import StandIn, cleared, collapsed, ended_early, greedy, succeeded, unregulated
 
 SEATS = range(2, 7)
 THREE_OR_FOUR = one_of(3, 4)
@@ -154,7 +154,7 @@ def a_clear_can_still_fail(seats: int) -> Claim:
 def some_games_end_early(seats: Literal[3, 4]) -> Claim:
     """In our stand-in game with no problem stress, some greedy games end before round 5."""
     game = StandIn(seats=seats, problem_stress="none").playing(greedy)
-    return game.probability(lambda s: s.table.ending is not None and s.table.round < 5) > 0
+    return game.probability(ended_early) > 0
 
 
 @contract(seats=THREE_OR_FOUR)

@@ -37,6 +37,10 @@ def succeeded(s: Session) -> bool:
     return s.table.success
 
 
+def ended_early(s: Session) -> bool:
+    return s.table.ending is not None and s.table.round < 5
+
+
 def with_seat(s: Session, k: int, seat: Seat) -> Session:
     seats = tuple(seat if at == k else other for at, other in enumerate(s.table.seats))
     return replace(s, table=replace(s.table, seats=seats))

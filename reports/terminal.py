@@ -202,7 +202,7 @@ def _how(result: Result, verbose: bool) -> str:
     ]
     engines = dict.fromkeys(evidence.engine for evidence in shown)
     return " · ".join(
-        f"{'Z3' if e == 'z3' else e}: {', '.join(x.summary for x in shown if x.engine == e)}" for e in engines
+        f"{'Z3' if e == 'z3' else e}: {'; '.join(x.summary for x in shown if x.engine == e)}" for e in engines
     )
 
 

@@ -41,11 +41,11 @@ class Problem:
         return replace(self, bad_start=False, bad_state=self.reached_state, bad_step=self.reached_step)
 
     def sampled_rows(self) -> list[dict[Term, Any]]:
-        """The sampled states from which the game goes on."""
+        """The sampled states from which the game goes on. The counter is first, since guesses favour the first."""
         system = self.subject.system()
         assert system is not None
         rows = [(system.row_of(m.state), k) for t in self.subject.samples for k, m in enumerate(t.moves) if not m.over]
-        return [row | ({} if self.counter is None else {self.counter: k}) for row, k in rows if row is not None]
+        return [({} if self.counter is None else {self.counter: k}) | row for row, k in rows if row is not None]
 
 
 def finishes(outcome: Outcome | Transition) -> Truth:

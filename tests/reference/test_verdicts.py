@@ -51,6 +51,12 @@ def test_the_headline_proofs_are_also_fuzzed(contracts, name, engine):
     assert list(dict.fromkeys(evidence["engine"] for evidence in contracts[name]["evidence"])) == [engine, "fuzz"]
 
 
+def test_five_rounds_follow_by_induction_at_every_seat_count(contracts):
+    proofs = [each["summary"] for each in contracts["at_most_five_rounds"]["evidence"] if each["engine"] == "z3"]
+    assert {proof.split()[0].rstrip(",") for proof in proofs} == {"induction", "in"}
+    assert proofs[-1] == "in all 5 cases"
+
+
 @pytest.mark.parametrize(
     ("name", "expected"),
     [
