@@ -197,6 +197,7 @@ def _option(path: Path, options: Any) -> Pick:
 def _rolled(path: Path, given: Any) -> Pick:
     if isinstance(given, Spread) and given.weighted:
         return given.pick()
+    path.native(outcomes.refuse_dice_notation, given)
     return among(given.values, given.weights) if isinstance(given, outcomes.Outcomes) else _option(path, given)
 
 

@@ -3,8 +3,10 @@
 import copy
 import dataclasses
 import math
+from collections import deque
 from decimal import Decimal
 from fractions import Fraction
+from types import MappingProxyType
 from typing import Any, TypeAlias
 
 from .errors import ModelError
@@ -80,9 +82,9 @@ def _convert(value: Any, typed: bool) -> Any:
     kind = type(value)
     if isinstance(value, float) and not hasattr(kind, "__members__"):
         return _decimal(value, typed)
-    if kind in (tuple, list, frozenset, set) or is_named_tuple(kind):
+    if kind in (tuple, list, frozenset, set, deque) or is_named_tuple(kind):
         parts = value
-    elif isinstance(value, dict):
+    elif isinstance(value, dict | MappingProxyType):
         parts = [*value, *value.values()]
     elif is_frozen_dataclass(kind) and not isinstance(value, Opaque):
         parts = [getattr(value, name, None) for name in field_names(kind)]
@@ -94,7 +96,7 @@ def _convert(value: Any, typed: bool) -> Any:
         changed = [exact(part, typed) for part in parts]
         if any(new is not old for new, old in zip(changed, parts, strict=True)):
             result = _rebuilt(value, changed)
-    if len(parts) > _SMALL or not isinstance(value, list | set | dict):
+    if len(parts) > _SMALL or not isinstance(value, list | set | dict | deque | MappingProxyType):
         if len(_converted) > _MOST_CONVERTED:
             _converted.clear()
         _converted[id(value)] = (value, result)
@@ -107,6 +109,10 @@ def _rebuilt(value: Any, parts: list[Any]) -> Any:
         return kind._make(parts)
     if isinstance(value, tuple | list | frozenset | set):
         return kind(parts)
+    if isinstance(value, deque):
+        return deque(parts, value.maxlen)
+    if isinstance(value, MappingProxyType):
+        return MappingProxyType(_rebuilt(dict(value), parts))
     result = copy.copy(value)
     if isinstance(value, dict):
         result.clear()

@@ -14,7 +14,8 @@ from .exact import Number, Opaque
 from .model import Model, note_overrides
 from .outcomes import Outcomes
 from .policies import Assignment, Policy
-from .recompile import as_of_now, definition_of, made_exact
+from .recompile import definition_of, made_exact
+from .snapshots import as_of_now
 from .source import Source, results
 
 S = TypeVar("S")
@@ -85,7 +86,8 @@ class Claims(Opaque, Generic[S]):
     def ends_within(self, n: int) -> Claim:
         """Every run is over after at most `n` steps."""
         if not isinstance(n, int) or n < 0:
-            raise ModelError(f"ends_within() takes a whole number of steps from 0 up, not {n!r}. Divide with //.")
+            repair = "" if isinstance(n, int) else " To divide, use //."
+            raise ModelError(f"ends_within() takes a whole number of steps from 0 up, not {n!r}.{repair}")
         return Invariant(self._lineup(), "ends_within", steps=n)
 
     def never_stuck(self) -> Claim:
@@ -151,6 +153,8 @@ def _require_falsifiable(result: ast.expr, source: Source) -> None:
         raise ModelError(f"`{source.text(result)}` is never false: `~` is for claims. In a condition, write `not`.")
     elif isinstance(result, ast.Tuple | ast.List) and result.elts:
         raise ModelError(f"`{source.text(result)}` is never false. Join conditions with `and`.")
+    elif isinstance(result, ast.ListComp | ast.SetComp) and not any(loop.ifs for loop in result.generators):
+        raise ModelError(f"`{source.text(result)}` is true whatever its items are. Put it inside all() or any().")
 
 
 def _condition(function: Any, user: str, *takes: str) -> Condition:

@@ -1,6 +1,7 @@
 """What `play.roll` draws from: values with exact weights."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -26,6 +27,12 @@ class Outcomes(Opaque, Generic[T_co]):
 
     values: Sequence[T_co]
     weights: Sequence[int]
+
+
+def refuse_dice_notation(outcomes: object) -> None:
+    """Text is a sequence of letters, so "2d6" would roll "2", "d" or "6"."""
+    if isinstance(outcomes, str) and (written := re.match(r"\s*(\d*)[dD](\d+)", outcomes)):
+        raise ModelError(f"play.roll() does not read {outcomes!r}. Write dice({written[1] or 1}, {written[2]}).")
 
 
 def _limited(name: str, outcomes: int) -> None:

@@ -14,6 +14,8 @@ from .source import Definition, Source, nested_code, parameters, source_of
 
 F = TypeVar("F")
 
+HELPER = "_ruleproof_"  # starts the names that rewriting adds to a closure
+
 # The code of every exact function, by identity, with the source that it was compiled from.
 _exact_code: dict[int, tuple[CodeType, Source]] = {}
 
@@ -51,20 +53,6 @@ def made_exact(rule: Any) -> Any:
     return rule
 
 
-def as_of_now(function: Any, copies: dict[int, Any] | None = None) -> Any:
-    """A copy that keeps the present values of its closure, so that a loop which goes on cannot change it."""
-    copies = {} if copies is None else copies
-    if not isinstance(function, FunctionType) or not function.__closure__:
-        return function
-    if id(function) not in copies:
-        cells = tuple(cell if _is_empty(cell) else CellType() for cell in function.__closure__)
-        copies[id(function)] = _remade(function, function.__code__, cells)
-        for old, new in zip(function.__closure__, cells, strict=True):
-            if new is not old:
-                new.cell_contents = as_of_now(old.cell_contents, copies)
-    return copies[id(function)]
-
-
 def is_exact(code: CodeType) -> bool:
     return id(code) in _exact_code
 
@@ -98,7 +86,7 @@ class Rewriter(ast.NodeTransformer):
     def helper(self, value: object, at: ast.AST) -> ast.expr:
         """An expression for `value`, which the new function gets through its closure."""
         names = (name for name, known in self.helpers.items() if known is value)
-        name = next(names, f"_ruleproof_{len(self.helpers)}")
+        name = next(names, f"{HELPER}{len(self.helpers)}")
         self.helpers[name] = value
         return ast.copy_location(ast.Name(name, ast.Load()), at)
 
@@ -190,19 +178,19 @@ def recompiled(function: FunctionType, rewriter_for: Any) -> FunctionType:
     cells |= {name: CellType(value) for name, value in rewriter.helpers.items()}
     wrapped = getattr(function, "__wrapped__", None)
     if wrapped is not None:
-        holding = [name for name, cell in cells.items() if not _is_empty(cell) and cell.cell_contents is wrapped]
+        holding = [name for name, cell in cells.items() if not is_empty(cell) and cell.cell_contents is wrapped]
         cells |= {name: CellType(made_exact(wrapped)) for name in holding}
 
     code = _compiled(node, list(cells), old).replace(co_qualname=old.co_qualname)
     for part in nested_code(code):
         _exact_code[id(part)] = (part, source)
     closure = tuple(cells[name] if name in cells else CellType() for name in code.co_freevars)
-    result = _remade(function, code, closure)
+    result = remade(function, code, closure)
     result.__defaults__, result.__kwdefaults__ = exact(function.__defaults__), exact(function.__kwdefaults__)
     return result
 
 
-def _remade(function: FunctionType, code: CodeType, closure: tuple[CellType, ...]) -> FunctionType:
+def remade(function: FunctionType, code: CodeType, closure: tuple[CellType, ...]) -> FunctionType:
     result = FunctionType(code, function.__globals__, function.__name__, function.__defaults__, closure)
     for name in (*functools.WRAPPER_ASSIGNMENTS, "__kwdefaults__"):
         setattr(result, name, getattr(function, name))
@@ -221,7 +209,7 @@ def _strip_signature(node: Definition) -> None:
             node.type_params = []
 
 
-def _is_empty(cell: CellType) -> bool:
+def is_empty(cell: CellType) -> bool:
     return cell == CellType()
 
 

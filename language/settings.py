@@ -70,12 +70,17 @@ def literal(text: str) -> Any:
     text = text.strip()
     if text.lower() in _WORDS:
         return _WORDS[text.lower()]
-    for read in (int, Fraction, ast.literal_eval):
+    for read in (int, Fraction, ast.literal_eval, _numbers):
         try:
             return exact(read(text))
         except (ValueError, SyntaxError, ZeroDivisionError, TypeError):
             continue
     return text
+
+
+def _numbers(text: str) -> tuple[Fraction, ...]:
+    """A tuple with fractions in it, which is no Python literal."""
+    return tuple(map(Fraction, text.removeprefix("(").removesuffix(")").rstrip(", ").split(",")))
 
 
 def spelling(value: object) -> str:

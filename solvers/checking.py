@@ -19,6 +19,7 @@ from .fuzz import hunt
 from .goals import decide_forcing, work_out
 from .inputs import ReturnsClaim, call, case_count, decide_inputs, every_case, refutation
 from .inquiry import Crash, Finding, Inquiry, Status
+from .mixing import refusing_near_misses
 from .options import Options
 from .results import ERROR, FAILED, UNDECIDED, Answer, Example, Result, Verdict
 from .telling import plain, plain_by_name
@@ -34,6 +35,7 @@ _VERDICTS: dict[Status, Verdict] = {
 }
 
 
+@refusing_near_misses()
 def check(contract: Contract, name: str, options: Options, progress: Callable[[str], None] = lambda _: None) -> Result:
     inquiry = Inquiry(options, progress)
     place = place_of(contract.function)
@@ -166,6 +168,7 @@ def _one_case(contract: Contract, inputs: dict[str, Any], inquiry: Inquiry) -> F
     return replace(finding, example=finding.example and replace(finding.example, inputs=given), witnesses=witnesses)
 
 
+@refusing_near_misses()
 def answer(question: CanForce | Measure, options: Options, progress: Callable[[str], None]) -> Answer:
     """What `safe` and `odds` print."""
     inquiry = Inquiry(options, progress)

@@ -88,14 +88,16 @@ def describe(fault: BaseException) -> str:
 
 def _hint(fault: BaseException) -> str:
     frames = [frame for frame, _ in traceback.walk_tb(fault.__traceback__)]
+    if isinstance(fault, AttributeError | TypeError) and "'NoneType'" in str(fault):
+        return ". Test for None first, and check that start() and step() return a state on every path."
     if isinstance(fault, AttributeError) and fault.name:
-        if fault.obj is None:
-            return ". Test for None first, and check that start() and step() return a state on every path."
         names = [name for name in dir(fault.obj) if not name.startswith("_")]
         return f". {suggest(fault.name, names)}"
     if isinstance(fault, NameError) and fault.name and frames:
         near = suggest(fault.name, [*frames[-1].f_locals, *frames[-1].f_globals])
         return f". {near if near.startswith('Did') else 'Define it, or import it.'}"
+    if isinstance(fault, KeyError | ValueError) and str(fault).startswith("Fraction("):
+        return ". An exact number never matches a double. Look it up in a dict, in a function that has @rules."
     keyword = re.search(r"unexpected keyword argument '(\w+)'$", str(fault))
     if keyword and frames and dataclasses.is_dataclass(replaced := frames[-1].f_locals.get("obj")):
         return f". {suggest(keyword[1], field_names(type(replaced)))}"

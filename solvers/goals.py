@@ -67,6 +67,11 @@ def decide_forcing(claim: CanForce, inquiry: Inquiry, every_cell: bool = False) 
     subject = subject_of(lineup, inquiry)
     inquiry.survey.add(claim.goal)
     subject.note_if_absent(claim.by)
+    if theirs := [label for a, labels in lineup.labels.items() if a.by not in (None, claim.by) for label in labels]:
+        inquiry.note(
+            f"can_force picks the value of {', '.join(theirs)} that suits player {claim.by}, though the policy is "
+            "another player's. To beat every value, make it an input of the contract, or leave the policy out."
+        )
     observations = _fuzzed(subject, inquiry, claim.goal)
     losses = [seen.trace for seen in observations if not seen.reached and not seen.was_up_to(claim.by)]
 

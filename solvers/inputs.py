@@ -65,7 +65,8 @@ def call(contract: Contract, inputs: dict[str, Any]) -> Call:
         if type(result).__name__ not in ("bool", "bool_"):
             advice = "Compare it with a number" if isinstance(result, Figure) else "Return a bool or a claim"
             raise Misplaced(
-                f"{contract.name} returned a {type(result).__name__}. {advice}.", place_of(contract.function)
+                f"{contract.name} returned a value of type {type(result).__name__}. {advice}.",
+                place_of(contract.function),
             )
         return Call(inputs, bool(result))
     except Discarded:

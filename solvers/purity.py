@@ -1,4 +1,4 @@
-"""A survey of the code that a contract can reach, for what would make its answers unrepeatable."""
+"""A survey of the code that a contract can reach, for what would make its answers unrepeatable or empty."""
 
 import ast
 import datetime
@@ -18,6 +18,7 @@ from typing import Any
 
 from ..language.errors import ModelError
 from ..language.model import Model, note_overrides
+from ..language.outcomes import dice, normal, weighted
 from ..language.policies import Policy
 from ..language.recompile import definition_of
 from ..language.source import nested_code
@@ -152,6 +153,8 @@ class Survey:
         if stored and isinstance(node, ast.Attribute) and _resolved(node.value, outer) is not _MISSING:
             message = f"A rule changes {ast.unparse(node)}, which outlives the call. Keep what changes in the state."
             raise Misplaced(message, _short(place))
+        if isinstance(node, ast.Compare):
+            _require_rolled(node, place, outer)
         if isinstance(node, ast.BinOp | ast.AugAssign) and isinstance(node.op, ast.Pow | ast.LShift):
             self.size_matters |= not isinstance(getattr(node, "right", None), ast.Constant)
         elif isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult):
@@ -188,6 +191,16 @@ class Survey:
                 "Draw luck with play.chance or play.roll, and other unknowns with play.any.",
                 place,
             )
+
+
+def _require_rolled(comparison: ast.Compare, place: Place, outer: dict[str, Any]) -> None:
+    """`dice(1, 6) == 6` is never true."""
+    sides = (comparison.left, *comparison.comparators)
+    calls = [side for side in sides if isinstance(side, ast.Call)]
+    unrolled = [call for call in calls if any(_resolved(call.func, outer) is f for f in (dice, normal, weighted))]
+    if unrolled and any(isinstance(side, ast.Constant) for side in sides):
+        text = ast.unparse(unrolled[0])
+        raise Misplaced(f'{text} is compared before it is rolled. Write play.roll("name", {text}).', _short(place))
 
 
 def _short(place: Place) -> Place:

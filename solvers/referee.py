@@ -9,7 +9,7 @@ from ..language.domains import Domain, require_domain
 from ..language.errors import ModelError, Stuck
 from ..language.exact import exact, exact_number, number_text
 from ..language.game import Play
-from ..language.outcomes import Outcomes
+from ..language.outcomes import Outcomes, refuse_dice_notation
 from ..language.policies import Assignment
 from .faults import Misplaced, place_of
 from .states import Mutable, fingerprint
@@ -55,7 +55,7 @@ def as_truth(result: object) -> bool:
         return result
     if callable(result) or isinstance(result, Iterator | Claim | Figure):
         repair = "Call it, with brackets" if callable(result) else "Return True or False; for a generator, use all()"
-        raise ModelError(f"A condition gave a {type(result).__name__}, which says nothing yet. {repair}.")
+        raise ModelError(f"A condition's result, of type {type(result).__name__}, says nothing yet. {repair}.")
     return bool(result)
 
 
@@ -126,6 +126,7 @@ class Referee(Play):
     def roll(self, name: str, outcomes: Any) -> Any:
         if isinstance(outcomes, Outcomes):
             return self._draw(Offer("roll", name, outcomes.values, outcomes.weights))
+        refuse_dice_notation(outcomes)
         return self._draw(Offer("roll", name, self._listed("roll", name, outcomes)))
 
     def choose(self, name: str, options: Any, by: int = 0, sees: object = None) -> Any:

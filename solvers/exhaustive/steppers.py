@@ -138,7 +138,9 @@ class Stepper:
 
     def conditions(self) -> list[Truth] | None:
         """What other constants must satisfy to answer each decision met as these did; None if unknown."""
-        picks, lineup = self.subject.constants or {}, self.subject.lineup
+        picks, lineup = self.subject.constants, self.subject.lineup
+        if picks is None:
+            return None
         values = {label: pick.value for label, pick in picks.items()}
         evaluate = self._at_constants()
         found = []

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cache
 from itertools import islice, product
 from typing import Any, Generic, TypeVar
 
@@ -30,6 +31,7 @@ from .session import GaveUp, Session
 T = TypeVar("T")
 
 MOST_CELLS = 2000
+_MOST_INTERVALS = 50  # that one cell is split into
 _TRIED_BLINDLY = 20  # values of an endless domain, when the policy does not compile
 
 
@@ -89,6 +91,7 @@ class Cover(Generic[T]):
         outside = [session(pick.legal) for pick in picks.values()]
         for variable in variables:
             session(variable)
+        is_few_intervals = cache(lambda alike: _is_few_intervals(session, alike, variables))
         for count in range(MOST_CELLS):
             inquiry.progress(f"cell {count + 1}")
             session.refill()
@@ -105,8 +108,8 @@ class Cover(Generic[T]):
             assert Evaluator(point)(alike), "a cell must hold the value that it was made from"
             simple = all(isinstance(domain, Grid | Reals | OneOf) for domain in self.domains.values())
             box, whole = _box(session, alike, point) if simple else (None, False)
-            # One constant's cells are kept to intervals, which a reader can check to cover the domain.
-            if len(variables) == 1 and box is not None and not whole:
+            # One constant's cells are kept to intervals if they can be, so that a reader can check the cover.
+            if len(variables) == 1 and box is not None and not whole and is_few_intervals(alike):
                 alike, whole = graph.and_(alike, _inside(box)), True
             outside.append(z3.Not(session(alike)))
             ranges = {
@@ -157,6 +160,17 @@ def _box(session: Session, alike: Truth, point: dict[Term, Any]) -> tuple[dict[T
                 box = wider
         return box, session.find(z3.Not(session(_inside(box))), session(alike)) is None
     return None, False
+
+
+def _is_few_intervals(session: Session, alike: Truth, variables: list[Term]) -> bool:
+    rest = [session(alike)]
+    for _ in range(_MOST_INTERVALS + 1):
+        if (model := session.find(*rest)) is None:
+            return True
+        if (box := _box(session, alike, session.values(model, variables))[0]) is None:
+            break
+        rest.append(z3.Not(session(_inside(box))))
+    return False
 
 
 def _shown(pick: Pick, domain: Domain[Any], span: Interval) -> Interval | list[Plain]:

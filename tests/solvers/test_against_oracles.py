@@ -180,3 +180,17 @@ def test_a_needle_of_a_safe_constant_is_found(constants, test, safe):
     """)
     found = answer(rules.claim, Options(runs=10), lambda _: None)
     assert (found.status, found.safe) == (0, safe)
+
+
+def test_a_cell_of_endlessly_many_intervals_is_kept_as_one():
+    rules = module_from("""
+        class Lanes(Game[int]):
+            def start(self, play): return 0
+            def step(self, n, play): return 1 + play.choose("lane", range(3))
+            def over(self, n): return n > 0
+        @policy("lane", k=ints(0))
+        def cycle(sees, k): return k % 3
+        figure = Lanes().playing(cycle).mean(lambda n: n).max()
+    """)
+    cells = answer(rules.figure.measures[0][1], Options(runs=10), lambda _: None).cells
+    assert sorted((cell.value, cell.whole) for cell in cells) == [(1, False), (2, False), (3, False)]

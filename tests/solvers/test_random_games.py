@@ -30,12 +30,12 @@ INTS = (
     "play.roll('span', range(<int> % 3 + 1)) ; play.roll('loaded', weighted({0: 1, 2: a % 2, 3: 2})) ; "
     "play.roll('left', [k for k in (0, 1, 2) if k != b]) ; play.choose('mine', (<int>, 1)) ; "
     "play.choose('theirs', range(b % 2 + 1), by=1) ; sum(play.roll('each', (0, 1)) for _ in range(a % 3))"
-).split(" ; ")
+)
 BOOLS = (
     "a > b ; b == 1 ; <int> < <int> ; (<bool> and <bool>) ; (<bool> or <bool>) ; (not <bool>) ; "
     "play.chance('luck', Fraction(<int> % 3, 2)) ; play.choose('go', (False, True)) ; "
     "any(play.chance('hit', Fraction(1, 4)) for _ in range(b % 3))"
-).split(" ; ")
+)
 STATEMENTS = (
     "a = <int>",
     "b += <int>",
@@ -51,7 +51,7 @@ def source_of(seed):
 
     def filled(form, depth):
         def part(match):
-            forms = INTS if match[1] == "int" else BOOLS
+            forms = (INTS if match[1] == "int" else BOOLS).split(" ; ")
             return filled(random.choice([form for form in forms if depth or "<" not in form]), depth - 1)
 
         return re.sub(r"<(int|bool)>", part, form)
