@@ -10,7 +10,6 @@ from types import BuiltinMethodType, FunctionType, MethodType
 from typing import Any
 
 from ..language.errors import ModelError
-from ..language.exact import exact
 from ..language.game import Game
 from ..language.policies import Policy
 from ..language.recompile import definition_of, is_exact
@@ -24,7 +23,7 @@ from .operators import subscript
 from .path import Dead, Scope, cases
 from .sequences import is_set
 from .statements import Statements
-from .values import Bound, Choice, Table, Unsupported, is_known, is_transparent, present, seq, variants
+from .values import Bound, Choice, Table, Unsupported, is_known, is_transparent, may_hold_double, present, seq
 
 MOST_DEPTH = 16  # of one function calling itself
 
@@ -112,7 +111,7 @@ class Compiler(Statements):
 
     def _converted(self, result: Any) -> Any:
         """A call's result, which may be a double that it found in a constant."""
-        if any(is_known(variant) and exact(variant, False) is not variant for _, variant in variants(result)):
+        if may_hold_double(result):
             return self.each(result, lambda variant: self.arrive(variant, typed=False))
         return result
 

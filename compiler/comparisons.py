@@ -25,6 +25,7 @@ from .values import (
     Table,
     Unsupported,
     as_seq,
+    class_of,
     fields_of,
     guards_of,
     is_amount,
@@ -76,10 +77,6 @@ def truth(path: Path, value: Any) -> Truth:
     return result
 
 
-def _class_of(value: Any) -> Any:
-    return value.cls if isinstance(value, Record) else type(value)
-
-
 def has_plain_equality(value: Any) -> bool:
     """Whether `value` can equal only another of its own family, and `!=` is the opposite of `==`."""
     if not is_known(value):
@@ -117,7 +114,7 @@ def equal(path: Path, a: Any, b: Any) -> Truth:
         return graph.all_of(_equal_items(path, one, other) for one, other in items)
     if is_set(a) and is_set(b):
         return graph.and_(subset(a, b), subset(b, a))
-    if _class_of(a) is _class_of(b):
+    if class_of(a) is class_of(b):
         others = fields_of(b)
         return graph.all_of(equal(path, value, others[name]) for name, value in fields_of(a).items())
     return False
@@ -151,7 +148,7 @@ def less(path: Path, a: Any, b: Any, or_equal: bool = False) -> Truth:
         path.fail()
     elif (is_tuple(a) and is_tuple(b)) or (is_list(a) and is_list(b)):
         result = _less_in_turn(path, sequence(path, a), sequence(path, b), or_equal)
-    elif _class_of(a) is _class_of(b) and is_transparent(_class_of(a)) and is_generated(_class_of(a), "__lt__"):
+    elif class_of(a) is class_of(b) and is_transparent(class_of(a)) and is_generated(class_of(a), "__lt__"):
         result = _less_in_turn(path, as_seq(fields_of(a).values()), as_seq(fields_of(b).values()), or_equal)
     elif all(amount(v) is not None or (type(v) is float and math.isinf(v)) for v in (a, b)):
         first, second = (v if isinstance(v, float) else 0 for v in (a, b))  # One of them is infinite.

@@ -5,7 +5,6 @@ Such a call runs once, whichever branch it is in, so it must not change anything
 
 import dis
 import sys
-from collections.abc import Iterator
 from decimal import Decimal
 from enum import Enum
 from fractions import Fraction
@@ -14,6 +13,7 @@ from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, Modul
 from typing import Any
 
 from ..language.exact import Opaque, field_names, is_frozen_dataclass
+from ..language.recompile import is_empty
 from ..language.source import nested_code
 from .methods import READ_ONLY
 
@@ -61,18 +61,11 @@ def _parts(value: Any) -> list[Any] | None:
         case FunctionType() if not is_users(value):
             return []
         case FunctionType() if not _rebinds_outer_names(value.__code__):
-            return [*_cell_contents(value), *(value.__defaults__ or ()), *(value.__kwdefaults__ or {}).values()]
+            held = (cell.cell_contents for cell in value.__closure__ or () if not is_empty(cell))
+            return [*held, *(value.__defaults__ or ()), *(value.__kwdefaults__ or {}).values()]
     if hasattr(value, "cache_parameters"):
         return [value.__wrapped__]
     return [] if type(value) is object or type(value).__module__ in ("operator", "typing") else None
-
-
-def _cell_contents(function: FunctionType) -> Iterator[Any]:
-    for cell in function.__closure__ or ():
-        try:
-            yield cell.cell_contents
-        except ValueError:
-            continue
 
 
 @cache

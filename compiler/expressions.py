@@ -17,7 +17,19 @@ from .objects import Super, attribute
 from .operators import binary, compare, slice_of, subscript, unary
 from .path import UNBOUND, Path, Scope, cases
 from .sequences import by_length, joined, sequence, uses_doubles
-from .values import Choice, Guarded, Symbolic, Table, Unsupported, as_seq, is_dense, is_known, present, seq, variants
+from .values import (
+    Choice,
+    Guarded,
+    Symbolic,
+    Table,
+    Unsupported,
+    as_seq,
+    is_dense,
+    is_known,
+    may_hold_double,
+    present,
+    seq,
+)
 
 Comprehension = ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
 
@@ -44,9 +56,7 @@ class Expressions(Path):
             return value
         if self.scope.exact:
             return self.native(exact, value, typed)
-        if exact(value, False) is not value:
-            raise uses_doubles()
-        return value
+        return self._no_double(value)
 
     def value(self, node: ast.expr) -> Any:
         self.spend()
@@ -119,7 +129,7 @@ class Expressions(Path):
 
     def _no_double(self, value: Any) -> Any:
         """Refuse a double that no conversion has seen, as from an object's own __getitem__."""
-        if any(is_known(variant) and exact(variant, False) is not variant for _, variant in variants(value)):
+        if may_hold_double(value):
             raise uses_doubles()
         return value
 

@@ -41,6 +41,7 @@ from .values import (
     Span,
     Stream,
     Unsupported,
+    class_of,
     distinct,
     fields_of,
     first_of,
@@ -354,14 +355,14 @@ def first_item(path: Path, items: list[Guarded], default: Any = _MISSING) -> Any
 @handles(dataclasses.replace)
 def _replace(path: Path, original: Any, /, **changes: Any) -> Any:
     def of_variant(value: Any) -> Any:
-        path.fail_if(is_named_tuple(value.cls if isinstance(value, Record) else type(value)))
+        path.fail_if(is_named_tuple(class_of(value)))
         return replaced(path, value, **changes)
 
     return path.each(original, of_variant)
 
 
 def replaced(path: Path, original: Any, /, **changes: Any) -> Any:
-    cls = original.cls if isinstance(original, Record) else type(original)
+    cls = class_of(original)
     if original is None or (is_transparent(cls) and changes.keys() - fields_of(original).keys()):
         path.fail()
     if not is_transparent(cls):

@@ -29,6 +29,7 @@ from .values import (
     Symbolic,
     Table,
     Unsupported,
+    class_of,
     is_known,
     is_transparent,
     record,
@@ -55,7 +56,7 @@ _METHODS = {ListRef: methods.LIST, dict: methods.DICT, Table: methods.TABLE, Led
 
 def method_of(owner: Any, name: str) -> Bound | None:
     """The compiled form of a built-in container's method."""
-    cls = owner.cls if isinstance(owner, Record) else type(owner)
+    cls = class_of(owner)
     table: methods.Methods
     if is_tuple(owner) or cls is list:
         table = methods.NAMED_TUPLE if is_named_tuple(cls) else methods.SEQUENCE

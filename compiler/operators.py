@@ -29,9 +29,9 @@ from .sequences import (
 from .values import (
     Choice,
     Members,
-    Record,
     Span,
     Unsupported,
+    class_of,
     distinct,
     guards_of,
     is_known,
@@ -98,7 +98,7 @@ _METHODS: dict[type[ast.AST], str] = {
 
 def _own_method(value: Any, op: type[ast.AST], side: str = "") -> FunctionType | None:
     """The method that a record's class defines for an operator."""
-    cls = value.cls if isinstance(value, Record) else type(value)
+    cls = class_of(value)
     method = getattr(cls, f"__{side}{_METHODS.get(op)}__", None) if is_transparent(cls) else None
     return method if isinstance(method, FunctionType) else None
 

@@ -1,6 +1,6 @@
 """A value picked from a domain or a list of options, as unknowns and the rule that they obey."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import pairwise
@@ -31,6 +31,18 @@ class Pick:
     locate: Callable[[Any, Evaluator], dict[Term, Any]]  # the variables' values for a value that was picked
     span: tuple[Amount, Amount] | None = None
     weights: Sequence[Amount] | None = None
+
+
+def variables_of(picks: Iterable[Pick]) -> list[Term]:
+    return [variable for pick in picks for variable in pick.variables]
+
+
+def evaluator_at(picks: Mapping[str, Pick], values: Mapping[str, Any]) -> Evaluator:
+    """The graph, where each pick has the value of its name."""
+    evaluate = Evaluator({})
+    for name, pick in picks.items():
+        evaluate.values |= pick.locate(values[name], evaluate)
+    return evaluate
 
 
 def on_grid(first: Amount | None, last: Amount | None, origin: Amount = 0, step: int | Fraction = 1) -> Pick:
@@ -109,7 +121,7 @@ def _list_of(domain: Domain[Any], most: int) -> Pick:
 
     return Pick(
         seq(((graph.lt(k, size), item.value) for k, item in enumerate(items)), packed=True),
-        [size, *(variable for item in items for variable in item.variables)],
+        [size, *variables_of(items)],
         graph.all_of(item.legal for item in items),
         locate,
     )

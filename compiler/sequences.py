@@ -23,6 +23,7 @@ from .values import (
     TooBig,
     Unsupported,
     as_seq,
+    class_of,
     first_of,
     is_dense,
     is_known,
@@ -60,7 +61,7 @@ def whole(value: Any) -> Amount:
 
 
 def is_tuple(value: Any) -> bool:
-    cls = value.cls if isinstance(value, Record) else type(value)
+    cls = class_of(value)
     return cls in (tuple, Seq) or (is_named_tuple(cls) and is_transparent(cls))
 
 

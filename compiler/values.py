@@ -14,7 +14,7 @@ from functools import cache
 from itertools import zip_longest
 from typing import Any, TypeAlias
 
-from ..language.exact import Opaque, field_names, is_frozen_dataclass, is_named_tuple
+from ..language.exact import Opaque, exact, field_names, is_frozen_dataclass, is_named_tuple
 from . import graph
 from .graph import Amount, Term, Truth
 
@@ -163,6 +163,10 @@ def _is_computed(cls: type, name: str) -> bool:
     return hasattr(type(member), "__set__") and not inspect.ismemberdescriptor(member)
 
 
+def class_of(value: Any) -> Any:
+    return value.cls if isinstance(value, Record) else type(value)
+
+
 def fields_of(value: Any) -> dict[str, Any]:
     if isinstance(value, Record):
         return value.fields
@@ -234,6 +238,10 @@ def same_items(first: Sequence[Guarded], second: Sequence[Guarded]) -> bool:
 
 def variants(value: Any) -> list[Guarded]:
     return value.variants if isinstance(value, Choice) else [(True, value)]
+
+
+def may_hold_double(value: Any) -> bool:
+    return any(is_known(variant) and exact(variant, False) is not variant for _, variant in variants(value))
 
 
 def kind_of(value: Any) -> Hashable:

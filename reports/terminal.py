@@ -102,7 +102,7 @@ class Terminal:
         for side, value in example.compared:
             self.line(f"{side} is {value_text(value)}", indent=4)
         place = example.place or (result and result.place)
-        footer = [f"{place.file}:{place.line}"] if place else []
+        footer = [str(place)] if place else []
         if example.engine and (example.steps or example.inputs):
             footer.append(f"found by {_ENGINES[example.engine]}{', shortest possible' * example.shortest}")
         elif result and result.evidence:

@@ -135,6 +135,6 @@ def _collect(loaded: Loaded) -> None:
     for lost in contracts.declared:
         if lost.function.__globals__ is namespace and lost.function not in kept and (place := place_of(lost.function)):
             loaded.broken[f"{lost.name}:{place.line}"] = (
-                f"{place.file}:{place.line}: this contract would never be checked. "
+                f"{place}: this contract would never be checked. "
                 "Give it a name of its own at the top level of the file, with @contract outside any other decorator."
             )

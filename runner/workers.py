@@ -55,7 +55,7 @@ def _serve(pipe: Any, settings: dict[str, str], timeout: float) -> None:
                 if os.environ.get("RULEPROOF_TRACEBACK"):
                     sys.excepthook(type(fault), fault, fault.__traceback__)
                 place = where(fault)
-                blame = f"{place.file}:{place.line}" if place else "This is a bug in ruleproof"
+                blame = str(place) if place else "This is a bug in ruleproof"
                 send("done", Stopped(f"{blame}: {describe(fault)}"))
 
 

@@ -41,7 +41,7 @@ def check(contract: Contract, name: str, options: Options, progress: Callable[[s
     place = place_of(contract.function)
     result = Result(name, contract.promise, "error", place, contract.known_failure)
     result.figures, result.notes = inquiry.figures, inquiry.notes
-    prefix = f"{place.file}:{place.line}: " if place else ""
+    prefix = f"{place}: " if place else ""
     if contract.mistake:
         result.message = prefix + contract.mistake
         return result
@@ -70,7 +70,7 @@ def check(contract: Contract, name: str, options: Options, progress: Callable[[s
 
 
 def _message_of(example: Example) -> str:
-    return f"{example.place.file}:{example.place.line}: {example.reason}" if example.place else example.reason
+    return f"{example.place}: {example.reason}" if example.place else example.reason
 
 
 def _decide(contract: Contract, inquiry: Inquiry) -> Finding:

@@ -107,4 +107,4 @@ def _hint(fault: BaseException) -> str:
 def located(fault: BaseException) -> str:
     """`file:line: what went wrong`."""
     place = where(fault)
-    return f"{place.file}:{place.line}: {describe(fault)}" if place else describe(fault)
+    return f"{place}: {describe(fault)}" if place else describe(fault)

@@ -11,7 +11,7 @@ from random import Random
 from typing import Any
 
 from ..compiler import graph
-from ..compiler.evaluation import Evaluator
+from ..compiler.picks import evaluator_at
 from ..compiler.programs import PartlyCompiled, Promise, compile_promise
 from ..compiler.values import Unsupported
 from ..language.claims import Claim, Figure
@@ -232,9 +232,8 @@ class _Trial:
         """Run the graph and CPython on the same inputs."""
         drawer, trouble = (Drawer(Random(self.inquiry.options.seed).randint, self.inquiry.survey), promise.trouble)
         for _ in range(_COMPARED):
-            inputs, evaluate = drawer.values(self.contract.domains), Evaluator({})
-            for name, pick in promise.inputs.items():
-                evaluate.values |= pick.locate(inputs[name], evaluate)
+            inputs = drawer.values(self.contract.domains)
+            evaluate = evaluator_at(promise.inputs, inputs)
             if evaluate(trouble.cut):
                 continue
             if evaluate(trouble.any):

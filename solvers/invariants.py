@@ -41,18 +41,19 @@ def fuzz_runs(subject: Subject, inquiry: Inquiry, judge: Judge) -> tuple[Trace |
 
     found = hunt(inquiry, inquiry.options.runs, trial)
     if found.failure is None:
-        _require_steps_to_finish(subject, subject.samples)
+        _require_steps_to_finish(subject)
         inquiry.show("fuzz", "{run} fuzzed", run=found.trials)
         return None, passed
-    trace = replay(subject.lineup, found.failure.constants, found.failure.script, judge)
     if is_too_deep(found.failure):
         return found.failure, passed
+    trace = replay(subject.lineup, found.failure.constants, found.failure.script, judge)
     if not trace.failed:
         raise unrepeatable()
     return shrunk(trace, judge), passed
 
 
-def _require_steps_to_finish(subject: Subject, traces: list[Trace]) -> None:
+def _require_steps_to_finish(subject: Subject) -> None:
+    traces = subject.samples
     if traces and all(trace.end == "endless step" for trace in traces):
         game = subject.lineup.game
         raise Misplaced(
@@ -270,7 +271,7 @@ def decide_invariant(claim: Invariant, inquiry: Inquiry) -> Finding:
 
 def _report_lemma(lemma: Invariant, inquiry: Inquiry) -> None:
     place = place_of(lemma.condition)
-    name = f"{place.file}:{place.line}: the lemma" if place else "The lemma"
+    name = f"{place}: the lemma" if place else "The lemma"
     try:
         finding = _Trial(lemma, inquiry.aside(max_states=min(_SIDE_STATES, inquiry.options.max_states))).decide()
     except Crash as crash:

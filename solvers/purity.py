@@ -75,7 +75,7 @@ class Survey:
         """What to say if a rule has changed shared data since the survey."""
         for name, place, value, before in self._shared:
             if _snapshot(value) != before:
-                where = f"{place.file}:{place.line}: " if place else ""
+                where = f"{place}: " if place else ""
                 return f"{where}a rule changes {name}; keep what changes in the state, or use functools.cache"
         return None
 
@@ -139,20 +139,21 @@ class Survey:
         for code in nested_code(function.__code__):
             self._visit(code.co_consts)
         self._read_decisions(nodes)
+        file = short_path(source.filename)
         for node in nodes:
             if hasattr(node, "lineno"):
-                self._read_node(node, Place(source.filename, node.lineno), outer, function)
+                self._read_node(node, Place(file, node.lineno), outer, function)
 
     def _read_node(self, node: ast.AST, place: Place, outer: dict[str, Any], function: FunctionType) -> None:
         if isinstance(node, ast.Global) or (
             isinstance(node, ast.Nonlocal) and set(node.names) & set(function.__code__.co_freevars)
         ):
             message = f"A rule changes {node.names[0]}, which outlives the call. Keep what changes in the state."
-            raise Misplaced(message, _short(place))
+            raise Misplaced(message, place)
         stored = isinstance(node, ast.Attribute) and not isinstance(node.ctx, ast.Load)
         if stored and isinstance(node, ast.Attribute) and _resolved(node.value, outer) is not _MISSING:
             message = f"A rule changes {ast.unparse(node)}, which outlives the call. Keep what changes in the state."
-            raise Misplaced(message, _short(place))
+            raise Misplaced(message, place)
         if isinstance(node, ast.Compare):
             _require_rolled(node, place, outer)
         if isinstance(node, ast.BinOp | ast.AugAssign) and isinstance(node.op, ast.Pow | ast.LShift):
@@ -160,14 +161,14 @@ class Survey:
         elif isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult):
             self.size_matters |= isinstance(node.left, ast.List | ast.Tuple)
         elif isinstance(node, ast.Call) and not node.args and _resolved(node.func, outer) is random.Random:
-            self._require_repeatable(random.random, "random.Random()", _short(place))
+            self._require_repeatable(random.random, "random.Random()", place)
         elif isinstance(node, ast.Name | ast.Attribute):
             name = node.id if isinstance(node, ast.Name) else node.attr
             self._names.add(name)
             self.size_matters |= name in _COSTLY or name == function.__name__
             if (value := _resolved(node, outer)) is not _MISSING:
-                self._require_repeatable(value, ast.unparse(node), _short(place))
-                self._watch(name, _short(place), value)
+                self._require_repeatable(value, ast.unparse(node), place)
+                self._watch(name, place, value)
                 self._visit(value)
         self.size_matters |= isinstance(node, ast.While)
 
@@ -200,11 +201,7 @@ def _require_rolled(comparison: ast.Compare, place: Place, outer: dict[str, Any]
     unrolled = [call for call in calls if any(_resolved(call.func, outer) is f for f in (dice, normal, weighted))]
     if unrolled and any(isinstance(side, ast.Constant) for side in sides):
         text = ast.unparse(unrolled[0])
-        raise Misplaced(f'{text} is compared before it is rolled. Write play.roll("name", {text}).', _short(place))
-
-
-def _short(place: Place) -> Place:
-    return Place(short_path(place.file), place.line)
+        raise Misplaced(f'{text} is compared before it is rolled. Write play.roll("name", {text}).', place)
 
 
 def _imported(node: ast.AST) -> Iterator[tuple[str, Any]]:

@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import Any
 
 from ..compiler.evaluation import Evaluator
-from ..compiler.picks import Pick
+from ..compiler.picks import Pick, evaluator_at
 from ..compiler.programs import Outcome, System, Transition, compile_game, picks_for
 from ..compiler.values import Unsupported, concrete
 from ..language.claims import Lineup
@@ -131,9 +131,9 @@ class Subject:
 
     def _evaluator(self, system: System, trace: Trace, k: int) -> tuple[Transition, Evaluator]:
         """The graph, given the state and the draws of step `k` of a run."""
-        evaluate = Evaluator({} if k == 0 else self._row(system, trace.moves[k - 1].state))
-        for label, pick in system.constants.items():
-            evaluate.values |= pick.locate(trace.constants[label], evaluate)
+        evaluate = evaluator_at(system.constants, trace.constants)
+        if k:
+            evaluate.values |= self._row(system, trace.moves[k - 1].state)
         transition = system.step if k else system.start
         drawn = (draw for draw in trace.draws[k] if draw.assignment is None)
         for draw in transition.draws:

@@ -44,10 +44,6 @@ def results_of(source, **options):
     return {name: checked(value, **options) for name, value in found if isinstance(value, Contract)}
 
 
-def verdicts_of(source, **options):
-    return {name: result.verdict for name, result in results_of(source, **options).items()}
-
-
 @dataclass
 class Ran:
     status: int

@@ -7,6 +7,7 @@ from typing import Any
 from ...compiler import graph
 from ...compiler.evaluation import Evaluator, substitute
 from ...compiler.graph import Term, Truth
+from ...compiler.picks import evaluator_at, variables_of
 from ...compiler.programs import Outcome, System, compile_answer
 from ...compiler.pycode import decisions_in, row_function, scaled, tree_function, unscaled
 from ...compiler.values import Unsupported
@@ -160,10 +161,7 @@ class Stepper:
         return found
 
     def _at_constants(self) -> Evaluator:
-        evaluate = Evaluator({})
-        for label, pick in (self.subject.constants or {}).items():
-            evaluate.values |= pick.locate(self.constants[label], evaluate)
-        return evaluate
+        return evaluator_at(self.subject.constants or {}, self.constants)
 
 
 _Unknowable = object()
@@ -202,7 +200,7 @@ class Code:
 
     def __init__(self, system: System) -> None:
         self.system, self.variables = system, system.variables
-        self.constants = [variable for pick in system.constants.values() for variable in pick.variables]
+        self.constants = variables_of(system.constants.values())
         self.decisions = [decisions_in(part, set(self.constants)) for part in (system.start, system.step)]
         self.start = tree_function([], system.start, self.decisions[0])
         self.step = tree_function(self.variables, system.step, self.decisions[1])

@@ -18,7 +18,7 @@ import z3
 from ...compiler import graph
 from ...compiler.evaluation import Evaluator
 from ...compiler.graph import Term, Truth
-from ...compiler.picks import Pick
+from ...compiler.picks import Pick, evaluator_at, variables_of
 from ...compiler.values import concrete
 from ...language.domains import Domain, Grid, OneOf, Reals
 from ..results import Cell, Interval, Plain
@@ -87,7 +87,7 @@ class Cover(Generic[T]):
     def _by_z3(self, picks: dict[str, Pick]) -> Iterator[Region[T]]:
         inquiry = self.subject.inquiry
         session = Session(inquiry.options.z3_effort)
-        variables = [variable for pick in picks.values() for variable in pick.variables]
+        variables = variables_of(picks.values())
         outside = [session(pick.legal) for pick in picks.values()]
         for variable in variables:
             session(variable)
@@ -126,13 +126,7 @@ class Cover(Generic[T]):
 
 
 def _test(picks: dict[str, Pick], alike: Truth) -> Callable[[dict[str, Any]], bool]:
-    def contains(constants: dict[str, Any]) -> bool:
-        evaluate = Evaluator({})
-        for label, pick in picks.items():
-            evaluate.values |= pick.locate(constants[label], evaluate)
-        return bool(evaluate(alike))
-
-    return contains
+    return lambda constants: bool(evaluator_at(picks, constants)(alike))
 
 
 def _inside(box: dict[Term, Interval]) -> Truth:

@@ -5,6 +5,7 @@ from typing import Any
 from ...compiler import graph
 from ...compiler.evaluation import Evaluator
 from ...compiler.graph import Truth
+from ...compiler.picks import variables_of
 from ...compiler.programs import Promise
 from ...compiler.values import concrete
 from .session import Session
@@ -14,7 +15,7 @@ from .simplest import simplest
 def find_inputs(session: Session, promise: Promise, condition: Truth, simple: bool = False) -> dict[str, Any] | None:
     """Inputs that meet the condition, or None if there are none. Raises `GaveUp` if Z3 cannot tell."""
     picks = promise.inputs
-    variables = [variable for pick in picks.values() for variable in pick.variables]
+    variables = variables_of(picks.values())
     unknowns = [(session(variable), variable) for variable in variables]
     formula = session(graph.and_(condition, graph.all_of(pick.legal for pick in picks.values())))
     session.refill()

@@ -5,6 +5,7 @@ from typing import Any
 
 from ...compiler import graph
 from ...compiler.graph import Term, Truth
+from ...compiler.picks import variables_of
 from ...compiler.programs import Outcome, Transition
 from ...compiler.values import Unsupported
 from ...language.claims import Invariant
@@ -34,7 +35,7 @@ class Problem:
 
     @property
     def constants(self) -> list[Term]:
-        return [variable for pick in (self.subject.constants or {}).values() for variable in pick.variables]
+        return variables_of((self.subject.constants or {}).values())
 
     def reaching(self) -> "Problem":
         """The problem whose counterexamples are the runs that get as far as the condition."""
