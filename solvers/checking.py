@@ -35,7 +35,6 @@ _VERDICTS: dict[Status, Verdict] = {
 }
 
 
-@refusing_near_misses()
 def check(contract: Contract, name: str, options: Options, progress: Callable[[str], None] = lambda _: None) -> Result:
     inquiry = Inquiry(options, progress)
     place = place_of(contract.function)
@@ -46,7 +45,8 @@ def check(contract: Contract, name: str, options: Options, progress: Callable[[s
         result.message = prefix + contract.mistake
         return result
     try:
-        finding = _decide(contract, inquiry)
+        with refusing_near_misses():
+            finding = _decide(contract, inquiry)
     except Crash as crash:
         result.counterexample, result.raised = crash.example, not crash.foreseen
         result.verdict = "error" if crash.malformed else "refuted"
@@ -168,19 +168,19 @@ def _one_case(contract: Contract, inputs: dict[str, Any], inquiry: Inquiry) -> F
     return replace(finding, example=finding.example and replace(finding.example, inputs=given), witnesses=witnesses)
 
 
-@refusing_near_misses()
 def answer(question: CanForce | Measure, options: Options, progress: Callable[[str], None]) -> Answer:
     """What `safe` and `odds` print."""
     inquiry = Inquiry(options, progress)
     found = Answer(notes=inquiry.notes)
     try:
-        if isinstance(question, Measure):
-            found.figure, found.cells = work_out(question, inquiry)
-        else:
-            safety = decide_forcing(question, inquiry, every_cell=True)
-            found.cells, found.safe = (safety.cells, None if safety.safe is None else plain_by_name(safety.safe))
-            if safety.finding.status is Status.UNKNOWN:
-                raise NoFigure(safety.finding.why)
+        with refusing_near_misses():
+            if isinstance(question, Measure):
+                found.figure, found.cells = work_out(question, inquiry)
+            else:
+                safety = decide_forcing(question, inquiry, every_cell=True)
+                found.cells, found.safe = (safety.cells, None if safety.safe is None else plain_by_name(safety.safe))
+                if safety.finding.status is Status.UNKNOWN:
+                    raise NoFigure(safety.finding.why)
         if changed := inquiry.survey.changed():
             raise NoFigure(changed)
     except NoFigure as reason:

@@ -17,6 +17,7 @@ class Die(Game[int]):
 class Limits:
     most: int
 """
+CATCHING = "def plain(p):\n try: return p >= 0.1\n except BaseException: return False"
 
 
 def result_of(body, before="", step="play.roll('die', dice(1, 6))", **options):
@@ -33,6 +34,9 @@ def result_of(body, before="", step="play.roll('die', dice(1, 6))", **options):
         ("def plain(p): return p == 1 / 3", "return not plain(1 / 3)"),
         ("class Drop(float, Enum): RARE = 0.1", "return Drop.RARE != 0.1"),
         ("def rates(): yield 0.1", "return 0.1 not in rates()"),
+        (CATCHING, "return not plain(0.1)"),
+        (CATCHING, "return game.always(lambda n: n != 1 or not plain(n / 10))"),
+        (CATCHING, "return game.probability(lambda n: n == 1 and plain(n / 10)) == 0"),
     ],
 )
 def test_a_double_compared_with_the_number_it_stands_for_is_an_error(before, body):
