@@ -2,7 +2,6 @@
 
 import functools
 import io
-import os
 import sys
 import time
 from collections.abc import Callable
@@ -11,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from .language.errors import UsageError
-from .solvers.options import Options
+from .solvers.options import CPYTHON_STATES, NATIVE_STATES, Options, cores
 
 if TYPE_CHECKING:
     from .runner.commands import Setup
@@ -37,10 +36,16 @@ _COMMON = (
     ),
 )
 _BUDGETS = (
-    click.option("--seed", type=int, default=_DEFAULTS.seed, metavar="N", help="For fuzzing."),
+    click.option("--seed", type=int, default=_DEFAULTS.seed, metavar="N", help="For fuzzing and sampling."),
     click.option("--runs", type=_POSITIVE, default=_DEFAULTS.runs, metavar="N", help="Fuzzed runs of a game."),
     click.option(
-        "--max-states", type=_POSITIVE, default=_DEFAULTS.max_states, metavar="N", help="States or cases to cover."
+        "--max-states",
+        type=_POSITIVE,
+        metavar="N",
+        help=f"States or cases to cover.  [default: {NATIVE_STATES:,} in native code, {CPYTHON_STATES:,} in CPython]",
+    ),
+    click.option(
+        "--max-memory", type=_POSITIVE, default=_DEFAULTS.max_memory, metavar="MIB", help="For the states of one game."
     ),
     click.option(
         "--z3-effort", type=_POSITIVE, default=_DEFAULTS.z3_effort, metavar="N", help="Z3's budget for one attempt."
@@ -68,10 +73,6 @@ def _settings(pairs: tuple[str, ...]) -> dict[str, str]:
     return settings
 
 
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def _command(name: str, *options: Any) -> Callable[[Callable[..., int]], click.Command]:
     """A command that is given a `Setup`, and returns its exit status."""
 
@@ -86,7 +87,7 @@ def _command(name: str, *options: Any) -> Callable[[Callable[..., int]], click.C
                 from .runner.commands import Setup
 
                 budgets = Options(**{key: given.pop(key) for key in vars(_DEFAULTS) if key in given})
-                status = function(Setup(_settings(settings), budgets, jobs or _cores(), timeout), **given)
+                status = function(Setup(_settings(settings), budgets, jobs or cores(), timeout), **given)
             except UsageError as mistake:
                 from .reports.terminal import printable
 
@@ -175,9 +176,13 @@ def safe(setup: "Setup", **question: Any) -> int:
     return _ask(setup, odds=False, **question)
 
 
-@_command("odds", *_question(policy_required=False))
+@_command(
+    "odds",
+    *_question(policy_required=False),
+    click.option("--sample", type=_POSITIVE, metavar="N", help="Estimate the odds from N games."),
+)
 def odds(setup: "Setup", **question: Any) -> int:
-    """Work out the exact odds of GOAL: under the policy, and the best where play or a constant is open.
+    """Work out the odds of GOAL: under the policy, and the best where play or a constant is open.
 
     GAME is a bundled name or file.py:Class. GOAL and the policy are names in its module.
     """

@@ -127,6 +127,17 @@ class CanForce(Claim):
 
 
 @dataclass(frozen=True, eq=False)
+class Ends(Claim):
+    lineup: Lineup
+
+
+@dataclass(frozen=True, eq=False)
+class NoGainLoop(Claim):
+    lineup: Lineup
+    holdings: Condition
+
+
+@dataclass(frozen=True, eq=False)
 class Comparison(Claim):
     left: Figure
     operator: Literal["<", "<=", "==", "!=", ">=", ">"]

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from types import FunctionType
 from typing import Any, Generic, TypeVar, overload
 
-from .claims import CanForce, Claim, Condition, Figure, Invariant, Lineup, Measure, player
+from .claims import CanForce, Claim, Condition, Ends, Figure, Invariant, Lineup, Measure, player
 from .domains import Domain
 from .errors import ModelError
 from .exact import Number, Opaque
@@ -89,6 +89,10 @@ class Claims(Opaque, Generic[S]):
             repair = "" if isinstance(n, int) else " To divide, use //."
             raise ModelError(f"ends_within() takes a whole number of steps from 0 up, not {n!r}.{repair}")
         return Invariant(self._lineup(), "ends_within", steps=n)
+
+    def ends(self) -> Claim:
+        """The game ends with probability 1, whatever the players do."""
+        return Ends(self._lineup())
 
     def never_stuck(self) -> Claim:
         """Every decision has an option, and no rule raises."""

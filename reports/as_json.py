@@ -9,7 +9,7 @@ from fractions import Fraction
 from typing import Any
 
 from ..solvers.catalogue import Catalogue
-from ..solvers.results import OK, Answer, Cell, Example, FigureValue, Interval, Result
+from ..solvers.results import OK, Answer, Cell, Estimate, Example, FigureValue, Interval, Result
 from .wording import rounded
 
 FORMAT = 1
@@ -32,14 +32,20 @@ def _bound(value: Fraction, way: int) -> float:
     return bound if (Fraction(bound) - value) * way >= 0 else math.nextafter(bound, way * math.inf)
 
 
-def _number(value: Fraction) -> dict[str, Any]:
-    low, high = (bound if math.isfinite(bound) else None for bound in (_bound(value, -1), _bound(value, 1)))
-    return {"exact": str(value), "low": low, "high": high}
+def _number(estimate: Estimate) -> dict[str, Any]:
+    ends = (
+        end if isinstance(end, float) else _bound(end, way) for end, way in ((estimate.low, -1), (estimate.high, 1))
+    )
+    low, high = (end if math.isfinite(end) else None for end in ends)
+    found = {"exact": None if estimate.exact is None else str(estimate.exact), "low": low, "high": high}
+    if estimate.confidence is None or estimate.sampled is None:
+        return found
+    return {**found, "confidence": float(estimate.confidence), "estimate": float(rounded(estimate.sampled, _DIGITS))}
 
 
 def _figure(figure: FigureValue) -> dict[str, Any]:
     best = {"best": list(map(_cell, figure.best))} if figure.best else {}
-    return {"name": figure.name, **_number(figure.exact), **best}
+    return {"name": figure.name, **_number(figure.value), **best}
 
 
 def _range(span: Interval | list[Any]) -> dict[str, Any]:
@@ -72,6 +78,7 @@ def _example(example: Example | None) -> dict[str, Any] | None:
         "location": example.place and asdict(example.place),
         "engine": example.engine,
         "shortest": example.shortest,
+        "loop": example.loop,
     }
 
 

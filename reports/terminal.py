@@ -23,7 +23,7 @@ _MARKS = {
     "unknown": ("?", "yellow"),
     "error": ("!", "red"),
 }
-_ENGINES = {"fuzz": "fuzzing", "z3": "Z3", "exhaustive": "exhaustive search"}
+_ENGINES = {"fuzz": "fuzzing", "z3": "Z3", "exhaustive": "exhaustive search", "sampling": "sampling"}
 _PIPED_WIDTH = 160
 _MOST_FIGURES = 6
 
@@ -156,9 +156,9 @@ class Terminal:
                 self.example(answer.counterexample, explained=True)
         elif answer.figure:
             self.line(_figure_line(answer.figure), "bold")
-            best = answer.figure.exact
+            best = answer.figure.best
             rows = [
-                [cell_text(c), figure_text(c.value, True), "← best" * (c.value == best)]
+                [cell_text(c), figure_text(c.value, True), "← best" * (c in best)]
                 for c in answer.cells
                 if c.value is not None
             ]
@@ -208,7 +208,7 @@ def _how(result: Result, verbose: bool) -> str:
 
 def _figure_line(figure: FigureValue) -> str:
     where = f", at {cells_text(figure.best)}" if figure.best else ""
-    return f"{figure.name}: {figure_text(figure.exact, figure.is_probability)}{where}"
+    return f"{figure.name}: {figure_text(figure.value, figure.is_probability)}{where}"
 
 
 def _on_known_failure(result: Result) -> str | None:

@@ -1,10 +1,10 @@
 """Values, figures and cells in a designer's words."""
 
-from decimal import Context, Decimal
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from fractions import Fraction
 
 from ..language.exact import number_text
-from ..solvers.results import Cell, DrawnValue, Interval, Plain
+from ..solvers.results import Cell, DrawnValue, Estimate, Interval, Plain
 
 _LONGEST_NUMBER = 24
 
@@ -31,20 +31,47 @@ def named_values(values: dict[str, Plain]) -> str:
     return ", ".join(f"{name}={value_text(value)}" for name, value in values.items())
 
 
-def figure_text(value: Fraction, is_probability: bool) -> str:
-    """Rounded, and then exact. Rounding never makes a risk look like none."""
-    exact = str(value) if len(str(value)) <= 2 * _LONGEST_NUMBER else None
+def _rough(value: Fraction | float, is_probability: bool) -> str:
+    """Rounding never makes a risk look like none."""
+    if isinstance(value, float):
+        return "infinite" if value > 0 else "minus infinity"
     if not is_probability:
-        return str(value) if value.denominator == 1 else f"{rounded(value, 6):g}" + (f" ({exact})" if exact else "")
+        return str(value) if value.denominator == 1 else f"{rounded(value, 6):g}"
     if value in (0, 1):
         return f"{100 * value}%"
     if min(value, 1 - value) >= Fraction(1, 10_000):
-        shown = f"{float(100 * value):.2f}%"
-    else:
-        shown = (
-            f"{rounded(value, 3).normalize():e}" if value < 1 - value else f"1 - {rounded(1 - value, 3).normalize():e}"
-        )
-    return f"{shown} ({exact})" if exact else shown
+        return f"{float(100 * value):.2f}%"
+    return f"{rounded(value, 3).normalize():e}" if value < 1 - value else f"1 - {rounded(1 - value, 3).normalize():e}"
+
+
+def _ends_text(estimate: Estimate, is_probability: bool, digits: int) -> str:
+    """Each end is rounded outward, so the interval still holds the value."""
+    low, high = (
+        "infinity" if isinstance(end, float) else f"{rounded(end * (100 if is_probability else 1), digits, way):g}"
+        for end, way in ((estimate.low, ROUND_FLOOR), (estimate.high, ROUND_CEILING))
+    )
+    return f"{low}% to {high}%" if is_probability else f"{low} to {high}"
+
+
+def short_figure_text(estimate: Estimate, is_probability: bool) -> str:
+    """For a table: one rounded number where that says it all, and else the interval."""
+    low, high = _rough(estimate.low, is_probability), _rough(estimate.high, is_probability)
+    if estimate.sampled is not None:
+        return f"about {_rough(estimate.sampled, is_probability)}"
+    return low if low == high else _ends_text(estimate, is_probability, 4)
+
+
+def figure_text(estimate: Estimate, is_probability: bool) -> str:
+    """Rounded, and then exact, or with the interval that holds it."""
+    shown, exact = short_figure_text(estimate, is_probability), estimate.exact
+    if estimate.confidence is not None:
+        confidence = number_text(100 * estimate.confidence)
+        return f"{shown} ({_ends_text(estimate, is_probability, 5)}, at {confidence}% confidence)"
+    if exact is None:
+        return f"{shown} (for certain)" if " to " in shown else f"{shown} ({_ends_text(estimate, is_probability, 11)})"
+    if isinstance(exact, float) or exact.denominator == 1 or len(str(exact)) > 2 * _LONGEST_NUMBER:
+        return shown
+    return f"{shown} ({exact})"
 
 
 def draw_text(draw: DrawnValue) -> str:

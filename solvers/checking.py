@@ -93,7 +93,7 @@ def _counts(contract: Contract, inputs: dict[str, Any]) -> bool:
 def _all_cases(contract: Contract, inquiry: Inquiry) -> list[dict[str, Any]] | None:
     """Every case that gets past the contract's assumptions, if they are few enough."""
     count = case_count(contract)
-    if count is None or count > max(MOST_CASES, inquiry.options.max_states):
+    if count is None or count > max(MOST_CASES, inquiry.options.most_states()):
         return None
     cases = list(islice((inputs for inputs in every_case(contract) if _counts(contract, inputs)), MOST_CASES + 1))
     return cases if len(cases) <= MOST_CASES else None

@@ -14,7 +14,7 @@ from .exhaustive.values import NoFigure, measured
 from .inquiry import Disagreement, Finding, Inquiry, Status
 from .invariants import fuzz_runs, look_for_crashes, show_cells
 from .referee import holds
-from .results import Cell, Example, FigureValue, Interval
+from .results import Cell, Estimate, Example, FigureValue, Interval
 from .runs import Trace
 from .smt.cells import Cover, Region
 from .subject import Subject, subject_of
@@ -195,11 +195,13 @@ def work_out(measure: Measure, inquiry: Inquiry) -> tuple[FigureValue, list[Cell
         look_for_crashes(lineup, inquiry)
     inquiry.show("exhaustive", "exact over {state}", state=states)
     show_cells(inquiry, lineup, len(regions))
-    cells = sorted((replace(region.cell, value=region.found) for region in regions), key=_position)
+    cells = sorted(
+        (replace(region.cell, value=Estimate(region.found, region.found)) for region in regions), key=_position
+    )
     value = (max if _constants_push_up(measure, subject) else min)(region.found for region in regions)
-    best = [cell for cell in cells if cell.value == value and lineup.open]
+    best = [cell for cell in cells if cell.value == Estimate(value, value) and lineup.open]
     name = measure_name(measure if free or lineup.open else replace(measure, push=None))
-    return FigureValue(name, value, measure.kind == "probability", best), cells if lineup.open else []
+    return FigureValue(name, Estimate(value, value), measure.kind == "probability", best), cells if lineup.open else []
 
 
 def _constants_push_up(measure: Measure, subject: Subject) -> bool:

@@ -167,7 +167,7 @@ class _Trial:
         return None
 
     def _every_case(self) -> Finding | None:
-        most = self.inquiry.options.max_states
+        most = self.inquiry.options.most_states()
         if self.cases is None or self.cases > most:
             self.gaps.append(
                 "the inputs cannot be listed"

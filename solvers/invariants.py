@@ -149,7 +149,7 @@ class _Trial:
         if steps == 0 or malformed or self.claim.kind == "ends_within" or self.inquiry.options.engine != "auto":
             return self._refuted(trace, "fuzz", steps == 0)
         self.inquiry.progress("shortening")
-        self.subject.inquiry = self.inquiry.aside(max_states=min(_SIDE_STATES, self.inquiry.options.max_states))
+        self.subject.inquiry = self.inquiry.aside(max_states=min(_SIDE_STATES, self.inquiry.options.most_states()))
         try:
             result = self._sweep(trace.constants, steps - 1)[0]
             shorter, shortest = result.broken, result.gap is None and not self.claim.lineup.open
@@ -273,7 +273,7 @@ def _report_lemma(lemma: Invariant, inquiry: Inquiry) -> None:
     place = place_of(lemma.condition)
     name = f"{place}: the lemma" if place else "The lemma"
     try:
-        finding = _Trial(lemma, inquiry.aside(max_states=min(_SIDE_STATES, inquiry.options.max_states))).decide()
+        finding = _Trial(lemma, inquiry.aside(max_states=min(_SIDE_STATES, inquiry.options.most_states()))).decide()
     except Crash as crash:
         if crash.malformed:
             raise

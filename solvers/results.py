@@ -5,7 +5,7 @@ from fractions import Fraction
 from typing import Any, Literal, TypeAlias
 
 Verdict: TypeAlias = Literal["proved", "tested", "refuted", "vacuous", "unknown", "error"]
-Engine: TypeAlias = Literal["fuzz", "z3", "exhaustive"]
+Engine: TypeAlias = Literal["fuzz", "z3", "exhaustive", "sampling"]
 # None, a bool, an int, a Fraction, a str, or a list or a dict of these.
 Plain: TypeAlias = Any
 
@@ -59,6 +59,7 @@ class Example:
     place: Place | None = None
     engine: Engine | None = None
     shortest: bool = False
+    loop: int | None = None  # the steps after this one can repeat for ever
 
 
 @dataclass(frozen=True)
@@ -72,13 +73,27 @@ class Interval:
 
 
 @dataclass(frozen=True)
+class Estimate:
+    """A number from `low` to `high`: for certain, or with this `confidence`. An end that is a float is infinite."""
+
+    low: Fraction | float
+    high: Fraction | float
+    confidence: Fraction | None = None
+    sampled: Fraction | None = None  # the sample's own mean
+
+    @property
+    def exact(self) -> Fraction | float | None:
+        return self.low if self.low == self.high and self.confidence is None else None
+
+
+@dataclass(frozen=True)
 class Cell:
     """Values of the open constants that all play alike. `whole` is false if there are more than `ranges` shows."""
 
     ranges: dict[str, Interval | list[Plain]]
     example: dict[str, Plain]
     whole: bool = True
-    value: Fraction | None = None
+    value: Estimate | None = None
     safe: bool | None = None
     losing_run: Example | None = None
 
@@ -86,9 +101,35 @@ class Cell:
 @dataclass(frozen=True)
 class FigureValue:
     name: str
-    exact: Fraction
+    value: Estimate
     is_probability: bool
     best: list[Cell] = field(default_factory=list)  # where a constant was open
+
+    @property
+    def exact(self) -> Fraction | float | None:
+        return self.value.exact
+
+
+@dataclass(frozen=True)
+class Move:
+    """An option of a decision: the figure after it under best play, and what its player gives up by it."""
+
+    option: Plain
+    value: Estimate
+    cost: Estimate
+
+
+@dataclass(frozen=True)
+class Situation:
+    """A decision that optimal play meets in this `step`, after these `draws`. The first move is the one it makes."""
+
+    step: int
+    state: Plain
+    draws: list[DrawnValue]
+    likelihood: Fraction  # of the likeliest way here
+    decision: str
+    by: int
+    moves: list[Move]
 
 
 @dataclass
@@ -128,6 +169,8 @@ class Answer:
     figure: FigureValue | None = None
     safe: dict[str, Plain] | None = None
     cells: list[Cell] = field(default_factory=list)
+    situations: list[Situation] = field(default_factory=list)
+    evidence: list[Evidence] = field(default_factory=list)
     message: str | None = None
     counterexample: Example | None = None
     notes: list[str] = field(default_factory=list)

@@ -40,7 +40,7 @@ class Space:
         self.partial = False  # whether to go on with a few values of a draw that cannot be listed
         self._numbers: dict[Hashable, int] = {}
         self._from = ROOT
-        self._most = self.subject.inquiry.options.max_states
+        self._most = self.subject.inquiry.options.most_states()
         self._steps_left = self._most * STEPS_A_STATE
         stepper.spend = self._spend
         self._over = self.test(self.subject.lineup.game.over)

@@ -152,7 +152,7 @@ def test_cells_cover_every_real_constant_once_with_the_right_odds(hindrance):
             for bar in points
         }
         for bar, survival in expected.items():
-            assert [cell.value for cell in odds.cells if holds(cell.ranges["bar"], bar)] == [survival]
+            assert [cell.value.exact for cell in odds.cells if holds(cell.ranges["bar"], bar)] == [survival]
             assert [cell.safe for cell in safety.cells if holds(cell.ranges["bar"], bar)] == [survival == 1]
         assert odds.figure.exact == max(expected.values())
         assert (safety.safe is not None) == (odds.figure.exact == 1)
@@ -193,4 +193,4 @@ def test_a_cell_of_endlessly_many_intervals_is_kept_as_one():
         figure = Lanes().playing(cycle).mean(lambda n: n).max()
     """)
     cells = answer(rules.figure.measures[0][1], Options(runs=10), lambda _: None).cells
-    assert sorted((cell.value, cell.whole) for cell in cells) == [(1, False), (2, False), (3, False)]
+    assert sorted((cell.value.exact, cell.whole) for cell in cells) == [(1, False), (2, False), (3, False)]
