@@ -16,7 +16,7 @@ FORMAT = 1
 _DIGITS = 12
 
 
-def _document(**content: Any) -> str:
+def document(**content: Any) -> str:
     return json.dumps({"format": FORMAT, **content}, indent=2, default=_exact)
 
 
@@ -43,7 +43,7 @@ def _number(estimate: Estimate) -> dict[str, Any]:
     return {**found, "confidence": float(estimate.confidence), "estimate": float(rounded(estimate.sampled, _DIGITS))}
 
 
-def _figure(figure: FigureValue) -> dict[str, Any]:
+def figure_json(figure: FigureValue) -> dict[str, Any]:
     best = {"best": list(map(_cell, figure.best))} if figure.best else {}
     return {"name": figure.name, **_number(figure.value), **best}
 
@@ -91,7 +91,7 @@ def results_json(results: list[Result], require_proof: bool) -> str:
             "passed": result.status(require_proof) == OK,
             "known_failure": result.known_failure,
             "evidence": list(map(asdict, result.evidence)),
-            "figures": list(map(_figure, result.figures)),
+            "figures": list(map(figure_json, result.figures)),
             "counterexample": _example(result.counterexample),
             "witnesses": list(map(_example, result.witnesses)),
             "message": result.message,
@@ -101,16 +101,16 @@ def results_json(results: list[Result], require_proof: bool) -> str:
         }
         for result in results
     ]
-    return _document(contracts=contracts)
+    return document(contracts=contracts)
 
 
 def answer_json(answer: Answer, odds: bool) -> str:
-    found: dict[str, Any] = {"figure": answer.figure and _figure(answer.figure)} if odds else {"safe": answer.safe}
+    found: dict[str, Any] = {"figure": answer.figure and figure_json(answer.figure)} if odds else {"safe": answer.safe}
     if answer.cells or not odds:
         found["cells"] = list(map(_cell, answer.cells))
     if answer.message:
         found |= {"message": answer.message, "counterexample": _example(answer.counterexample)}
-    return _document(**found, notes=answer.notes)
+    return document(**found, notes=answer.notes)
 
 
 def listing_json(catalogues: list[tuple[str, Catalogue]]) -> str:
@@ -130,7 +130,7 @@ def listing_json(catalogues: list[tuple[str, Catalogue]]) -> str:
         for _, catalogue in catalogues
         for model in catalogue.models
     ]
-    return _document(
+    return document(
         contracts=contracts,
         models=models,
         policies=[asdict(policy) for _, catalogue in catalogues for policy in catalogue.policies],
