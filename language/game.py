@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from types import FunctionType
 from typing import Any, Generic, TypeVar, overload
 
-from .claims import CanForce, Claim, Condition, Ends, Figure, Invariant, Lineup, Measure, player
+from .claims import CanForce, Claim, Condition, Ends, Figure, Invariant, Lineup, Measure, NoGainLoop, player
 from .domains import Domain
 from .errors import ModelError
 from .exact import Number, Opaque
@@ -102,6 +102,10 @@ class Claims(Opaque, Generic[S]):
         """Player `by` can make sure of reaching `p`, whatever the dice and the others do."""
         return CanForce(self._lineup(), _condition(p, "can_force()"), player(by))
 
+    def no_gain_loop(self, holdings: Callable[[S], tuple[Number, ...]]) -> Claim:
+        """No block of steps can repeat for ever, each time with more of one of `holdings(state)` and less of none."""
+        return NoGainLoop(self._lineup(), _function(holdings, "no_gain_loop()"))
+
     def probability(self, p: Callable[[S], object]) -> Figure:
         """The probability of reaching `p`."""
         return Figure(((1, Measure(self._lineup(), "probability", _condition(p, "probability()"))),))
@@ -126,9 +130,7 @@ class _Played(Claims[S]):
 class Game(Model, Claims[S]):
     """A model with turns. A subclass defines `start`, `step` and, if the game ends, `over`."""
 
-    _reserved = frozenset(
-        {name for name in vars(Claims) if not name.startswith("_")} | {"ends", "no_gain_loop", "matches"}
-    )
+    _reserved = frozenset({name for name in vars(Claims) if not name.startswith("_")} | {"matches"})
 
     def start(self, play: Play) -> S:
         """The first state."""
@@ -162,7 +164,13 @@ def _require_falsifiable(result: ast.expr, source: Source) -> None:
 
 
 def _condition(function: Any, user: str, *takes: str) -> Condition:
-    """A function handed to a claim, checked and made exact."""
+    return _function(function, user, *takes, check=_require_falsifiable)
+
+
+def _function(
+    function: Any, user: str, *takes: str, check: Callable[[ast.expr, Source], None] = lambda *_: None
+) -> Condition:
+    """A function handed to a claim, made exact. Each expression that it returns must pass the `check`."""
     takes = takes or ("state",)
     wanted = f"{user} needs a function of ({', '.join(takes)}), such as `lambda {', '.join(takes)}: ...`."
     if isinstance(function, property):
@@ -179,6 +187,6 @@ def _condition(function: Any, user: str, *takes: str) -> Condition:
         if not (returned := results(node)):
             raise ModelError(f"{plain.__name__} returns nothing, and {user} needs its result. Add `return`.")
         for part in returned:
-            _require_falsifiable(part, source)
+            check(part, source)
     result: Condition = as_of_now(made_exact(function))
     return result
