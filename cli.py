@@ -24,9 +24,12 @@ _words = click.option(
     "-k", "words", multiple=True, metavar="WORDS", help="Only contracts whose id has all these words."
 )
 _verbose = click.option("-v", "--verbose", is_flag=True, help="Show every run, figure and piece of evidence.")
+_engine = click.option(
+    "--engine", type=click.Choice(["auto", "fuzz", "z3", "exhaustive"], case_sensitive=False), default="auto"
+)
+_jobs = click.option("--jobs", type=_POSITIVE, metavar="N", help="Worker processes.  [default: one a core]")
 _COMMON = (
     click.option("--set", "settings", multiple=True, metavar="NAME=VALUE", help="Replace a setting's default."),
-    click.option("--format", "form", type=click.Choice(["text", "json"], case_sensitive=False), default="text"),
     click.option(
         "--timeout",
         type=click.FloatRange(min=0, min_open=True),
@@ -73,8 +76,12 @@ def _settings(pairs: tuple[str, ...]) -> dict[str, str]:
     return settings
 
 
-def _command(name: str, *options: Any) -> Callable[[Callable[..., int]], click.Command]:
+def _command(
+    name: str, *options: Any, formats: tuple[str, ...] = ("text", "json")
+) -> Callable[[Callable[..., int]], click.Command]:
     """A command that is given a `Setup`, and returns its exit status."""
+    form = click.option("--format", "form", type=click.Choice(formats, case_sensitive=False), default="text")
+    options = (*options, form, *_COMMON)
 
     def declare(function: Callable[..., int]) -> click.Command:
         @functools.wraps(function)
@@ -98,7 +105,7 @@ def _command(name: str, *options: Any) -> Callable[[Callable[..., int]], click.C
                 status = INTERRUPTED
             sys.exit(status)
 
-        return main.command(name)(functools.reduce(lambda f, option: option(f), reversed((*options, *_COMMON)), run))
+        return main.command(name)(functools.reduce(lambda f, option: option(f), reversed(options), run))
 
     return declare
 
@@ -107,11 +114,9 @@ def _command(name: str, *options: Any) -> Callable[[Callable[..., int]], click.C
     "check",
     _targets,
     _words,
-    click.option(
-        "--engine", type=click.Choice(["auto", "fuzz", "z3", "exhaustive"], case_sensitive=False), default="auto"
-    ),
+    _engine,
     click.option("--require-proof", is_flag=True, help="Exit with 3 if a contract is only tested."),
-    click.option("--jobs", type=_POSITIVE, metavar="N", help="Worker processes.  [default: one a core]"),
+    _jobs,
     _verbose,
     *_BUDGETS,
 )
@@ -143,6 +148,66 @@ def check(
     else:
         terminal.summary(results, time.monotonic() - started)
     return worst([result.status(require_proof) for result in results])
+
+
+@_command(
+    "sweep",
+    _targets,
+    click.option(
+        "--over",
+        multiple=True,
+        required=True,
+        metavar="NAME=LO:HI:STEP",
+        help="A setting and its values, also as NAME=a,b,c. Repeat it for a grid.",
+    ),
+    _words,
+    click.option("--report", "reports", multiple=True, metavar="FILE", help="Also write a .csv or a .json file."),
+    click.option("--cluster", metavar="ADDRESS", help="Run on the workers of this Dask scheduler."),
+    _engine,
+    _jobs,
+    *_BUDGETS,
+    formats=("text", "json", "csv"),
+)
+def sweep(
+    setup: "Setup",
+    targets: tuple[str, ...],
+    over: tuple[str, ...],
+    words: tuple[str, ...],
+    reports: tuple[str, ...],
+    cluster: str | None,
+    form: str,
+) -> int:
+    """Check contracts over a grid of settings, and show the band where each holds.
+
+    To resume an interrupted sweep, run the same command again. A refuted point is a finding, so the exit status is
+    0 unless there is an error (2) or a point is undecided (3).
+    """
+    from .reports.bands import Sweep
+    from .reports.files import report_format, write_report
+    from .reports.progress import ProgressLine
+    from .reports.sweep_data import FORMATS
+    from .reports.sweep_text import show_sweep
+    from .reports.terminal import Terminal, printable
+    from .runner.grid import parse_grid
+    from .runner.sweep import sweep as swept
+
+    grid, progress = parse_grid(over, setup.settings), ProgressLine()
+    files = {file: report_format(file, FORMATS) for file in reports}
+
+    def tell(news: str) -> None:
+        progress.clear()
+        click.echo(printable(news), err=True)
+
+    with swept(targets, words, grid, setup, cluster, progress.show, tell) as outcomes:
+        progress.clear()
+        found = Sweep.of(grid.values, grid.ranges, setup.settings, outcomes)
+        for file, kind in files.items():
+            write_report(file, FORMATS[kind](found))
+        if form == "text":
+            show_sweep(found, Terminal())
+        else:
+            click.echo(FORMATS[form](found), nl=False)
+    return found.status
 
 
 @_command("list", _targets, _words)

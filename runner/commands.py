@@ -29,7 +29,7 @@ class Setup:
         return Pool(self.jobs, self.settings, self.timeout)
 
 
-def _prefixes(files: list[Path]) -> list[str]:
+def prefixes(files: list[Path]) -> list[str]:
     """An id starts with its file's stem, or with its path where two files share a stem."""
     stems = Counter(file.stem for file in files)
     return [file.stem if stems[file.stem] == 1 else short_path(str(file.with_suffix(""))) for file in files]
@@ -44,13 +44,18 @@ def _catalogues(pool: Pool, targets: Sequence[str], solving: bool) -> list[tuple
     kept = [
         (file, c) for file, c in zip(files, found, strict=True) if c.contracts or c.broken or c.failure or not solving
     ]
-    return [(file, prefix, c) for (file, c), prefix in zip(kept, _prefixes([file for file, _ in kept]), strict=True)]
+    return [(file, prefix, c) for (file, c), prefix in zip(kept, prefixes([file for file, _ in kept]), strict=True)]
 
 
 def _none_found(targets: Sequence[str]) -> UsageError:
     return UsageError(
         f"No contracts were found in {', '.join(targets) or 'the configured paths'}. Mark each with @contract."
     )
+
+
+def none_chosen(targets: Sequence[str], words: Sequence[str], ids: Sequence[str]) -> UsageError:
+    near = suggest(" ".join(words), [name.rpartition("/")[2] for name in ids])
+    return UsageError(f"No contract matches -k {' '.join(words)}. {near}") if ids else _none_found(targets)
 
 
 def listing(targets: Sequence[str], words: Sequence[str], setup: Setup) -> list[tuple[str, Catalogue]]:
@@ -82,8 +87,7 @@ def check(
                 if selects(words, name):
                     chosen.append((name, entry, (tasks.check, (file, entry.id, name, setup.options))))
         if not chosen and not errors:
-            near = suggest(" ".join(words), [name.rpartition("/")[2] for name in names])
-            raise (UsageError(f"No contract matches -k {' '.join(words)}. {near}") if names else _none_found(targets))
+            raise none_chosen(targets, words, names)
         yield from errors
         done = 0
 

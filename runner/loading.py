@@ -36,7 +36,7 @@ def _dotted(file: Path) -> tuple[Path, list[str]]:
     return folder, parts or [file.stem]
 
 
-def _search_path(file: Path) -> list[str]:
+def search_path(file: Path) -> list[str]:
     """The file's own folder, the one above it, its project's, and the working directory."""
     top, parts = _dotted(file)
     if parts[0] == "ruleproof" and len(parts) > 1:
@@ -53,7 +53,7 @@ def _search_path(file: Path) -> list[str]:
 @contextmanager
 def importable(file: Path) -> Iterator[None]:
     """Afterwards the user's modules are forgotten, since another folder may have others of the same names."""
-    folders, before = _search_path(file), set(sys.modules)
+    folders, before = search_path(file), set(sys.modules)
     saved_path, saved_flag = list(sys.path), sys.dont_write_bytecode
     # The folder above may be anybody's, so it must not hide the standard library or installed packages.
     above = str(_dotted(file)[0].parent)

@@ -1,7 +1,7 @@
 """What a worker can be asked to do. Users' code runs only here, never in the command's own process."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,9 +17,16 @@ from ..solvers.catalogue import Catalogue, ContractEntry, ModelEntry, PolicyEntr
 from ..solvers.faults import FAULTS, located, place_of
 from ..solvers.options import Options
 from ..solvers.results import ERROR, Answer, Result
+from .footprint import Reads, is_local
 from .loading import Loaded, importable, load
 
 Progress = Callable[[str], None]
+
+_MOST_RELOADS = 100  # The engines' caches keep something of every module that they have seen.
+
+
+class Spent(BaseException):
+    """This process cannot take the task, so a new one must."""
 
 
 @dataclass
@@ -30,15 +37,43 @@ class Desk:
     file: Path | None = None
     loaded: Loaded | None = None
     stack: ExitStack = field(default_factory=ExitStack)
+    reads: Reads = field(default_factory=Reads)  # since the file was opened
+    reloads: int = 0
+    modules_before: frozenset[str] = field(default_factory=lambda: frozenset(sys.modules))
 
     def open(self, file: Path) -> Loaded:
         if file != self.file or self.loaded is None:
-            self.stack.close()
-            self.file, self.loaded = file, None
+            self._close()
+            self.file = file
+            self.reads.restart(file)
             self.stack.enter_context(importable(file))
             with overriding(self.settings):
                 self.loaded = load(file)
         return self.loaded
+
+    def _close(self) -> None:
+        self.stack.close()
+        if self.loaded:
+            sys.modules.pop(self.loaded.module.__name__, None)
+        self.loaded = None
+
+    def change(self, file: Path, settings: dict[str, str]) -> None:
+        """A model takes its settings when it is built, often on import, so the user's modules must run again."""
+        if self.file and (file, settings) != (self.file, self.settings):
+            self._close()
+            self.reloads += 1
+            if self.reloads > _MOST_RELOADS or any(map(_may_keep_models, sys.modules.keys() - self.modules_before)):
+                raise Spent
+        self.settings = settings
+
+
+def _may_keep_models(name: str) -> bool:
+    """Whether a module that stays imported could hand out a model that was built under earlier settings."""
+    if name.startswith("ruleproof."):
+        return name.startswith("ruleproof.invariants.")
+    members = getattr(sys.modules[name], "__dict__", {})
+    classes = (member if issubclass(type(member), type) else type(member) for member in members.values())
+    return is_local(members.get("__file__") or "<none>") or any(issubclass(cls, Model) for cls in classes)
 
 
 def _live_models(cls: type[Model] = Model) -> Iterator[type[Model]]:
@@ -50,6 +85,15 @@ def _live_models(cls: type[Model] = Model) -> Iterator[type[Model]]:
 
 def _setting_names() -> set[str]:
     return {name for cls in _live_models() for name in settings_of(cls)}
+
+
+def require_values(settings: Iterable[tuple[str, str]]) -> None:
+    """Every model that has a setting of the name must be able to take the value."""
+    known = [settings_of(cls) for cls in _live_models()]
+    for name, text in settings:
+        for own in known:
+            if name in own:
+                own[name].parse(text)
 
 
 def catalogue(desk: Desk, progress: Progress, file: Path, solving: bool) -> Catalogue:
@@ -67,9 +111,7 @@ def catalogue(desk: Desk, progress: Progress, file: Path, solving: bool) -> Cata
         found.contracts.append(
             ContractEntry(name, contract.promise, contract.known_failure, place_of(contract.function))
         )
-    for cls in _live_models():
-        for name in desk.settings.keys() & settings_of(cls).keys():
-            settings_of(cls)[name].parse(desk.settings[name])
+    require_values(desk.settings.items())
     named = [*vars(loaded.module).values(), *(v for c in loaded.contracts.values() for v in c.fixed.values())]
     classes = (type(value) if isinstance(value, Model) else value for value in named)
     models = [cls for cls in classes if isinstance(cls, type) and issubclass(cls, Model) and cls not in (Model, Game)]
@@ -88,17 +130,25 @@ def _entry(setting: Setting, texts: dict[str, str]) -> SettingEntry:
 
 
 def check(desk: Desk, progress: Progress, file: Path, name: str, result_id: str, options: Options) -> Result:
+    result, outranked = decide(desk, progress, file, name, result_id, options)
+    for setting in outranked:
+        result.notes.append(
+            f"--set {setting}={desk.settings[setting]} gave way where the contract gives {setting} itself."
+        )
+    return result
+
+
+def decide(
+    desk: Desk, progress: Progress, file: Path, name: str, result_id: str, options: Options
+) -> tuple[Result, list[str]]:
+    """A contract's result, and the settings that gave way to an explicit argument."""
     from ..solvers import checking
 
     contract = desk.open(file).contracts[name]
     with overriding(desk.settings) as overrides:
         result = checking.check(contract, result_id, options, progress)
     result.settings = {name: text for name, text in desk.settings.items() if name in overrides.applied}
-    for setting in sorted(overrides.outranked):
-        result.notes.append(
-            f"--set {setting}={desk.settings[setting]} gave way where the contract gives {setting} itself."
-        )
-    return result
+    return result, sorted(overrides.outranked)
 
 
 def ask(
@@ -159,7 +209,7 @@ def _constants(policy: Policy, settings: dict[str, str]) -> dict[str, Any]:
     return values
 
 
-def require_known(settings: dict[str, str], known: set[str]) -> None:
+def require_known(settings: Iterable[str], known: set[str]) -> None:
     for name in settings:
         if name not in known:
             raise UsageError(f"--set {name}: there is no such setting. {suggest(name, known)}")

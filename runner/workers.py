@@ -6,21 +6,25 @@ import signal
 import sys
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from multiprocessing.connection import wait
-from typing import Any
+from typing import Any, Protocol
 
 from ..language.errors import UsageError
 from ..solvers.faults import describe, where
-from .tasks import Desk
+from .tasks import Desk, Spent
 from .watchdog import BEAT, overdue, start_watchdog
 
 # A function of tasks.py, with its arguments after the desk and the progress callback.
 Task = tuple[Callable[..., Any], tuple[Any, ...]]
+# Told, often, what each running task is doing.
+Watch = Callable[[dict[int, str]], None]
 
 _GRACE = 10  # seconds of silence past the timeout, after which a worker is taken to be stuck inside C code
+_STARTING = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,13 @@ class Stopped:
     """In place of a task's result."""
 
     why: str
+
+
+class Crew(Protocol):
+    """Whatever runs tasks: a `Pool`, or a cluster."""
+
+    def finish(self, tasks: Sequence[Task], watch: Watch) -> Iterator[tuple[int, Any]]:
+        """Each task's index and result, as they arrive."""
 
 
 def _serve(pipe: Any, settings: dict[str, str], timeout: float) -> None:
@@ -49,6 +60,8 @@ def _serve(pipe: Any, settings: dict[str, str], timeout: float) -> None:
             function, arguments = pipe.recv()
             try:
                 send("done", function(desk, lambda text: send("progress", text), *arguments))
+            except Spent:
+                send("spent", None)
             except UsageError as mistake:
                 send("usage", str(mistake))
             except BaseException as fault:
@@ -62,16 +75,18 @@ def _serve(pipe: Any, settings: dict[str, str], timeout: float) -> None:
 @contextmanager
 def _for_a_worker() -> Iterator[None]:
     """A process started here walks sets in the same order every time, and leaves Ctrl-C to this one."""
-    seed = os.environ.get("PYTHONHASHSEED")
-    os.environ["PYTHONHASHSEED"] = "0"
-    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
-    try:
+    with _STARTING, ExitStack() as undo:
+        if (seed := os.environ.get("PYTHONHASHSEED")) is not None:
+            undo.callback(os.environ.update, PYTHONHASHSEED=seed)
+        os.environ["PYTHONHASHSEED"] = "0"
+        undo.callback(os.environ.pop, "PYTHONHASHSEED")
+        if threading.current_thread() is threading.main_thread():
+            undo.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.SIG_IGN))
+        # A daemon, such as a Dask worker, may have no children lest they be orphaned. The watchdog ends an orphan.
+        this = multiprocessing.current_process()
+        undo.callback(setattr, this, "daemon", this.daemon)
+        this.daemon = False
         yield
-    finally:
-        signal.signal(signal.SIGINT, handler)
-        del os.environ["PYTHONHASHSEED"]
-        if seed is not None:
-            os.environ["PYTHONHASHSEED"] = seed
 
 
 class _Worker:
@@ -92,31 +107,49 @@ class _Worker:
 
 
 class Pool:
-    def __init__(self, jobs: int, settings: dict[str, str], timeout: float) -> None:
-        self.jobs, self.settings, self.timeout = jobs, settings, timeout
+    """With `retry`, a task whose process is killed from outside gets one more try."""
+
+    def __init__(self, jobs: int, settings: dict[str, str], timeout: float, retry: bool = False) -> None:
+        self.jobs, self.settings, self.timeout, self.retry = jobs, settings, timeout, retry
         self.workers: list[_Worker] = []
 
     def __enter__(self) -> "Pool":
         return self
 
     def __exit__(self, *exception: object) -> None:
-        for worker in self.workers:
-            worker.stop()
+        self.close()
 
-    def run(self, tasks: Sequence[Task], watch: Callable[[dict[int, str]], None] = lambda _: None) -> Iterator[Any]:
-        """The tasks' results, in order. `watch` is told, often, what each running task is doing."""
+    def close(self) -> None:
+        while self.workers:
+            self.workers.pop().stop()
+
+    def run(self, tasks: Sequence[Task], watch: Watch = lambda _: None) -> Iterator[Any]:
+        """The tasks' results, in order."""
         results: dict[int, Any] = {}
-        doing: dict[int, str] = {}
-        started = 0
+        arriving = self.finish(tasks, watch)
         for wanted in range(len(tasks)):
             while wanted not in results:
-                while started < len(tasks) and (worker := self._idle()):
-                    worker.task, worker.silence, doing[started] = started, 0, ""
-                    worker.pipe.send(tasks[started])
-                    started += 1
-                self._listen(results, doing)
-                watch(doing)
+                results.update([next(arriving)])
             yield results.pop(wanted)
+
+    def finish(self, tasks: Sequence[Task], watch: Watch) -> Iterator[tuple[int, Any]]:
+        waiting, retried = deque(range(len(tasks))), set()
+        doing: dict[int, str] = {}
+        while waiting or doing:
+            while waiting and (worker := self._idle()):
+                worker.task, worker.silence = waiting.popleft(), 0
+                doing[worker.task] = ""
+                with suppress(ConnectionError):  # Its death is noticed below.
+                    worker.pipe.send(tasks[worker.task])
+            for task, kind, content in self._listen(doing):
+                if kind == "killed" and self.retry and task not in retried:
+                    retried.add(task)
+                    waiting.appendleft(task)
+                elif kind == "spent":
+                    waiting.appendleft(task)
+                else:
+                    yield task, content if kind == "done" else Stopped(content)
+            watch(doing)
 
     def _idle(self) -> _Worker | None:
         idle = next((worker for worker in self.workers if worker.task is None), None)
@@ -124,21 +157,23 @@ class Pool:
             self.workers.append(idle := _Worker(self.settings, self.timeout))
         return idle
 
-    def _listen(self, results: dict[int, Any], doing: dict[int, str]) -> None:
-        ready = wait([worker.pipe for worker in self.workers], BEAT)
+    def _listen(self, doing: dict[int, str]) -> list[tuple[int, str, Any]]:
+        """The tasks that have ended, and how."""
+        ready, ended = wait([worker.pipe for worker in self.workers], BEAT), []
         for worker in list(self.workers):
             kind, content = self._receive(worker, worker.pipe in ready)
             if kind == "usage":
                 raise UsageError(content)
-            if kind == "stopped":
+            if kind in ("stopped", "killed", "spent"):
                 self.workers.remove(worker)
                 worker.stop()
             if worker.task is not None and kind == "progress":
                 doing[worker.task] = content
             elif worker.task is not None and kind != "alive":
-                results[worker.task] = content if kind == "done" else Stopped(content)
+                ended.append((worker.task, kind, content))
                 del doing[worker.task]
                 worker.task = None
+        return ended
 
     def _receive(self, worker: _Worker, ready: bool) -> tuple[str, Any]:
         now = time.monotonic()
@@ -154,7 +189,7 @@ class Pool:
             message: tuple[str, Any] = worker.pipe.recv()
         except (EOFError, ConnectionError):
             worker.process.join(1)
-            return "stopped", (
+            return "killed" if (worker.process.exitcode or 0) < 0 else "stopped", (
                 f"The process that ran the rules died with status {worker.process.exitcode}. "
                 "A rule may have ended it, or it ran out of memory; if so, lower --max-states."
             )

@@ -1,0 +1,51 @@
+"""What a sweep asks of a worker."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from ..language.errors import UsageError
+from ..solvers.catalogue import Catalogue
+from ..solvers.faults import FAULTS, located
+from ..solvers.options import Options
+from ..solvers.results import Result
+from . import tasks
+from .footprint import Digests, Footprint, footprint
+from .grid import Grid
+from .tasks import Desk, Progress
+
+
+def _prepare(desk: Desk, file: Path, settings: dict[str, str]) -> None:
+    # Before the user's folders are on the path, where a file of theirs could hide a library.
+    from ..solvers import checking  # noqa: F401
+
+    desk.reads.listen()
+    desk.change(file, settings)
+
+
+def survey(
+    desk: Desk, progress: Progress, settings: dict[str, str], file: Path, grid: Grid
+) -> tuple[Catalogue, Footprint]:
+    """What a file holds and needs. Raises if a model cannot take some value of the grid."""
+    _prepare(desk, file, settings)
+    catalogue = tasks.catalogue(desk, progress, file, solving=True)
+    tasks.require_values((name, value) for name, values in grid.values.items() for value in values)
+    return catalogue, footprint(file, desk.reads, desk.modules_before)
+
+
+def check_at(
+    desk: Desk, progress: Progress, settings: dict[str, str], file: Path, name: str, result_id: str, options: Options
+) -> tuple[Result, list[str], Digests]:
+    """A result without its runs, the settings that gave way to an explicit argument, and the files that were read."""
+    _prepare(desk, file, settings)
+    try:
+        loaded = desk.open(file)
+        failure = loaded.broken.get(name, None if name in loaded.contracts else "The contract is not defined here.")
+    except UsageError:
+        raise
+    except FAULTS as fault:
+        failure = located(fault)
+    if failure:
+        return Result(result_id, "", "error", message=failure), [], desk.reads.digests()
+    result, outranked = tasks.decide(desk, progress, file, name, result_id, options)
+    result.witnesses, result.counterexample = [], result.counterexample and replace(result.counterexample, steps=[])
+    return result, outranked, desk.reads.digests()
