@@ -1,12 +1,12 @@
 """Deciding `no_gain_loop`: search near the start, try to prove it, and then search farther."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from itertools import islice
 from random import Random
 from typing import Any
 
-from ...language.claims import Invariant, NoGainLoop
+from ...language.claims import Condition, Invariant, NoGainLoop
 from ..inquiry import Finding, Inquiry, Status, counted
 from ..invariants import FUZZ_DEPTH, SEARCH_DEPTH, decide_invariant, look_for_crashes
 from ..results import Engine
@@ -23,10 +23,11 @@ from .wording import example_of, note_on, summary_of
 # A search ends after so many steps in CPython, or so many loops that did not last.
 _NEAR_STEPS, _NEAR_LOOPS = 2000, 4
 _FAR_STEPS, _FAR_LOOPS = 30_000, 30
+_MOST_DOUBTS = 4  # loops of one search that neither stop nor are shown to last
 _STEPS_A_RUN = 30
 _LONG_RUN, _PATIENCE = 2000, (1, 10, 100, 1000)
 _MOST_SAVINGS, _SAVING_STEPS = 3, 20_000
-_FEW_STATES = 20_000
+_FEW_STATES, _BULKY_STATES = 20_000, 2000
 _MANY_ROUNDS = 5  # of a gain that stops, for it to be worth a note
 
 
@@ -42,28 +43,28 @@ class _Trial:
         self.random = Random(self.options.seed)
         self.fates: list[tuple[Fate, Engine]] = []  # of the loops that were not shown to last
         self.gaps: dict[Engine, str] = {}
+        self.loopless = False  # whether it is proved that no loop lasts
 
     def decide(self) -> Finding:
-        for trace in self.subject.samples:
-            script = trace.script[: len(trace.moves)]
-            list(self.walker.along(Spot(trace.constants), script))
-        stages: Iterable[tuple[Engine, Any]] = (
+        for trace in self.subject.samples:  # Malformed holdings show here, whatever the engine.
+            list(self.walker.along(Spot(trace.constants), trace.script[: len(trace.moves)]))
+        stages: Iterable[tuple[Engine, Callable[[], Finding | None]]] = (
             ("exhaustive", lambda: self._nearest(_NEAR_STEPS, _NEAR_LOOPS)),
             ("fuzz", self._short_runs),
             ("z3", self._induction),
-            ("exhaustive", lambda: self._every_state(min(_FEW_STATES, self.options.most_states()))),
+            ("exhaustive", lambda: self._every_state(last=False)),
             ("exhaustive", lambda: self._nearest(_FAR_STEPS, _FAR_LOOPS)),
             ("exhaustive", self._after_saving),
             ("fuzz", self._long_runs),
             ("z3", self._bounded_search),
-            ("exhaustive", lambda: self._every_state(self.options.max_states)),
+            ("exhaustive", lambda: self._every_state(last=True)),
         )
         for self.walker.engine, stage in stages:
             if self.inquiry.uses(self.walker.engine) and (finding := stage()):
                 break
         else:
             finding = self._undecided()
-        lasting = [fate for fate, _ in self.fates if fate.kind == "stops" or finding.status is Status.TRUE]
+        lasting = [fate for fate, _ in self.fates if fate.kind == "stops" or self.loopless]
         longest = max(lasting, key=lambda fate: fate.rounds, default=None)
         if longest and longest.rounds >= _MANY_ROUNDS and finding.status is not Status.FALSE:
             self.inquiry.note(note_on(longest, self.walker))
@@ -71,21 +72,32 @@ class _Trial:
 
     @cached_property
     def economy(self) -> Economy | None:
-        subject = subject_of(self.claim.lineup, self.inquiry)
+        if not self.inquiry.uses("z3"):
+            return None
+        subject = subject_of(self.claim.lineup, self.inquiry)  # Side questions take it over, and its notes with it.
         return economy_of(subject, self.claim.holdings, self.walker.size)
 
     def _fate(self, loop: Loop) -> Fate:
-        economy = self.economy if self.inquiry.uses("z3") else None
-        return fate_of(loop, self.walker, economy, self.options.z3_effort / 10)
+        return fate_of(loop, self.walker, self.economy, self.options.z3_effort / 10)
 
-    def _try(self, spots: Iterable[Spot], most: int) -> Finding | None:
+    def _try(self, spots: Iterable[Spot], most: int, since: Spot | None = None) -> Finding | None:
         """Follow up the first loops that end at these spots."""
         engine = self.walker.engine
-        for loop in islice(Sieve(self.walker).among(spots), most):
+        if self.economy is None and self._suspect:  # No loop can be shown to last, and one is enough to show.
+            return None
+        doubts = _MOST_DOUBTS if self.economy else 1
+        for loop in islice(Sieve(self.walker, since).among(spots), most):
             if (fate := self._fate(loop)).kind == "for ever":
                 return self._refuted(fate, engine)
             self.fates.append((fate, engine))
+            if (doubts := doubts - (fate.kind == "unknown")) == 0:
+                break
         return None
+
+    @property
+    def _suspect(self) -> tuple[Fate, Engine] | None:
+        """The first loop that may go on for ever, for all that is known."""
+        return next((pair for pair in self.fates if pair[0].kind == "unknown" and not self.loopless), None)
 
     def _refuted(self, fate: Fate, engine: Engine) -> Finding:
         shorter = shortened(fate.loop, self.walker, _FAR_STEPS)
@@ -108,7 +120,7 @@ class _Trial:
         for fate in sorted(affordable, key=lambda fate: -fate.rounds)[:_MOST_SAVINGS]:
             *_, end = islice(self.walker.rounds(fate.loop.start, fate.loop.block), fate.rounds)
             spots = nearest_first(self.walker, [end], self.inquiry.survey, _NEAR_STEPS)
-            if finding := self._try(spots, 2 * _NEAR_LOOPS):
+            if finding := self._try(spots, 2 * _NEAR_LOOPS, end):
                 return finding
         return None
 
@@ -141,7 +153,7 @@ class _Trial:
             self.inquiry.show("z3", f"no loop found within {counted(found.cleared, 'step')}")
         return None
 
-    def _soundness(self, condition: Any = None, **options: Any) -> tuple[Finding, Inquiry]:
+    def _soundness(self, condition: Condition | None = None, **options: Any) -> tuple[Finding, Inquiry]:
         """Whether no rule raises, and some run takes a step. `condition` is called on each state."""
         aside, lineup = self.inquiry.aside(**options), self.claim.lineup
         if not self.walker.stepped:
@@ -153,7 +165,7 @@ class _Trial:
 
     @cached_property
     def _soundness_of_rules(self) -> Finding:
-        return self._soundness(max_states=min(_FEW_STATES, self.options.most_states()))[0]
+        return self._soundness(max_states=self._most_states(last=False))[0]
 
     def _induction(self) -> Finding | None:
         if self.economy is None:
@@ -168,48 +180,56 @@ class _Trial:
             return None
         if (sound := self._soundness_of_rules).status is Status.VACUOUS:
             return sound
+        self.loopless = True
         self.inquiry.show("z3", summary_of(proof, self.walker))
         if sound.status is Status.TRUE:
             return Finding(Status.TRUE)
         self.gaps["z3"] = "there is no gain loop, but a rule may raise or get stuck: never_stuck() is not proved"
-        self.fates = [(fate, engine) for fate, engine in self.fates if fate.kind == "stops"]
-        return self._every_state(self.options.max_states) or self._undecided()
+        return self._every_state(last=True) or self._undecided()
 
-    def _every_state(self, most: int | None) -> Finding | None:
+    def _most_states(self, last: bool) -> int | None:
+        """States that keep growing, as by doubling, would fill the memory long before the usual limit."""
+        given, bulky = self.options.max_states, self.walker.met_bulk
+        if last and (given or not bulky):
+            return given
+        return min(_BULKY_STATES if bulky else _FEW_STATES, self.options.most_states())
+
+    def _every_state(self, last: bool) -> Finding | None:
         """Each round of a gain loop ends in a new state, so a game with finitely many has none."""
         if not self.inquiry.uses("exhaustive"):
             return None
         holdings, size = self.claim.holdings, self.walker.size
-        readable = self.inquiry.uses("z3") and self.economy is not None and self.economy.readable is True
+        readable = self.economy is not None and self.economy.readable is True
         # A reduction could leave out the very field that grows.
         finding, aside = self._soundness(
             None if readable else lambda state: bool(read(holdings, state, size)),
             engine="exhaustive",
-            max_states=most,
+            max_states=self._most_states(last),
             reductions=False,
         )
         if finding.status not in (Status.TRUE, Status.VACUOUS):
             self.gaps["exhaustive"] = finding.why or "the states could not be listed"
-            if most != self.options.max_states:
+            if not last:
                 return None
         for (engine, summary), counts in aside.shown.items():
             self.inquiry.show(engine, summary, **counts)
         if finding.status is Status.TRUE:
+            self.loopless = True
             self.inquiry.show("exhaustive", "so no holding grows for ever")
         return finding if finding.status in (Status.TRUE, Status.VACUOUS) else None
 
     def _undecided(self) -> Finding:
         sound = self._soundness_of_rules
-        for fate, engine in self.fates:
-            if fate.kind == "unknown":
-                if not self.inquiry.uses("z3"):
-                    advice = "only Z3 can show that, so leave out --engine"
-                elif self.economy is None:
-                    advice = "Z3 cannot read the rules"
-                else:
-                    advice = "simplify the rules that it uses, or raise --z3-effort"
-                why = f"a loop gained {fate.rounds:,} times in a row, and may go on for ever; {advice}"
-                return Finding(Status.UNKNOWN, witnesses=(example_of(fate, self.walker, engine),), why=why)
+        if self._suspect:
+            fate, engine = self._suspect
+            if not self.inquiry.uses("z3"):
+                advice = "only Z3 can show that, so leave out --engine"
+            elif self.economy is None:
+                advice = "Z3 cannot read the rules"
+            else:
+                advice = "simplify the rules that it uses, or raise --z3-effort"
+            why = f"a loop gained {fate.rounds:,} times in a row, and may go on for ever; {advice}"
+            return Finding(Status.UNKNOWN, witnesses=(example_of(fate, self.walker, engine),), why=why)
         if sound.status is Status.VACUOUS:
             return sound
         why = "; ".join(self.gaps.values()) or "fuzzing alone proves nothing"

@@ -24,17 +24,17 @@ _FEW_VALUES, _MOST_OPTIONS, _MOST_BRANCHES, _MOST_ORIGINS = 16, 200, 500, 12
 
 
 class Sieve:
-    """Picks out the loops that are worth a closer look."""
+    """Picks out the loops that are worth a closer look. None starts before the spot `since`."""
 
-    def __init__(self, walker: Walker) -> None:
-        self.walker = walker
+    def __init__(self, walker: Walker, since: Spot | None = None) -> None:
+        self.walker, self.too_early = walker, since and since.before
         self.spent, self.tried = Counter[Hashable](), Counter[Hashable]()
 
     def ending_at(self, end: Spot) -> Iterator[Loop]:
         """The shortest come first."""
         start = end.before
         for length in range(1, LONGEST_LOOP + 1):
-            if start is None or start.state is START:
+            if start is None or start is self.too_early or start.state is START:
                 return
             self.walker.work += length % _LOOKS_A_STEP == 0
             if is_gain(start.held, end.held) and self._repeats(loop := Loop(start, end)):
@@ -45,11 +45,11 @@ class Sieve:
         family = (loop.drift, tuple(leaf for leaf in loop.start.leaves if not is_number(leaf)))
         if self.spent[family] >= _ALLOWANCE:
             return False
-        self.spent[family] += 1
         kind = (family, frozenset(map(repr, loop.block)))
         if self.tried[kind] >= _TRIALS_OF_A_BLOCK:
-            self.spent[family] -= len(loop.block) == 1
+            self.walker.work += 1
             return False
+        self.spent[family] += 1
         if len(list(islice(self.walker.rounds(loop.end, loop.block), _QUICK_ROUNDS))) < _QUICK_ROUNDS:
             return False
         self.spent[family] += _COST_OF_A_TRIAL

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
@@ -18,6 +19,7 @@ from ..telling import crash_of
 from .holdings import Held, is_gain, read
 
 _MOST_BITS = 2000  # of a number in a state that is played on from, or repeated squaring would never finish
+_BULKY_BITS, _BULKY_PARTS = 128, 500
 
 
 def _leaves(value: Any) -> Iterator[Any]:
@@ -48,9 +50,15 @@ class Spot:
     def leaves(self) -> tuple[Any, ...]:
         return tuple(_leaves(self.state))
 
+    @cached_property
+    def bits(self) -> int:
+        """The size of the state's longest number."""
+        numbers = [leaf for leaf in self.leaves if type(leaf) in (int, Fraction)]
+        return max((max(n.numerator.bit_length(), n.denominator.bit_length()) for n in numbers), default=0)
+
     @property
     def is_huge(self) -> bool:
-        return any(max(abs(n.numerator), n.denominator) >> _MOST_BITS for n in self.leaves if is_number(n))
+        return self.bits > _MOST_BITS
 
     def script(self, since: "Spot | None" = None) -> Script:
         steps, spot = [], self
@@ -86,6 +94,7 @@ class Walker:
         self.engine: Engine = "fuzz"
         self.first: Held | None = None  # the first holdings that were read, which set the length of all
         self.stepped = False  # whether any run has got past its first state
+        self.met_bulk = False  # whether a state has had a very long number, or very many parts
         self.work = 0
 
     @property
@@ -121,7 +130,9 @@ class Walker:
                 raise unrepeatable() from None
             raise crash_of(trace if is_too_deep(trace) else shrunk(trace, self._judge), self.engine) from None
         self.stepped |= spot.state is not START
-        return Spot(spot.constants, state, key, held, over, spot, tuple(free_values(referee.drawn)), spot.skipped)
+        after = Spot(spot.constants, state, key, held, over, spot, tuple(free_values(referee.drawn)), spot.skipped)
+        self.met_bulk |= after.bits > _BULKY_BITS or len(after.leaves) > _BULKY_PARTS
+        return after
 
     def along(self, spot: Spot, script: Script) -> Iterator[Spot]:
         """The spots that follow, for as long as the game goes on and makes just these draws."""
