@@ -10,7 +10,7 @@ from ..language.domains import Domain
 from ..language.policies import Assignment
 from . import graph
 from .calls import Compiler
-from .comparisons import truth
+from .comparisons import amount, truth
 from .draws import Draw, Player, answer_position
 from .evaluation import Evaluator
 from .graph import Amount, Term, Truth, Value
@@ -59,6 +59,14 @@ class Transition:
     @property
     def legal(self) -> Truth:
         return graph.all_of(graph.or_(graph.not_(draw.when), draw.pick.legal) for draw in self.draws)
+
+    @property
+    def roots(self) -> list[Value]:
+        """All that it takes to run it."""
+        roots: list[Value] = [*self.row.values(), self.trouble.any, self.trouble.discards]
+        for draw in self.draws:
+            roots += [draw.when, draw.by, *(draw.pick.span or ()), *(draw.pick.weights or ())]
+        return roots
 
 
 @dataclass
@@ -130,6 +138,18 @@ def compile_condition(condition: Callable[..., Any], *arguments: Any) -> Outcome
 
     value = compiler.run(lambda: compiler.each(compiler.call(condition, *arguments), judge))
     return Outcome(False if value is None else value, compiler.trouble)
+
+
+def compile_score(score: Callable[..., Any], state: Any) -> Outcome:
+    compiler = Compiler()
+
+    def counted(result: Any) -> Amount:
+        if (number := amount(result)) is None:
+            raise Unsupported("a score that may not be a number", "return a number")
+        return number
+
+    value = compiler.run(lambda: compiler.each(compiler.call(score, state), counted))
+    return Outcome(0 if value is None else value, compiler.trouble)
 
 
 def compile_game(lineup: Lineup, constants: dict[str, Pick], samples: Iterable[Any]) -> System:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -160,7 +161,7 @@ class Figure(Opaque):
     """A number to be worked out: a constant, with measures added to it (+1) or taken from it (-1)."""
 
     measures: tuple[tuple[int, Measure], ...]
-    constant: int | Fraction = 0
+    constant: Fraction | float = 0  # a float only if it is infinite
 
     def max(self, by: int = 0) -> Figure:
         """The figure when player `by` pushes it up, and every other player down."""
@@ -226,7 +227,11 @@ class Figure(Opaque):
 
 
 def _as_figure(value: object) -> Figure:
-    return value if isinstance(value, Figure) else Figure((), exact_number(value, "What a figure meets"))
+    if isinstance(value, Figure):
+        return value
+    if isinstance(value, float) and math.isinf(value):
+        return Figure((), value)
+    return Figure((), exact_number(value, "What a figure meets"))
 
 
 def player(by: object) -> int:

@@ -9,7 +9,7 @@ from fractions import Fraction
 from typing import Any
 
 from ..solvers.catalogue import Catalogue
-from ..solvers.results import OK, Answer, Cell, Estimate, Example, FigureValue, Interval, Result
+from ..solvers.results import OK, Answer, Cell, Estimate, Example, FigureValue, Interval, Result, Situation
 from .wording import rounded
 
 FORMAT = 1
@@ -104,10 +104,26 @@ def results_json(results: list[Result], require_proof: bool) -> str:
     return document(contracts=contracts)
 
 
+def _situation(situation: Situation) -> dict[str, Any]:
+    return {
+        "step": situation.step,
+        "state": situation.state,
+        "draws": list(map(asdict, situation.draws)),
+        "likelihood": str(situation.likelihood),
+        "decision": situation.decision,
+        "by": situation.by,
+        "moves": [{"option": m.option, "figure": _number(m.value), "cost": _number(m.cost)} for m in situation.moves],
+    }
+
+
 def answer_json(answer: Answer, odds: bool) -> str:
     found: dict[str, Any] = {"figure": answer.figure and figure_json(answer.figure)} if odds else {"safe": answer.safe}
     if answer.cells or not odds:
         found["cells"] = list(map(_cell, answer.cells))
+    if answer.situations:
+        found["situations"] = list(map(_situation, answer.situations))
+    if answer.evidence:
+        found["evidence"] = list(map(asdict, answer.evidence))
     if answer.message:
         found |= {"message": answer.message, "counterexample": _example(answer.counterexample)}
     return document(**found, notes=answer.notes)

@@ -16,18 +16,18 @@ class StepTable:
     numeric: list[bool]
 
 
-def _flattened(value: Plain, name: str) -> dict[str, Plain]:
+def flattened(value: Plain, name: str) -> dict[str, Plain]:
     if isinstance(value, dict) and value:
         parts = [(f"{name}.{key}" if name else key, item) for key, item in value.items()]
     elif isinstance(value, list) and any(isinstance(item, dict | list) for item in value):
         parts = [(f"{name}[{k}]", item) for k, item in enumerate(value)]
     else:
         return {name or "state": value}
-    return {key: leaf for key, item in parts for key, leaf in _flattened(item, key).items()}
+    return {key: leaf for key, item in parts for key, leaf in flattened(item, key).items()}
 
 
 def _fields(step: Step) -> dict[str, Plain]:
-    return _flattened(step.state, "") | step.derived if step.finished else {}
+    return flattened(step.state, "") | step.derived if step.finished else {}
 
 
 def step_table(example: Example) -> StepTable:

@@ -11,7 +11,8 @@ from rich.table import Table
 from rich.text import Text
 
 from ..solvers.catalogue import Catalogue
-from ..solvers.results import OK, Answer, Example, FigureValue, Result
+from ..solvers.results import OK, Answer, Example, FigureValue, Result, Situation
+from .advice import move_rows, situation_headings
 from .steps import step_table
 from .wording import cell_text, cells_text, figure_text, named_values, value_text
 
@@ -165,10 +166,25 @@ class Terminal:
             if rows:
                 self.line()
                 self.table(["constant", "probability", ""], rows)
+            self._advice(answer.situations)
+            if answer.figure.value.confidence:
+                self.line("; ".join(evidence.summary for evidence in answer.evidence), "dim")
         else:
             self._safety(answer, goal, verbose)
         for note in answer.notes:
             self.line(f"note: {note}", "dim")
+
+    def _advice(self, situations: list[Situation]) -> None:
+        if situations:
+            self.line()
+            self.line("Best play, in the likeliest situations where the choice matters:")
+        for situation, heading in zip(situations, situation_headings(situations), strict=True):
+            self.line()
+            for k, text in enumerate(heading):
+                self.line(text, "dim" if k else "bold", 2)
+            self.table([situation.decision, "probability", "cost"], move_rows(situation), (False, True, True), 4)
+        if situations:
+            self.line()
 
     def _safety(self, answer: Answer, goal: str, verbose: bool) -> None:
         constants = ", ".join(answer.cells[0].ranges)

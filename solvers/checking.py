@@ -13,12 +13,12 @@ from ..language.model import Model
 from ..language.settings import spelling
 from .claims import conjunction, decide
 from .drawing import Drawer
-from .exhaustive.values import NoFigure
 from .faults import located, place_of, where
+from .figures import Wish, work_out
 from .fuzz import hunt
-from .goals import decide_forcing, work_out
+from .goals import decide_forcing
 from .inputs import ReturnsClaim, call, case_count, decide_inputs, every_case, refutation
-from .inquiry import Crash, Finding, Inquiry, Status
+from .inquiry import Crash, Finding, Inquiry, NoFigure, Status
 from .mixing import refusing_near_misses
 from .options import Options
 from .results import ERROR, FAILED, UNDECIDED, Answer, Example, Result, Verdict
@@ -175,7 +175,9 @@ def answer(question: CanForce | Measure, options: Options, progress: Callable[[s
     try:
         with refusing_near_misses():
             if isinstance(question, Measure):
-                found.figure, found.cells = work_out(question, inquiry)
+                worked = work_out(question, inquiry, Wish(is_a_question=True))
+                found.figure, found.cells, found.situations = worked.figure, worked.cells, worked.situations
+                found.evidence = inquiry.evidence
             else:
                 safety = decide_forcing(question, inquiry, every_cell=True)
                 found.cells, found.safe = (safety.cells, None if safety.safe is None else plain_by_name(safety.safe))

@@ -31,6 +31,7 @@ class Finding:
     example: Example | None = None
     witnesses: tuple[Example, ...] = ()
     why: str | None = None  # why it is not decided
+    sampled: bool = False  # FALSE with high confidence, and not for certain
 
 
 class Crash(Exception):
@@ -39,6 +40,14 @@ class Crash(Exception):
     def __init__(self, example: Example, malformed: bool, stuck: bool = False) -> None:
         self.example, self.malformed, self.stuck = example, malformed, stuck
         self.foreseen = False  # whether it is the very thing that the claim denies
+
+
+class NoFigure(Exception):
+    """A figure cannot be worked out. The message says why. Sampling may still estimate it."""
+
+    def __init__(self, why: str | None, can_sample: bool = False) -> None:
+        super().__init__(why)
+        self.can_sample = can_sample
 
 
 class Disagreement(RuleproofError):

@@ -7,14 +7,16 @@ from typing import Any
 from ..compiler import graph
 from ..language.claims import Invariant, Lineup
 from .drawing import Drawer, random_runs
-from .exhaustive.invariants import Sweep, sweep
-from .exhaustive.space import Space, explored
+from .exhaustive.exploring import explored
+from .exhaustive.invariants import Sweep, plan_to_sweep, sweep
+from .exhaustive.space import Space
 from .faults import Misplaced, is_mistake, place_of
 from .fuzz import hunt, is_too_deep, unrepeatable
 from .inquiry import Crash, Disagreement, Finding, Inquiry, Status, counted
 from .referee import MOST_DRAWS
 from .results import Engine
 from .runs import Judge, Trace, judge_for, replay
+from .sampling.hunting import volley
 from .shrinking import shrunk
 from .smt import bounded, induction
 from .smt.cells import Cover
@@ -68,14 +70,15 @@ class _Trial:
         self.claim, self.inquiry = claim, inquiry
         self.subject = subject_of(claim.lineup, inquiry)
         self.judge = judge_for(claim)
-        self.reached = self.cut_short = self.lemma_proved = self.holds = False
+        self.reached = self.lemma_proved = self.holds = False
+        self.cut_short = any(run.end == "depth" for run in self.subject.samples)
         self.gaps: list[str] = []
         inquiry.survey.add(claim.condition, claim.lemma)
 
-    def decide(self) -> Finding:
+    def decide(self, is_fuzzed: bool = False) -> Finding:
         uses = self.inquiry.uses
         stages = (
-            (uses("fuzz"), self._fuzz),
+            (uses("fuzz") and not is_fuzzed, self._fuzz),
             (uses("z3"), self._induction),
             (uses("exhaustive"), self._every_state),
             (uses("fuzz"), self._random_runs),
@@ -113,6 +116,11 @@ class _Trial:
 
     def _random_runs(self) -> Finding | None:
         """Hypothesis varies a few runs in many ways. With no proof, many unrelated runs are worth trying too."""
+        if found := volley(self.subject, self.claim):
+            if found.failure:
+                return self._shortened(shrunk(found.failure, self.judge))
+            self.reached |= found.reached
+            self.inquiry.show("fuzz", "{run} fuzzed", run=found.runs)
         options, traces = self.inquiry.options, []
         steps = _STEPS_A_RUN * options.runs
         for trace in islice(
@@ -209,16 +217,15 @@ class _Trial:
         return self.reached
 
     def _sweep(self, constants: dict[str, Any], depth: int | None = None) -> tuple[Sweep, Space]:
-        conditions = [self.claim.condition] if self.claim.condition else []
-        kinds = ([], conditions) if self.claim.kind == "each_step" else (conditions, [])
-        return explored(self.subject, constants, lambda space: (sweep(space, self.claim, depth), space), *kinds)
+        plan = plan_to_sweep(self.claim, depth)
+        return explored(self.subject, constants, plan, lambda space: sweep(space, self.claim))
 
     def _every_state(self) -> Finding | None:
         self.inquiry.progress("every state")
 
         def solve(constants: dict[str, Any]) -> tuple[Sweep, Any]:
             result, space = self._sweep(constants)
-            return result, space.stepper.conditions()
+            return result, space.conditions()
 
         cover, states, cells, reached = Cover(self.subject, solve), 0, 0, False
         for region in cover:
@@ -230,7 +237,7 @@ class _Trial:
                 cover.gap = result.gap
                 break
         if cover.gap:
-            if "--max-states" in cover.gap and reached:
+            if "--max-" in cover.gap and reached:
                 self.reached = True
                 self.inquiry.show("exhaustive", "the first {state}", state=states)
             self.gaps.append(cover.gap)
@@ -292,5 +299,5 @@ def look_for_crashes(lineup: Lineup, inquiry: Inquiry) -> None:
     key = (Crash, subject_of(lineup, inquiry))
     if key not in inquiry.cache:
         inquiry.cache[key] = True
-        if _Trial(Invariant(lineup, "never_stuck"), inquiry.aside()).decide().status is not Status.TRUE:
+        if _Trial(Invariant(lineup, "never_stuck"), inquiry.aside()).decide(is_fuzzed=True).status is not Status.TRUE:
             inquiry.note("No rule was seen to raise or get stuck, but that is not proved for every other run.")

@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass
 
 NATIVE_STATES, CPYTHON_STATES = 20_000_000, 200_000
+DEFAULT_MIB = 2048
 
 
 @dataclass(frozen=True)
@@ -12,7 +13,7 @@ class Options:
     seed: int = 0
     runs: int = 100  # of a game, fuzzed by Hypothesis; three times as many inputs of a function
     max_states: int | None = None  # of one game, or cases of one contract's inputs
-    max_memory: int = 2048  # MiB, for the states of one game
+    max_memory: int | None = None  # MiB, for the states of one game
     z3_effort: int = 10  # for one attempt; a point is two million of Z3's resource units
     sample: int | None = None  # estimate each figure from this many games, and do not work it out
     reductions: bool = True  # whether to leave out states that cannot change the answer

@@ -80,6 +80,7 @@ class Estimate:
     high: Fraction | float
     confidence: Fraction | None = None
     sampled: Fraction | None = None  # the sample's own mean
+    is_rough: bool = False  # the confidence assumes that the sample missed no rare and extreme outcome
 
     @property
     def exact(self) -> Fraction | float | None:

@@ -35,6 +35,7 @@ class Trace:
     end: Literal["over", "depth", "discarded", "endless step", "broken", "fault", "off script"] = "depth"
     unfinished: list[Drawn] | None = None  # the draws of a step that gave no state
     fault: BaseException | None = None
+    discarded: Discarded | None = None
     checked: bool = False  # whether the run got as far as the condition
 
     @property
@@ -96,8 +97,8 @@ def play_out(
             if broken or move.over:
                 trace.end = "broken" if broken else "over"
                 break
-    except Discarded:
-        trace.end = "discarded"
+    except Discarded as discarded:
+        trace.end, trace.discarded = "discarded", discarded
     except TooManyDraws:
         trace.end = "endless step"
     except OffScript:

@@ -95,7 +95,7 @@ def last_comparison(function: Any, *arguments: Any, **keywords: Any) -> list[tup
     ]
 
 
-def _drawn(draw: Drawn) -> DrawnValue:
+def drawn_value(draw: Drawn) -> DrawnValue:
     offer, policy = draw.offer, draw.assignment.policy.name if draw.assignment else None
     return DrawnValue(offer.kind, offer.name, plain(draw.value), offer.by, policy)
 
@@ -111,9 +111,11 @@ def _derived(state: Any, condition: Any) -> dict[str, Plain]:
 
 
 def told(trace: Trace, reason: str, engine: Engine | None, condition: Any = None, **more: Any) -> Example:
-    steps = [Step(list(map(_drawn, m.drawn)), plain(m.state), True, _derived(m.state, condition)) for m in trace.moves]
+    steps = [
+        Step(list(map(drawn_value, m.drawn)), plain(m.state), True, _derived(m.state, condition)) for m in trace.moves
+    ]
     if trace.unfinished is not None:
-        steps.append(Step(list(map(_drawn, trace.unfinished)), None, finished=False))
+        steps.append(Step(list(map(drawn_value, trace.unfinished)), None, finished=False))
     read = getattr(getattr(condition, "__code__", None), "co_names", ())
     return Example(reason, read=read, constants=plain_by_name(trace.constants), steps=steps, engine=engine, **more)
 

@@ -1,1 +1,1 @@
-"""Covering every state in CPython, with exact fractions."""
+"""Covering every state of a game, and working answers back from its ends."""

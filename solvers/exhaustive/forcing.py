@@ -1,12 +1,14 @@
 """Whether a player can make sure of a goal, whatever the dice and the other players do."""
 
-from collections.abc import Callable, Container
 from dataclasses import dataclass
 
 from ...language.claims import CanForce
-from .space import ROOT, Space
-from .trees import UNLISTED, Tree, leaves
-from .values import walk_to
+from ..native.games import Watch
+from .diagram import DOWN, END, ROOT, SURE, UNEXPLORED, UNLISTED, UP, Sides
+from .space import FEW_STATES, TOO_LONG, Plan, Space
+from .store import MET_DISCARD
+from .views import view_of
+from .ways import way_on
 
 
 @dataclass
@@ -15,65 +17,38 @@ class Forcing:
 
     forced: bool | None
     way: list[int]
-    reached: set[int]
+    gap: str | None = None
 
 
-def forcing(space: Space, claim: CanForce) -> Forcing:
+def plan_to_force(claim: CanForce) -> Plan:
+    return Plan(Watch(goal=claim.goal), refuses=MET_DISCARD)
+
+
+def forcing(space: Space, claim: CanForce, by_probing: bool) -> Forcing:
+    sides = Sides(by=claim.by, mine=UP, theirs=DOWN, luck=DOWN)
     space.partial = True
-    reached = walk_to(space, space.test(claim.goal), odds=False)
-    sure = _attractor(space, reached, claim.by)
-    if ROOT in sure:
-        return Forcing(True, _winning_way(space, sure, reached, claim.by), reached)
-    if space.gap:  # It is lost only if it would be lost even were all that is unexplored a win.
-        unexplored = {ROOT, *range(len(space.keys))} - space.trees.keys() - space.ended
-        sure = _attractor(space, reached | unexplored | {UNLISTED}, claim.by)
-        if ROOT in sure:
-            return Forcing(None, [], reached)
-    way = {ROOT: None}
-    number = ROOT
-    while number in space.trees:
-        number = _follow(space.trees[number], lambda tree: not _is_sure(tree, sure, claim.by))
-        if number in way:
-            break
-        way[number] = None
+    space.explore(FEW_STATES)
+    if (found := _decided(space, sides)).forced is not None or space.is_complete or space.halted:
+        return found
+    if by_probing:
+        space.probe(sides, [ROOT])
     else:
-        return Forcing(False, [*way][1:], reached)
-    return Forcing(False, [*way, number][1:], reached)
+        space.explore()
+    return _decided(space, sides)
 
 
-def _is_sure(tree: Tree, sure: Container[int], by: int) -> bool:
-    if isinstance(tree, int):
-        return tree in sure
-    combine = any if tree.kind == "choose" and tree.by == by else all
-    return combine(_is_sure(child, sure, by) for child in tree.children)
-
-
-def _attractor(space: Space, targets: set[int], by: int) -> dict[int, int]:
-    """The states from which the targets can be forced, each with its turn in the order that they were found."""
-    predecessors: dict[int, list[int]] = {}
-    for number, tree in space.trees.items():
-        for k in set(leaves(tree)):
-            predecessors.setdefault(k, []).append(number)
-    sure = dict.fromkeys(sorted(targets), 0)
-    found = list(sure)
-    for number in found:
-        for earlier in predecessors.get(number, ()):
-            if earlier not in sure and _is_sure(space.trees[earlier], sure, by):
-                sure[earlier] = len(sure)
-                found.append(earlier)
-    return sure
-
-
-def _follow(tree: Tree, suits: Callable[[Tree], bool]) -> int:
-    while not isinstance(tree, int):
-        tree = next(filter(suits, tree.children))
-    return tree
-
-
-def _winning_way(space: Space, sure: dict[int, int], reached: set[int], by: int) -> list[int]:
-    way = [ROOT]
-    while way[-1] not in reached:
-        tree = space.trees[way[-1]]
-        nearer = {k for k in leaves(tree) if sure.get(k, len(sure)) < sure[way[-1]]}
-        way.append(_follow(tree, lambda child: _is_sure(child, nearer, by)))  # noqa: B023
-    return way[1:]
+def _decided(space: Space, sides: Sides) -> Forcing:
+    """It is won if it is even with all that is unexplored lost, and lost if it is even with all that won."""
+    diagram = space.diagram
+    view = view_of(diagram, sides)
+    goals = (diagram.kind[: view.count] == END) & (diagram.status[: view.count] == SURE)
+    rank = view.attracted(goals, UP)
+    if forced := bool(rank[ROOT]):
+        way = way_on(space, [], lambda children: min(children, key=lambda child: int(rank[child]) or view.count + 1))
+    else:
+        goals[[UNEXPLORED, UNLISTED]] = True
+        rank = view.attracted(goals, UP)
+        if rank[ROOT]:
+            return Forcing(None, [], space.gap)
+        way = way_on(space, [], lambda children: next(child for child in children if not rank[child]))
+    return Forcing(None, [], TOO_LONG) if way is None else Forcing(forced, way)

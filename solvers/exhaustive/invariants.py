@@ -1,15 +1,20 @@
 """Checking an invariant on every state."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
-from ...language.claims import Invariant
-from ..referee import holds
-from ..runs import Trace, judge_for
-from .space import ROOT, Space
-from .trees import leaves
+import numpy as np
 
-_LONGEST_SHOWN = 100_000  # steps of a run that does not end
+from ...language.claims import Invariant
+from ..native.blocks import Indexes
+from ..native.games import Watch
+from ..native.kernels import kernel
+from ..native.writing import CHECKED, OVER
+from ..runs import Trace
+from .diagram import ROOT, STATE, STEP, UP, Sides
+from .space import FEW_STATES, LONGEST_SHOWN, TOO_LONG, Plan, Space
+from .views import ALONE, View, view_of
+
+_ENDLESS = 2**31 - 1
 
 
 @dataclass
@@ -20,81 +25,49 @@ class Sweep:
     broken: Trace | None = None
 
 
-def sweep(space: Space, claim: Invariant, depth: int | None = None) -> Sweep:
-    """Look at every state, or at those within `depth` steps of the start."""
+def plan_to_sweep(claim: Invariant, depth: int | None) -> Plan:
+    """To look at every state, or at those within `depth` steps of the start."""
+    is_timed = claim.kind == "ends_within"
+    return Plan(Watch(invariant=claim), has_edges=is_timed, depth=claim.steps if is_timed else depth)
+
+
+def sweep(space: Space, claim: Invariant) -> Sweep:
     if claim.kind == "ends_within":
-        return _lateness(space, claim)
-    condition, reached = claim.condition, False
-    test = space.test(condition, None) if condition and claim.kind != "each_step" else None
-    too_deep = _beyond(space, depth)
-    for number in space.walk(too_deep):
-        if space.stepper.unlisted:
+        return _lateness(space, claim.steps)
+    space.explore()
+    return Sweep(space.count, None if space.broken else space.gap, space.has_met(CHECKED), space.broken)
+
+
+def _lateness(space: Space, steps: int) -> Sweep:
+    """Is there a run of `steps` steps that is not over? The longest way on from each node tells."""
+    diagram, until = space.diagram, FEW_STATES
+    while True:
+        space.explore(until)
+        view = view_of(diagram, Sides(mine=UP, theirs=UP, luck=UP))
+        view.sort([ROOT])
+        longest = np.zeros(view.count, np.int32)
+        _measure_ways(view, longest)
+        if longest[ROOT] == _ENDLESS or int(longest[ROOT]) - 1 > steps:
             break
-        if number == ROOT:
-            continue
-        if condition is None or test:
-            results = [((), test(number) if test else True)]
-        else:
-            before = space.state(number)
-            results = [
-                ((k,), space.guarded(lambda: holds(condition, before, space.state(k)), number, None, (k,)))  # type: ignore[misc] # noqa: B023
-                for k in dict.fromkeys(leaves(space.trees.get(number, ROOT)))
-                if k >= 0
-            ]
-        for then, result in results:
-            reached |= result is not None
-            if result is (claim.kind == "never"):
-                trace = space.trace_along([*space.way_to(number), *then], judge_for(claim))
-                return Sweep(len(space.keys), None, True, trace)
-    return Sweep(len(space.keys), space.gap, reached)
+        if space.is_complete or space.halted:
+            return Sweep(space.count, space.gap, space.has_met(OVER))
+        until *= 30
+    if steps > LONGEST_SHOWN:
+        return Sweep(space.count, TOO_LONG, True)
+    way, node = [], ROOT
+    while len(way) <= steps:
+        node = max(diagram.children(node), key=lambda child: int(longest[child]))
+        if diagram.kind[node] == STATE:
+            way.append(int(diagram.tag[node]))
+    return Sweep(space.count, None, True, space.trace_along(way))
 
 
-def _beyond(space: Space, depth: int | None) -> Callable[[int], bool]:
-    depths: dict[int, int] = {ROOT: -1}
-
-    def too_deep(number: int) -> bool:
-        if depth is None:
-            return False
-        depths[number] = depths[space.parents[number]] + 1
-        return depths[number] >= depth
-
-    return too_deep
-
-
-def _lateness(space: Space, claim: Invariant) -> Sweep:
-    """Is there a run of `steps` steps that is not over? The longest way on from each state tells."""
-    for _ in space.walk(_beyond(space, claim.steps)):
-        if space.stepper.unlisted:
-            break
-    seen = 0 if space.stepper.unlisted else len(space.keys)
-    going = {
-        number: [k for k in dict.fromkeys(leaves(tree)) if 0 <= k < seen and k not in space.ended]
-        for number, tree in space.trees.items()
-    }
-    longest = _longest_ways(going)
-    if longest.get(ROOT, 0) <= claim.steps:
-        return Sweep(len(space.keys), space.gap, bool(space.ended))
-    if claim.steps > _LONGEST_SHOWN:
-        return Sweep(len(space.keys), f"a run that shows it would have more than {_LONGEST_SHOWN:,} steps", True)
-    way = [ROOT]
-    while len(way) <= claim.steps + 1:
-        way.append(max(going[way[-1]], key=lambda k: longest.get(k, 0)))
-    return Sweep(len(space.keys), None, True, space.trace_along(way[1:], judge_for(claim)))
-
-
-def _longest_ways(successors: dict[int, list[int]]) -> dict[int, float]:
-    """The most steps that can be taken from each state: infinite if it leads to a cycle."""
-    predecessors: dict[int, list[int]] = {}
-    for number, following in successors.items():
-        for k in following:
-            predecessors.setdefault(k, []).append(number)
-    waiting = {number: len(successors.get(number, ())) for number in (*successors, *predecessors)}
-    longest: dict[int, float] = dict.fromkeys(waiting, float("inf"))
-    ready = [number for number, count in waiting.items() if count == 0]
-    for number in ready:
-        longest[number] = max((longest[k] + 1 for k in successors.get(number, ())), default=0)
-        for earlier in predecessors.get(number, ()):
-            waiting[earlier] -= 1
-            if waiting[earlier] == 0:
-                ready.append(earlier)
-    return longest
+@kernel
+def _measure_ways(view: View, longest: Indexes) -> None:
+    """The most states, none of them over, on a way from each node."""
+    diagram = view.diagram
+    for k in range(view.size):
+        node, most = view.order[k], 0
+        for edge in range(diagram.start[node], diagram.start[node + 1]):
+            most = max(most, longest[diagram.child[edge]])
+        longest[node] = min(_ENDLESS, most + (view.role[node] == STEP)) if view.closes[k] == ALONE else _ENDLESS

@@ -1,195 +1,203 @@
-"""The states of a game, found breadth first, so that the first way to each is a shortest one."""
+"""The states of a game. They are found breadth first, so that the first way to each is a shortest one."""
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
 from typing import Any, NoReturn, TypeVar
 
-from ...compiler.values import Unsupported
-from ...language.errors import Discarded, ModelError
+import numpy as np
+
+from ...compiler.graph import Truth
+from ...language.errors import Discarded
 from ..faults import FAULTS
-from ..inquiry import Disagreement, counted
-from ..referee import START, TooManyDraws
-from ..runs import Judge, Trace, free_values, replay
+from ..inquiry import counted
+from ..memory import MIB
+from ..native.games import Watch
+from ..native.writing import FAULTY, MARKED, OVER, OVERFLOWED
+from ..refusals import no_assume, no_odds, open_decision
+from ..runs import Script, Trace, replay
+from ..shrinking import shrunk
 from ..subject import Subject
 from ..telling import crash_of
-from .steppers import Code, CompiledStepper, Stepper, Trouble, cost_of
-from .trees import Tree
+from . import probing
+from .diagram import Sides
+from .store import ALARM, MET_ANY, MET_CHOICE, MET_DISCARD, PAST_MEMORY, PAST_STATES, PAST_STEPS, store_for
 
 T = TypeVar("T")
 
-ROOT = -1  # in place of a state's number, before the start
-STEPS_A_STATE = 15  # of the compiled rules, on average, within the limit of states
-_PROGRESS_STEPS = 50_000
+LONGEST_SHOWN = 200_000  # steps of a run
+TOO_LONG = f"a run that shows it would have more than {LONGEST_SHOWN:,} steps"
+FEW_STATES = 10_000  # are explored breadth first before any other way is tried
+_TOO_DEEP = -30
 
 
-class _Halt(BaseException):
-    pass
+@dataclass(frozen=True)
+class Plan:
+    """What to explore a game for."""
+
+    watch: Watch
+    has_edges: bool = True
+    depth: int | None = None  # states this many steps from the start are not expanded
+    refuses: int = 0  # what must not be met: any of MET_ANY, MET_CHOICE and MET_DISCARD
 
 
-class _NotCovered(Exception):
-    """The game has left what its compiled form covers."""
+class Space(ABC):
+    """State 0 stands before the start. A "way" is a list of the states of a run."""
 
+    is_native = False
 
-class Space:
-    def __init__(self, stepper: Stepper) -> None:
-        self.stepper, self.subject = stepper, stepper.subject
-        self.keys: list[Hashable] = []
-        self.parents: list[int] = []
-        self.trees: dict[int, Tree] = {}
-        self.ended: set[int] = set()
-        self.halted = False
+    def __init__(self, subject: Subject, constants: dict[str, Any], plan: Plan) -> None:
+        self.subject, self.constants, self.plan, self.watch = subject, constants, plan, plan.watch
+        stops = OVER | (MARKED if plan.watch.goal else 0)
+        alarms = plan.refuses | FAULTY | OVERFLOWED | (MARKED if plan.watch.invariant else 0)
+        self.store = store_for(subject.inquiry.options, self.is_native, plan.has_edges, stops, alarms, plan.depth)
+        self.diagram = self.store.diagram
+        self.halted = 0  # the reason
+        self.unlisted = ""  # what could not be listed
         self.partial = False  # whether to go on with a few values of a draw that cannot be listed
-        self._numbers: dict[Hashable, int] = {}
-        self._from = ROOT
-        self._most = self.subject.inquiry.options.most_states()
-        self._steps_left = self._most * STEPS_A_STATE
-        stepper.spend = self._spend
-        self._over = self.test(self.subject.lineup.game.over)
+        self.broken: Trace | None = None  # a run that breaks the invariant
+        self.is_probed = False  # if so, some states may be left out, and ways may not be shortest
+        self.large_weights: dict[int, tuple[int, ...]] = {}  # of the nodes whose weights no double can hold
+
+    @abstractmethod
+    def _explore(self, until: int) -> None: ...
+
+    @abstractmethod
+    def _walk(self, path: probing.Path) -> None:
+        """Take the probe some way further."""
+
+    @abstractmethod
+    def script(self, way: Sequence[int]) -> Script:
+        """Draws that lead through these states."""
+
+    @abstractmethod
+    def state(self, number: int) -> Any: ...
+
+    @abstractmethod
+    def number_of(self, state: Any, key: Hashable) -> int | None:
+        """Of a state with this fingerprint, if it has been found."""
+
+    @abstractmethod
+    def conditions(self) -> list[Truth] | None:
+        """What other constants must satisfy to answer each decision met as these did; None if unknown."""
+
+    def cross_check(self) -> None:  # noqa: B027
+        """Compare some of what was found with CPython, if that is not where it came from."""
+
+    @property
+    def count(self) -> int:
+        return min(self.store.count - 1, self.store.most_states)
+
+    @property
+    def is_complete(self) -> bool:
+        return self.store.next == self.store.count and not self.halted
+
+    def has_met(self, flags: int) -> bool:
+        return bool(self.store.met & flags)
+
+    def labelled(self, flags: int, among: int | None = None) -> Any:
+        """The numbers of the states that have just these `flags` of those `among`."""
+        return np.flatnonzero(self.store.labels[: self.store.count] & (among or flags) == flags)
+
+    @property
+    def stopped_early(self) -> bool:
+        """Whether some step of the game may not have been taken."""
+        return self.is_probed or not self.is_complete or bool(self.gap) or len(self.labelled(MARKED, MARKED | OVER)) > 0
 
     @property
     def gap(self) -> str | None:
         """Why some states may be missing."""
-        if self.stepper.unlisted:
-            return self.stepper.unlisted
-        if self.halted and len(self.keys) >= self._most:
-            return f"the game is past the limit of {self._most:,} states; raise --max-states"
-        if self.halted:
-            return (
-                f"the steps have more outcomes than the limit of {self._most:,} states allows; "
-                "draw a sum at once with dice(n, sides), or raise --max-states"
-            )
-        return None
+        states, memory = f"the limit of {self.store.most_states:,} states", f"{self.store.most_bytes // MIB:,} MiB"
+        reasons = {
+            PAST_STATES: f"the game is past {states}; raise --max-states",
+            PAST_STEPS: f"the steps have more outcomes than {states} allows; "
+            "draw a sum at once with dice(n, sides), or raise --max-states",
+            PAST_MEMORY: f"after {counted(self.count, 'state')} the game is past the limit of {memory}; "
+            "raise --max-memory",
+            _TOO_DEEP: TOO_LONG,
+        }
+        return self.unlisted or reasons.get(self.halted)
 
-    def _spend(self, steps: int) -> None:
-        self._steps_left -= steps
-        if self._steps_left < 0:
-            raise _Halt
-        if self._steps_left % _PROGRESS_STEPS < steps:
-            self.subject.inquiry.progress(counted(len(self.keys), "state"))
+    def explore(self, until: int = 2**62) -> None:
+        """Go on until every state is found, a limit or an alarm halts it, or there are `until` states."""
+        self._within_memory(lambda: self._explore(until))
 
-    def _leaf(self, key: Hashable) -> int:
-        self._spend(1)
-        number = self._numbers.get(key)
-        if (number is None and len(self.keys) >= self._most) or (self.stepper.unlisted and not self.partial):
-            raise _Halt
-        if number is None:
-            number = self._numbers[key] = len(self.keys)
-            self.keys.append(key)
-            self.parents.append(self._from)
-        return number
+    def probe(self, sides: Sides, roots: Iterable[int]) -> None:
+        """Explore what bears on the odds of the goal from these nodes."""
+        self.is_probed, path = True, probing.Path(sides=sides)
+        path.make_room()
+        for root in roots:
+            if not self.diagram.status[root]:
+                probing.enter(path, self.diagram, root)
+            while path.length and not self.halted:
+                if path.length == path.room:
+                    path.make_room()
+                self._within_memory(lambda: self._walk(path))
+            probing.abandon(path, self.diagram)
 
-    def expand(self, number: int) -> None:
-        """Find the tree of a state's step. The limits may halt it."""
-        self._from = number
+    def _within_memory(self, action: Callable[[], None]) -> None:
         try:
-            self.trees[number] = self.stepper.tree(START if number == ROOT else self.keys[number], self._leaf)
-        except _Halt:
-            self.halted = True
-        except Trouble:
-            self.crash_after(number, lambda result: isinstance(result, FAULTS))
+            action()
+        except MemoryError:
+            self.halted = PAST_MEMORY
 
-    def walk(self, stops: Callable[[int], bool] = lambda _: False) -> Iterator[int]:
-        """ROOT, then each state, each after its step (if it takes one) has been expanded."""
-        self.expand(ROOT)
-        yield ROOT
-        for number, _ in enumerate(self.keys):
-            if self._over(number):
-                self.ended.add(number)
-            if not stops(number) and number not in self.ended and not self.halted:
-                self.expand(number)
-            yield number
+    def report_progress(self) -> None:
+        self.subject.inquiry.progress(counted(self.count, "state"))
 
-    def test(self, condition: Callable[..., Any], discarded: Any = ModelError) -> Callable[[int], Any]:
-        """A condition on a state's number. A failed `assume` in it gives `discarded`, or by default an error."""
-        of_key = self.stepper.test(condition)
-        return lambda number: self.guarded(lambda: of_key(self.keys[number]), number, discarded)
+    def halt(self, reason: int) -> None:
+        """Stop, and deal with the alarm if that is why."""
+        self.halted = reason
+        if reason != ALARM:
+            return
+        if self.has_met(MET_ANY & self.plan.refuses):
+            raise no_odds(self.subject.lineup)
+        if self.has_met(MET_CHOICE & self.plan.refuses):
+            raise open_decision()
+        if self.watch.invariant and self.has_met(MARKED) and (way := self.way_to(self.labelled(MARKED)[0])):
+            self.broken = self.trace_along(way)
 
-    def guarded(
-        self, action: Callable[[], T], number: int, discarded: Any = ModelError, then: Sequence[int] = ()
-    ) -> Any:
-        """Users' code, run on the state of this number or on the step to `then`. If it raises, that is a crash."""
-        try:
-            return action()
-        except Discarded:
-            if discarded is not ModelError:
-                return discarded
-            fault: BaseException = no_assume()
-        except FAULTS as raised:
-            fault = raised
-        trace = self.trace_along([*self.way_to(number), *then])
-        trace.fault = trace.fault or fault
-        raise crash_of(trace, "exhaustive", shortest=True)
-
-    def state(self, number: int) -> Any:
-        return self.stepper.state(self.keys[number])
-
-    def way_to(self, number: int) -> list[int]:
-        way = []
-        while number != ROOT:
-            way.append(number)
-            number = self.parents[number]
+    def way_to(self, number: int) -> list[int] | None:
+        """None if it is too long to show, and then the space has a gap."""
+        if self.store.depths[number] > LONGEST_SHOWN:
+            self.halted = _TOO_DEEP
+            return None
+        way, parents = [], self.store.parents
+        while number:
+            way.append(int(number))
+            number = parents[number]
         return way[::-1]
 
-    def _script(self, way: list[int]) -> tuple[list[list[Any]], Any]:
-        """Draws that lead through these states in CPython, and the last state."""
-        script, state = [], START
-        for number in way:
-            for drawn, result in self.stepper.branches(state):
-                if isinstance(result, tuple) and self.stepper.key_of(*result) == self.keys[number]:
-                    script.append(free_values(drawn))
-                    state = result[0]
-                    break
-            else:
-                raise Disagreement(f"a second run in CPython does not reach {self.state(number)}")
-        return script, state
+    def trace_along(self, way: Sequence[int], *then: list[Any]) -> Trace:
+        """The run in CPython, through these states and then a step with the given draws."""
+        return replay(self.subject.lineup, self.constants, [*self.script(way), *then], self.watch.judge)
 
-    def trace_along(self, way: list[int], judge: Judge = lambda _: None) -> Trace:
-        return replay(self.subject.lineup, self.stepper.constants, self._script(way)[0], judge)
-
-    def crash_after(self, number: int, is_wanted: Callable[[Any], bool]) -> NoReturn:
-        """Raise the crash of the first branch of this state's step that is wanted."""
-        script, state = self._script(self.way_to(number))
-        left = self._most * STEPS_A_STATE
-        for drawn, result in self.stepper.branches(state):
-            if is_wanted(result):
-                trace = replay(self.subject.lineup, self.stepper.constants, [*script, free_values(drawn)])
-                trace.fault = trace.fault or no_assume().with_traceback(result.__traceback__)
-                raise crash_of(trace, "exhaustive", shortest=True)
-            if isinstance(result, TooManyDraws) or (left := left - cost_of(drawn)) < 0:
-                break
-        if isinstance(self.stepper, CompiledStepper):
-            raise _NotCovered
-        raise Disagreement("a step that raised once does not raise again")
-
-
-def no_assume() -> ModelError:
-    return ModelError(
-        "An assume() fails here, so the odds and the options of this game are not defined. "
-        "Use an `if`, or draw only from the values that are allowed."
-    )
-
-
-def explored(
-    subject: Subject,
-    constants: dict[str, Any],
-    solve: Callable[[Space], T],
-    of_state: Sequence[Callable[..., Any]] = (),
-    of_step: Sequence[Callable[..., Any]] = (),
-) -> T:
-    """`solve` of the game's space: on the compiled rules if they and the conditions compile, else in CPython."""
-    outcomes = [subject.compiled(condition) for condition in (subject.lineup.game.over, *of_state)]
-    outcomes += [subject.compiled(condition, of_step=True) for condition in of_step]
-    cache = subject.inquiry.cache
-    if (system := subject.system()) and all(outcome and not outcome.trouble.cuts for outcome in outcomes):
+    def guarded(self, action: Callable[[], T], number: int, *then: list[Any]) -> T | None:
+        """Users' code, run on a state or on the step after it. If it raises, that is a crash."""
         try:
-            if (Code, subject) not in cache:
-                cache[Code, subject] = None
-                cache[Code, subject] = Code(system)
-            if cache[Code, subject]:
-                return solve(Space(CompiledStepper(subject, constants, cache[Code, subject])))
-        except Unsupported:
-            pass
-        except _NotCovered:
-            cache[Code, subject] = None
-            for _, reason in (*system.start.trouble.cuts, *system.step.trouble.cuts):
-                subject.inquiry.note_uncompiled(reason)
-    return solve(Space(Stepper(subject, constants)))
+            return action()
+        except Discarded as discarded:
+            fault: BaseException = no_assume(discarded)
+        except FAULTS as raised:
+            fault = raised
+        if (way := self.way_to(number)) is None:
+            return None
+        trace = self.trace_along(way, *then)
+        trace.fault = trace.fault or fault
+        self.crash(trace)
+
+    def stumble(self, number: int, draws: list[Any]) -> bool:
+        """Deal with a step that went wrong after this state, and say whether it does so in CPython."""
+        if (way := self.way_to(number)) is None:
+            return True
+        trace = self.trace_along(way, draws)
+        if trace.end == "discarded" and self.plan.refuses & MET_DISCARD:
+            trace.fault = no_assume(trace.discarded)
+        if trace.fault:
+            self.crash(trace)
+        if trace.failed:
+            self.broken, self.halted = trace, ALARM
+        return trace.failed
+
+    def crash(self, trace: Trace) -> NoReturn:
+        is_roundabout = self.is_probed and trace.failed
+        raise crash_of(shrunk(trace, self.watch.judge) if is_roundabout else trace, "exhaustive", not self.is_probed)

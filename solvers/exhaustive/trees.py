@@ -5,9 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple, TypeAlias
 
+from . import diagram
+
 # Leaves are the numbers of states, or one of these.
-DISCARDED = -2  # an `assume` failed
-UNLISTED = -3  # stands for the outcomes that could not be listed
+DISCARDED, UNLISTED = -diagram.DISCARDED, -diagram.UNLISTED
 
 
 class Fork(NamedTuple):

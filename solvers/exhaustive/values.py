@@ -1,103 +1,132 @@
-"""Exact figures of a game without cycles, worked back from its ends."""
+"""The value of a measure on an explored game: certain bounds first, and then the exact fraction if it is within reach.
 
-from collections.abc import Callable
+Every measure is put as the same problem, with values from 0 up. One side, the seeker, gains nothing from a run that
+never ends: for a probability that is whoever pushes it up, and for a length whoever pushes it down. The scores of a
+mean are scaled to lie from 0 to 1, with the player who pushes it as the seeker.
+"""
+
+import math
+from collections.abc import Sequence
 from fractions import Fraction
-from typing import Any
+
+import numpy as np
 
 from ...language.claims import Measure
-from ...language.errors import Discarded, ModelError
-from ...language.exact import exact
-from ..faults import Misplaced, place_of
-from .space import ROOT, Space
-from .trees import DISCARDED, Tree, leaves
+from ..inquiry import NoFigure
+from ..native.games import Watch
+from ..native.writing import OVER
+from ..options import CPYTHON_STATES
+from ..results import Estimate
+from .bounds import Effort, work_back
+from .diagram import AVERAGE, DOWN, END, NEVER, ROOT, SURE, UP, Sides
+from .equations import Exact
+from .exact import ExactSolver
+from .scores import scores_of
+from .space import FEW_STATES, Plan, Space
+from .store import MET_ANY, MET_CHOICE, MET_DISCARD
+from .views import View, view_of
 
-Exact = int | Fraction
-
-
-class NoFigure(Exception):
-    """The figure cannot be worked out. The message says why."""
-
-
-def walk_to(space: Space, goal: Callable[[int], bool], odds: bool) -> set[int]:
-    """Explore as far as the goal, and give the states that meet it."""
-    reached = set()
-
-    def stops(number: int) -> bool:
-        if goal(number):
-            reached.add(number)
-        return number in reached
-
-    for number in space.walk(stops):
-        if odds and "any" in space.stepper.met:
-            raise ModelError(
-                f"{type(space.subject.lineup.game).__name__} uses play.any, which has no odds. "
-                "To ask for a figure, draw with play.roll or play.chance, or decide with play.choose."
-            )
-        if "discard" in space.stepper.met and DISCARDED in leaves(space.trees.get(number, 0)):
-            space.crash_after(number, lambda result: isinstance(result, Discarded))
-        if space.halted and odds:
-            break
-    return reached
+_QUICK_SWEEPS, _PATIENT_SWEEPS = 2000, 2_000_000  # of one cycle
+_VISITS = 2_000_000_000  # of nodes in cycles
+_EXACT_WORK, _INSISTING = 4_000_000, 10
+_BARRED = -1.0  # the value, for a mean, of a node from which the game may never end
 
 
-def measured(space: Space, measure: Measure) -> tuple[Exact, set[int]]:
-    """The measure's value, and the states at which the goal stopped the exploration."""
-    function = measure.function
-    goal = space.test(function) if function and measure.kind == "probability" else lambda _: False
-    reached = walk_to(space, goal, odds=True)
-    if measure.push is None and "choose" in space.stepper.met:
-        raise ModelError(
-            f"A decision is still open, so {measure.kind}() depends on how it is made. "
-            "Add .max() or .min(), or hand the decision to a policy with .playing(...)."
-        )
-    if space.gap:
-        raise NoFigure(space.gap)
-    values: dict[int, Exact] = {k: int(k in reached) for k in space.ended | reached}
-    if function and measure.kind == "mean":
-        values = {k: space.guarded(lambda: _score(function, space.state(k)), k) for k in sorted(space.ended)}  # noqa: B023
-    for number in _ends_first(space, values):
-        value = _value(space.trees[number], values, measure)
-        values[number] = value + 1 if measure.kind == "length" and number != ROOT else value
-    return values[ROOT], reached
+def plan_for(measure: Measure) -> Plan:
+    watch = Watch(goal=measure.function if measure.kind == "probability" else None)
+    return Plan(watch, refuses=MET_ANY | MET_DISCARD | (0 if measure.push else MET_CHOICE))
 
 
-def _score(function: Callable[..., Any], state: Any) -> Exact:
-    score = exact(function(state), False)
-    if not isinstance(score, int | Fraction):
-        raise Misplaced(f"mean() needs a function that gives a number, but it gave {score!r}.", place_of(function))
-    return score + 0
+class Valuation:
+    def __init__(self, space: Space, measure: Measure) -> None:
+        self.space, self.measure = space, measure
+        mine = DOWN if measure.push == "min" and measure.kind != "mean" else UP
+        self.sides = Sides(by=measure.by, mine=mine, theirs=UP + DOWN - mine, luck=AVERAGE)
+        self.counts_steps = measure.kind == "length"
+        self.seeker, self.top = (DOWN, math.inf) if self.counts_steps else (UP, 1.0)
+        self.offset, self.scale = Fraction(0), Fraction(1)
+        self.scores: list[Fraction] = []
+        self._explore()
+        if measure.kind == "mean":
+            self._score_ends()
 
-
-def _ends_first(space: Space, known: dict[int, Exact]) -> list[int]:
-    """The other states, each after all that can follow it."""
-    order, done, open_ = [], set(known), {ROOT}
-    stack = [(ROOT, leaves(space.trees[ROOT]))]
-    while stack:
-        number, following = stack[-1]
-        for k in following:
-            if k not in done:
-                if k in open_:
-                    raise NoFigure("the game can return to an earlier state, and such odds are not worked out yet")
-                open_.add(k)
-                stack.append((k, leaves(space.trees[k])))
-                break
+    def _explore(self) -> None:
+        space = self.space
+        space.explore(FEW_STATES)
+        can_cut = self.measure.kind == "probability" and space.has_met(MET_CHOICE) and not space.is_complete
+        if can_cut and space.subject.inquiry.options.reductions:
+            space.probe(self.sides, [ROOT])
         else:
-            stack.pop()
-            done.add(number)
-            order.append(number)
-    return order
+            space.explore()
+        if space.gap:
+            raise NoFigure(space.gap, can_sample=not space.has_met(MET_CHOICE))
 
+    def _score_ends(self) -> None:
+        assert self.measure.function is not None
+        states = self.space.labelled(OVER).astype(np.int32)
+        scores, self.score_index = scores_of(self.space, self.measure.function, states)
+        self.ends = self.space.store.nodes[states]
+        worst, best = sorted((min(scores, default=0), max(scores, default=0)), reverse=self.measure.push == "min")
+        self.offset, self.scale = Fraction(worst), Fraction(best - worst or 1)
+        self.scores = [(score - self.offset) / self.scale for score in scores]
 
-def _value(tree: Tree, values: dict[int, Exact], measure: Measure) -> Exact:
-    if isinstance(tree, int):
-        return values[tree]
-    parts = [values[child] if isinstance(child, int) else _value(child, values, measure) for child in tree.children]
-    if tree.kind == "choose":
-        return max(parts) if (tree.by == measure.by) == (measure.push == "max") else min(parts)
-    top, bottom = 0, 1
-    for part, weight in zip(parts, tree.weights, strict=True):
-        den = part.denominator
-        if bottom % den:
-            top, bottom = top * den, bottom * den
-        top += weight * part.numerator * (bottom // den)
-    return Fraction(top, bottom * sum(tree.weights)) if top else 0
+    def bounded(self, roots: Sequence[int], sweeps: int = _QUICK_SWEEPS) -> tuple[View, bool]:
+        """A view with bounds on all that the roots lead to, and whether more sweeps would narrow them."""
+        view = self._settled()
+        view.prune()
+        if view.sort(roots):
+            self._settle_certainties(view)
+            view.prune()
+            view.sort(roots)
+        effort = Effort(sweeps=sweeps, work=_VISITS, counts_steps=self.counts_steps)
+        work_back(view, effort, self.top)
+        return view, bool(effort.is_short) and effort.work > 0
+
+    def _settled(self) -> View:
+        diagram = self.space.diagram
+        view, status = view_of(diagram, self.sides, self.top), diagram.status[: diagram.count]
+        view.settle(status == NEVER, 0)
+        view.settle(status == SURE, 1)
+        if self.space.is_probed:
+            view.role[status == 0] = 0
+        if self.scores:
+            nearest = np.array([float(score) for score in self.scores])
+            is_exact = np.array([score in (0, 1) for score in self.scores])
+            for bounds, outward in ((view.low, 0), (view.high, 1)):
+                bounds[self.ends] = np.where(is_exact, nearest, np.nextafter(nearest, outward))[self.score_index]
+        return view
+
+    def _settle_certainties(self, view: View) -> None:
+        """Settle what the shape of the game decides, which iterating would only come ever closer to."""
+        diagram, unsettled = view.diagram, view.role != 0
+        if self.measure.kind == "probability":
+            possible, certain = view.chances(diagram.status[: view.count] == SURE, self.seeker)
+            view.settle(unsettled & ~possible, 0)
+            view.settle(certain, 1)
+        else:
+            ending = view.chances(diagram.kind[: view.count] == END, self.seeker)[1]
+            view.settle(~ending, math.inf if self.counts_steps else _BARRED)
+
+    def estimate(self, insist: bool) -> Estimate:
+        """With `insist`, far more work goes into an exact value."""
+        self.space.subject.inquiry.progress("solving")
+        self.view, is_short = self.bounded([ROOT])
+        if self.view.high[ROOT] == _BARRED:
+            raise NoFigure("the game may never end, so it has no mean at its end; ends() shows how")
+        if self.view.low[ROOT] == math.inf:
+            return Estimate(math.inf, math.inf)
+        is_small = self.space.count <= CPYTHON_STATES and not (self.view.closes > 1).any()
+        solver = ExactSolver(self.space, self.view, self.seeker, int(self.counts_steps), self._exactly_settled)
+        if (value := solver.value(_EXACT_WORK * (_INSISTING if insist or is_small else 1))) is not None:
+            return Estimate(*[self.offset + self.scale * value] * 2)
+        if is_short:
+            self.view, _ = self.bounded([ROOT], _PATIENT_SWEEPS)
+        ends = (self.view.low[ROOT].item(), self.view.high[ROOT].item())
+        return Estimate(*sorted(end if end == math.inf else self.offset + self.scale * Fraction(end) for end in ends))
+
+    def _exactly_settled(self, node: int) -> Exact:
+        low = self.view.low[node].item()
+        if low == self.view.high[node]:
+            return int(low) if low.is_integer() else Fraction(low)
+        score: Fraction = self.scores[self.score_index[np.searchsorted(self.ends, np.int32(node))]]
+        return score

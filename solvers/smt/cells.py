@@ -76,8 +76,7 @@ class Cover(Generic[T]):
             if k == (MOST_CELLS if all(sizes) else _TRIED_BLINDLY):
                 break
             constants = dict(zip(self.domains, values, strict=True))
-            cell = Cell({label: [plain(value)] for label, value in constants.items()}, plain_by_name(constants))
-            yield Region(constants, self.solve(constants)[0], cell, constants.__eq__)
+            yield Region(constants, self.solve(constants)[0], single_cell(constants), constants.__eq__)
         else:
             if all(sizes):
                 self.gap = None
@@ -123,6 +122,10 @@ class Cover(Generic[T]):
         values = {label: concrete(pick.value, Evaluator(point)) for label, pick in picks.items()}
         listed = {label: domain for label, domain in self.domains.items() if isinstance(domain, OneOf)}
         return values | {label: as_offered(values[label], domain.values) for label, domain in listed.items()}
+
+
+def single_cell(constants: dict[str, Any]) -> Cell:
+    return Cell({label: [plain(value)] for label, value in constants.items()}, plain_by_name(constants))
 
 
 def _test(picks: dict[str, Pick], alike: Truth) -> Callable[[dict[str, Any]], bool]:
@@ -176,3 +179,9 @@ def _shown(pick: Pick, domain: Domain[Any], span: Interval) -> Interval | list[P
         return Interval(low, high, low is not None, high is not None)
     positions = range(int(span.low or 0), int(span.high or 0) + 1)
     return [plain(concrete(pick.value, Evaluator({pick.variables[0]: k}))) for k in positions]
+
+
+def position_of(cell: Cell) -> list[Any]:
+    """For sorting."""
+    spans = (span for span in cell.ranges.values() if isinstance(span, Interval))
+    return [(span.low is not None, span.low or 0, not span.low_included) for span in spans]

@@ -1,0 +1,109 @@
+"""A hash table that numbers keys, each a few 64-bit words, from 1 up in the order that they come."""
+
+import numpy as np
+
+from ..native.blocks import Block, Indexes, Words
+from ..native.kernels import inline, kernel, prefetch
+
+_AHEAD = 12  # keys, whose slots are fetched while this one is dealt with
+
+
+class Table(Block):
+    keys: Words
+    slots: Indexes  # a key's number, or 0
+    mask: int
+    width: int
+    count: int  # the next number
+    room: int
+
+    def make_room(self, room: int) -> None:
+        self.room = room
+        self.lengthen(room * self.width, "keys")
+        self.reindex()
+
+    def reindex(self) -> None:
+        self.mask = (1 << (2 * self.room - 1).bit_length()) - 1
+        self.slots = np.zeros(self.mask + 1, np.int32)
+        _index_all(self)
+
+    def rows(self) -> Words:
+        return self.keys[self.width : self.count * self.width].reshape(-1, self.width)
+
+
+def table_for(width: int, room: int) -> Table:
+    table = Table(width=width, count=1)
+    table.make_room(room)
+    return table
+
+
+@inline
+def mixed(digest: int, word: int) -> int:
+    digest = (digest ^ word) * 0x9E3779B97F4A7C15
+    return (digest ^ (digest >> 29)) * 0xBF58476D1CE4E5B9
+
+
+@inline
+def _home(table: Table, keys: Words, at: int) -> int:
+    digest = 0
+    for k in range(at, at + table.width):
+        digest = mixed(digest, keys[k])
+    return (digest >> 32) & table.mask
+
+
+@inline
+def look_ahead(table: Table, keys: Words, number: int, count: int) -> None:
+    if number + _AHEAD < count:
+        prefetch(table.slots, _home(table, keys, (number + _AHEAD) * table.width))
+
+
+@inline
+def _slot_of(table: Table, keys: Words, at: int) -> int:
+    """The slot that has the key at `keys[at:]`, or else the empty one where it belongs."""
+    slot, width = _home(table, keys, at), table.width
+    while table.slots[slot]:
+        there, k = table.slots[slot] * width, 0
+        while k < width and table.keys[there + k] == keys[at + k]:
+            k += 1
+        if k == width:
+            break
+        slot = (slot + 1) & table.mask
+    return slot
+
+
+@kernel
+def look_up(table: Table, keys: Words, at: int) -> int:
+    """A key's number, or 0."""
+    return int(table.slots[_slot_of(table, keys, at)])
+
+
+@inline
+def intern(table: Table, keys: Words, at: int) -> int:
+    """A key's number. The table must have room for one more."""
+    slot = _slot_of(table, keys, at)
+    if not table.slots[slot]:
+        for k in range(table.width):
+            table.keys[table.count * table.width + k] = keys[at + k]
+        table.slots[slot] = table.count
+        table.count += 1
+    return int(table.slots[slot])
+
+
+@inline
+def empty(table: Table) -> None:
+    """Take every key out, in a time that follows their count and not the table's size."""
+    for number in range(1, table.count):
+        slot = _home(table, table.keys, number * table.width)
+        while table.slots[slot]:
+            table.slots[slot] = 0
+            slot = (slot + 1) & table.mask
+    table.count = 1
+
+
+@kernel
+def _index_all(table: Table) -> None:
+    for number in range(1, table.count):
+        look_ahead(table, table.keys, number, table.count)
+        slot = _home(table, table.keys, number * table.width)
+        while table.slots[slot]:
+            slot = (slot + 1) & table.mask
+        table.slots[slot] = number

@@ -1,0 +1,183 @@
+"""Working out one measure: over every state if the game fits the limits, and else from a sample."""
+
+import math
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+from itertools import product
+from typing import Any
+
+from ..language.claims import Lineup, Measure
+from ..language.errors import ModelError
+from ..language.settings import spelling
+from .exhaustive.advice import advice
+from .exhaustive.exploring import explored
+from .exhaustive.space import Space
+from .exhaustive.store import MET_CHOICE
+from .exhaustive.values import Valuation, plan_for
+from .inquiry import Disagreement, Inquiry, NoFigure, counted
+from .invariants import look_for_crashes, show_cells
+from .observations import Observation, observed
+from .results import Cell, Estimate, FigureValue, Situation
+from .sampling.confidence import RISK
+from .sampling.estimates import LONGEST_GAME, Sampler
+from .smt.cells import Cover, Region, position_of, single_cell
+from .subject import Subject, subject_of
+from .telling import name_of
+
+MOST_SAMPLED_VALUES = 50  # of open constants
+
+
+@dataclass(frozen=True)
+class Wish:
+    """`risk` is this measure's share of that of being wrong by sampling."""
+
+    risk: Fraction = RISK
+    insists: bool = False  # on an exact value, at far more cost
+    is_a_question: bool = False  # from `odds`, which is not fuzzed first, and comes with advice
+
+
+@dataclass
+class Worked:
+    figure: FigureValue
+    cells: list[Cell]
+    situations: list[Situation] = field(default_factory=list)
+
+
+def measure_name(measure: Measure) -> str:
+    what = f"{measure.kind} of {name_of(measure.function)}" if measure.function else "mean length"
+    answering = (
+        a
+        for a in measure.lineup.assignments
+        if not any(a.policy in b.policy.companions for b in measure.lineup.assignments)
+    )
+    policies = [
+        a.policy.name + (f"({', '.join(f'{n}={spelling(v)}' for n, v in a.fixed.items())})" if a.fixed else "")
+        for a in answering
+    ]
+    pushed = {"max": "highest ", "min": "lowest ", None: ""}[measure.push]
+    return f"{pushed}{what}{' under ' * bool(policies)}{' and '.join(policies)}"
+
+
+def work_out(measure: Measure, inquiry: Inquiry, wish: Wish) -> Worked:
+    """A measure's value, and that of each cell if a constant is open. Raises `NoFigure` if it cannot."""
+    lineup = measure.lineup
+    subject = subject_of(lineup, inquiry)
+    inquiry.survey.add(measure.function)
+    subject.note_if_absent(measure.by)
+    if lineup.open and measure.push is None:
+        raise ModelError(
+            f"The constant {', '.join(lineup.open)} is still open, so {measure.kind}() depends on it. "
+            "Add .max() or .min(), or give it a value in .playing(...)."
+        )
+    goal = measure.function if measure.kind == "probability" else None
+    observations = [] if wish.is_a_question or wish.insists else observed(subject, inquiry, goal)
+    if not inquiry.uses("exhaustive"):
+        raise NoFigure("a figure needs the exhaustive engine; leave out --engine")
+    if inquiry.options.sample:
+        return _sampled(measure, subject, wish)
+    try:
+        return _covered(measure, subject, wish, observations)
+    except NoFigure as gap:
+        if not gap.can_sample or inquiry.options.engine != "auto":
+            raise
+        why = str(gap)
+    try:
+        worked = _sampled(measure, subject, wish)
+    except NoFigure as gap:
+        raise NoFigure(f"{why}. It could not be sampled either: {gap}") from None
+    inquiry.note(f"The {worked.figure.name} was sampled, because {why}.")
+    return worked
+
+
+def _covered(measure: Measure, subject: Subject, wish: Wish, observations: list[Observation]) -> Worked:
+    lineup, inquiry = measure.lineup, subject.inquiry
+    states, stopped, free = 0, False, False
+    situations: list[Situation] = []
+
+    def value_of(space: Space) -> tuple[Estimate, int]:
+        valuation = Valuation(space, measure)
+        found = valuation.estimate(wish.insists), space.count
+        if wish.is_a_question and space.has_met(MET_CHOICE) and not lineup.open:
+            situations[:] = advice(valuation)
+        return found
+
+    def solve(constants: dict[str, Any]) -> tuple[Estimate, Any]:
+        nonlocal states, stopped, free
+        (value, count), space = explored(subject, constants, plan_for(measure), value_of)
+        states, stopped, free = states + count, stopped or space.stopped_early, free or space.has_met(MET_CHOICE)
+        return value, space.conditions()
+
+    cover = Cover(subject, solve)
+    regions = list(cover)
+    if cover.gap:
+        raise NoFigure(cover.gap)
+    if free:
+        inquiry.note("Free play sees the whole state, including anything that the rules hide from a player.")
+    _compare(regions, observations)
+    if stopped:
+        look_for_crashes(lineup, inquiry)
+    is_exact = all(region.found.exact is not None for region in regions)
+    inquiry.show("exhaustive", f"{'exact' if is_exact else 'certain bounds'} over {{state}}", state=states)
+    show_cells(inquiry, lineup, len(regions))
+    cells = [replace(region.cell, value=region.found) for region in regions]
+    return replace(
+        _best_of(cells, measure if free or lineup.open else replace(measure, push=None)), situations=situations
+    )
+
+
+def _sampled(measure: Measure, subject: Subject, wish: Wish) -> Worked:
+    inquiry, domains = subject.inquiry, measure.lineup.open
+    values = math.prod(domain.size or math.inf for domain in domains.values())
+    if values > MOST_SAMPLED_VALUES:
+        raise NoFigure(f"sampling cannot cover every {', '.join(domains)}; give it a value")
+    sampler, cells = Sampler(subject, measure), []
+    for chosen in product(*domains.values()):
+        constants = dict(zip(domains, chosen, strict=True))
+        sample = sampler.sample(constants)
+        cells.append(replace(single_cell(constants), value=sample.estimate(wish.risk / int(values), 1 - RISK)))
+        inquiry.show("sampling", "{game} at true odds, at 99.9999% confidence", game=sample.games)
+        if sample.unfinished:
+            inquiry.note(
+                f"{counted(sample.unfinished, 'sampled game')} had not ended after {LONGEST_GAME:,} steps. "
+                "The interval allows for either outcome."
+            )
+        if sample.games < (inquiry.options.sample or 0):
+            inquiry.note(f"The games are so long that sampling stopped after {sample.games:,}.")
+        if not sample.is_rigorous:
+            inquiry.note(
+                "A sampled mean with no known limits can miss a rare and extreme outcome, so it refutes nothing."
+            )
+    return _best_of(cells, measure if domains else replace(measure, push=None))
+
+
+def _best_of(cells: list[Cell], measure: Measure) -> Worked:
+    """The figure, with each cell that may reach it."""
+    cells.sort(key=position_of)
+    values = [cell.value for cell in cells if cell.value]
+    pick = max if _constants_push_up(measure) else min
+    value = replace(
+        pick(values, key=lambda each: each.sampled or 0),
+        low=pick(each.low for each in values),
+        high=pick(each.high for each in values),
+    )
+    cells = cells if measure.lineup.open else []
+    best = [cell for cell in cells if cell.value and cell.value.low <= value.high and value.low <= cell.value.high]
+    return Worked(FigureValue(measure_name(measure), value, measure.kind == "probability", best), cells)
+
+
+def _constants_push_up(measure: Measure) -> bool:
+    """The player that a policy was handed to picks its constants. Without `by`, whoever asks does."""
+    lineup: Lineup = measure.lineup
+    sides = {a.by in (None, measure.by) for a, labels in lineup.labels.items() if labels}
+    if len(sides) > 1:
+        raise NoFigure("constants are open for players on both sides; give those of one side a value")
+    return (measure.push == "max") == (sides != {False})
+
+
+def _compare(regions: list[Region[Estimate]], observations: list[Observation]) -> None:
+    for seen in observations:
+        values = [region.found for region in regions if region.contains(seen.trace.constants)]
+        if not values:
+            raise Disagreement("fuzzing drew a constant that is in none of the cells")
+        if not seen.was_up_to(None) and values[0].exact == (0 if seen.reached else 1):
+            raise Disagreement("fuzzing found a run whose probability was worked out to be 0")

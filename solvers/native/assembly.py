@@ -1,0 +1,133 @@
+"""Writing one function in LLVM's assembly language, and turning it into machine code."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from itertools import count
+from threading import Lock
+from typing import Any
+
+import llvmlite.binding as llvm
+
+_QUICK_PAST = 6000  # lines; a longer function is compiled without optimising, which would take seconds
+_INTRINSIC = re.compile(r"call (\{[^}]*\}|\w+) (@llvm[\w.]+)\(([^)]*)\)")
+_lock = Lock()
+
+
+class Assembly:
+    """A function's body. Values are named by text, and a variable is a `cell` that LLVM turns into a register."""
+
+    def __init__(self) -> None:
+        self.cells: list[str] = []
+        self.lines: list[str] = []
+        self.tables: list[str] = []
+        self._names = count()
+
+    def name(self) -> str:
+        return f"n{next(self._names)}"
+
+    def do(self, instruction: str) -> None:
+        self.lines.append(instruction)
+
+    def value(self, instruction: str) -> str:
+        self.do(f"%{(name := self.name())} = {instruction}")
+        return f"%{name}"
+
+    def cell(self, kind: str = "i64") -> str:
+        self.cells.append(f"%{(name := self.name())} = alloca {kind}")
+        return f"%{name}"
+
+    def table(self, numbers: list[int]) -> str:
+        items = ", ".join(f"i64 {number}" for number in numbers)
+        self.tables.append(f"@{(name := self.name())} = private constant [{len(numbers)} x i64] [{items}]")
+        return f"@{name}"
+
+    def item(self, array: str, index: str | int, kind: str = "i64") -> str:
+        return self.value(f"getelementptr {kind}, ptr {array}, i64 {index}")
+
+    def load(self, array: str, index: str | int = 0) -> str:
+        return self.value(f"load i64, ptr {self.item(array, index) if index else array}")
+
+    def store(self, value: str | int, array: str, index: str | int = 0) -> None:
+        self.do(f"store i64 {value}, ptr {self.item(array, index) if index else array}")
+
+    def call(self, address: str | int, *arguments: str, kind: str = "i64") -> str:
+        """Call the code at an address. Each argument comes with its type."""
+        return self.value(f"call {kind} {self.value(f'inttoptr i64 {address} to ptr')}({', '.join(arguments)})")
+
+    def block(self, label: str) -> None:
+        self.do(f"{label}:")
+
+    def jump(self, label: str, then: str | None = None) -> None:
+        """What is written next goes in the block `then`, or in one that is never reached."""
+        self.do(f"br label %{label}")
+        self.block(then or self.name())
+
+    def branch(self, condition: str, yes: str, no: str) -> None:
+        """What is written next goes in the block `yes`."""
+        self.do(f"br i1 {condition}, label %{yes}, label %{no}")
+        self.block(yes)
+
+    def give(self, value: str | int, kind: str = "i64") -> None:
+        self.do(f"ret {kind} {value}")
+        self.block(self.name())
+
+    @contextmanager
+    def when(self, condition: str) -> Iterator[None]:
+        after = self.name()
+        self.branch(condition, self.name(), after)
+        yield
+        self.jump(after, after)
+
+    def give_if(self, condition: str, value: str | int) -> None:
+        if condition != "false":
+            with self.when(condition):
+                self.give(value)
+
+    @contextmanager
+    def each(self, first: str, last: str) -> Iterator[str]:
+        """A loop from `first` to `last`, which must not be less."""
+        counter, top, after = self.cell(), self.name(), self.name()
+        self.store(first, counter)
+        self.jump(top, top)
+        yield (current := self.load(counter))
+        self.store(self.value(f"add i64 {current}, 1"), counter)
+        self.do(f"br i1 {self.value(f'icmp slt i64 {current}, {last}')}, label %{top}, label %{after}")
+        self.block(after)
+
+    def compiled(self, parameters: str, kind: str = "i64") -> "Compiled":
+        body = "\n".join((*self.cells, *self.lines))
+        declared = {
+            f"declare {result} {name}({', '.join(argument.split()[0] for argument in arguments.split(', '))})"
+            for result, name, arguments in _INTRINSIC.findall(body)
+        }
+        function = f"define {kind} @f({parameters}) nounwind {{\n{body}\nunreachable\n}}"
+        return Compiled("\n".join((*sorted(declared), *self.tables, function)), len(self.lines) <= _QUICK_PAST)
+
+
+@cache
+def _host() -> tuple[Any, dict[str, str]]:
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    features = {"cpu": llvm.get_host_cpu_name(), "features": llvm.get_host_cpu_features().flatten()}
+    return llvm.Target.from_triple(llvm.get_process_triple()), features
+
+
+class Compiled:
+    """Machine code, which stays at its `address` for as long as this object lives."""
+
+    def __init__(self, text: str, optimised: bool) -> None:
+        with _lock:
+            target, features = _host()
+            machine = target.create_target_machine(opt=int(optimised), jit=True, **features)
+            module = llvm.parse_assembly(text)
+            module.triple, module.data_layout = machine.triple, str(machine.target_data)
+            module.verify()
+            passes = llvm.create_new_module_pass_manager()
+            passes.add_sroa_pass()
+            passes.add_simplify_cfg_pass()
+            passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
+            self._engine = llvm.create_mcjit_compiler(module, machine)
+            self._engine.finalize_object()
+            self.address: int = self._engine.get_function_address("f")

@@ -1,0 +1,52 @@
+"""From what a sample showed to an interval that holds the truth, except with a stated risk."""
+
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+from statistics import NormalDist
+
+RISK = Fraction(1, 10**6)
+_FEWEST_FOR_A_BELL = 30
+
+
+def _divergence(seen: float, true: float) -> float:
+    return sum(a * math.log(a / b) for a, b in ((seen, true), (1 - seen, 1 - true)) if a)
+
+
+def highest_share(seen: Fraction, games: int, risk: Fraction) -> Fraction:
+    """The Chernoff bound on the mean of a number from 0 to 1. It holds for any sample size, and any such number."""
+    inside, outside = float(seen), 1.0
+    while inside < (middle := (inside + outside) / 2) < outside:
+        is_too_far = games * _divergence(float(seen), middle) > -math.log(risk)
+        inside, outside = (inside, middle) if is_too_far else (middle, outside)
+    return Fraction(outside)
+
+
+def lowest_share(seen: Fraction, games: int, risk: Fraction) -> Fraction:
+    return 1 - highest_share(1 - seen, games, risk)
+
+
+@dataclass
+class Tally:
+    """Of the games that finished."""
+
+    games: int = 0
+    total: Fraction = Fraction(0)
+    squares: Fraction = Fraction(0)
+
+    def add(self, value: Fraction | int, times: int = 1) -> None:
+        self.games += times
+        self.total += value * times
+        self.squares += value * value * times
+
+    @property
+    def mean(self) -> Fraction:
+        return self.total / self.games
+
+    def bell_margin(self, risk: Fraction) -> Fraction | None:
+        """How far the true mean is likely to be, if the sample's own spread is a fair guide."""
+        if self.games < _FEWEST_FOR_A_BELL:
+            return None
+        variance = (self.squares - self.total * self.mean) / (self.games - 1) / self.games
+        spread = Fraction(math.isqrt(math.ceil(variance * 2**128)) + 1, 2**64)
+        return spread * Fraction(-NormalDist().inv_cdf(float(risk)))
