@@ -70,10 +70,13 @@ class _Trial:
             self.inquiry.note(note_on(longest, self.walker))
         return finding
 
-    @cached_property
+    @property
     def economy(self) -> Economy | None:
-        if not self.inquiry.uses("z3"):
-            return None
+        """What Z3 works on, if it is in use and can read the rules."""
+        return self._compiled if self.inquiry.uses("z3") else None
+
+    @cached_property
+    def _compiled(self) -> Economy | None:
         subject = subject_of(self.claim.lineup, self.inquiry)  # Side questions take it over, and its notes with it.
         return economy_of(subject, self.claim.holdings, self.walker.size)
 
@@ -199,7 +202,7 @@ class _Trial:
         if not self.inquiry.uses("exhaustive"):
             return None
         holdings, size = self.claim.holdings, self.walker.size
-        readable = self.economy is not None and self.economy.readable is True
+        readable = self._compiled is not None and self._compiled.readable is True
         # A reduction could leave out the very field that grows.
         finding, aside = self._soundness(
             None if readable else lambda state: bool(read(holdings, state, size)),
