@@ -9,15 +9,11 @@ from typing import Any
 from ..language.claims import Lineup, Measure
 from ..language.errors import ModelError
 from ..language.settings import spelling
-from .exhaustive.advice import advice
-from .exhaustive.exploring import explored
-from .exhaustive.space import Space
-from .exhaustive.store import MET_CHOICE
-from .exhaustive.values import Valuation, plan_for
+from .exhaustive.measuring import Measured, measured
 from .inquiry import Disagreement, Inquiry, NoFigure, counted
 from .invariants import look_for_crashes, show_cells
 from .observations import Observation, observed
-from .results import Cell, Estimate, FigureValue, Situation
+from .results import Cell, FigureValue, Situation
 from .sampling.confidence import RISK
 from .sampling.estimates import LONGEST_GAME, Sampler
 from .smt.cells import Cover, Region, position_of, single_cell
@@ -91,37 +87,31 @@ def work_out(measure: Measure, inquiry: Inquiry, wish: Wish) -> Worked:
 
 def _covered(measure: Measure, subject: Subject, wish: Wish, observations: list[Observation]) -> Worked:
     lineup, inquiry = measure.lineup, subject.inquiry
-    states, stopped, free = 0, False, False
-    situations: list[Situation] = []
 
-    def value_of(space: Space) -> tuple[Estimate, int]:
-        valuation = Valuation(space, measure)
-        found = valuation.estimate(wish.insists), space.count
-        if wish.is_a_question and space.has_met(MET_CHOICE) and not lineup.open:
-            situations[:] = advice(valuation)
-        return found
-
-    def solve(constants: dict[str, Any]) -> tuple[Estimate, Any]:
-        nonlocal states, stopped, free
-        (value, count), space = explored(subject, constants, plan_for(measure), value_of)
-        states, stopped, free = states + count, stopped or space.stopped_early, free or space.has_met(MET_CHOICE)
-        return value, space.conditions()
+    def solve(constants: dict[str, Any]) -> tuple[Measured, Any]:
+        found = measured(subject, constants, measure, wish.insists, wish.is_a_question and not lineup.open)
+        return found, found.conditions
 
     cover = Cover(subject, solve)
     regions = list(cover)
     if cover.gap:
         raise NoFigure(cover.gap)
-    if free:
+    parts = [region.found for region in regions]
+    if free := any(part.is_free for part in parts):
         inquiry.note("Free play sees the whole state, including anything that the rules hide from a player.")
     _compare(regions, observations)
-    if stopped:
+    if any(part.stopped_early for part in parts):
         look_for_crashes(lineup, inquiry)
-    is_exact = all(region.found.exact is not None for region in regions)
-    inquiry.show("exhaustive", f"{'exact' if is_exact else 'certain bounds'} over {{state}}", state=states)
+    is_exact = all(part.value.exact is not None for part in parts)
+    inquiry.show(
+        "exhaustive",
+        f"{'exact' if is_exact else 'certain bounds'} over {{state}}",
+        state=sum(part.states for part in parts),
+    )
     show_cells(inquiry, lineup, len(regions))
-    cells = [replace(region.cell, value=region.found) for region in regions]
+    cells = [replace(region.cell, value=region.found.value) for region in regions]
     return replace(
-        _best_of(cells, measure if free or lineup.open else replace(measure, push=None)), situations=situations
+        _best_of(cells, measure if free or lineup.open else replace(measure, push=None)), situations=parts[0].situations
     )
 
 
@@ -174,9 +164,9 @@ def _constants_push_up(measure: Measure) -> bool:
     return (measure.push == "max") == (sides != {False})
 
 
-def _compare(regions: list[Region[Estimate]], observations: list[Observation]) -> None:
+def _compare(regions: list[Region[Measured]], observations: list[Observation]) -> None:
     for seen in observations:
-        values = [region.found for region in regions if region.contains(seen.trace.constants)]
+        values = [region.found.value for region in regions if region.contains(seen.trace.constants)]
         if not values:
             raise Disagreement("fuzzing drew a constant that is in none of the cells")
         if not seen.was_up_to(None) and values[0].exact == (0 if seen.reached else 1):

@@ -6,8 +6,8 @@ from typing import Any
 from ..language.claims import CanForce
 from ..language.errors import Discarded
 from ..language.settings import spelling
-from .exhaustive.exploring import explored
-from .exhaustive.forcing import Forcing, forcing, plan_to_force
+from .exhaustive.dives import Dive
+from .exhaustive.forcing import Forcing, forcing
 from .exhaustive.space import Space
 from .inquiry import Disagreement, Finding, Inquiry, Status
 from .invariants import look_for_crashes
@@ -15,6 +15,7 @@ from .observations import observed
 from .referee import holds
 from .results import Cell, Example
 from .smt.cells import Cover, position_of
+from .states import alike
 from .subject import subject_of
 from .telling import name_of, told
 
@@ -42,12 +43,8 @@ def decide_forcing(claim: CanForce, inquiry: Inquiry, every_cell: bool = False) 
     observations = observed(subject, inquiry, claim.goal)
     losses = [seen.trace for seen in observations if not seen.reached and not seen.was_up_to(claim.by)]
 
-    def solve(constants: dict[str, Any]) -> tuple[tuple[Forcing, Space], Any]:
-        plan, reductions = plan_to_force(claim), inquiry.options.reductions
-        result, space = explored(subject, constants, plan, lambda space: forcing(space, claim, reductions))
-        if result.forced is None and space.is_probed:  # In an endless game, the answer may lie near the start.
-            del space
-            result, space = explored(subject, constants, plan, lambda space: forcing(space, claim, False))
+    def solve(constants: dict[str, Any]) -> tuple[tuple[Forcing, Space | Dive], Any]:
+        result, space = forcing(subject, constants, claim)
         return (result, space), space.conditions()
 
     safety, cover = Safety(Finding(Status.UNKNOWN)), Cover(subject, solve)
@@ -58,7 +55,7 @@ def decide_forcing(claim: CanForce, inquiry: Inquiry, every_cell: bool = False) 
         if result.forced is None:
             gap = result.gap
             break
-        run = _forced_run(space, result, claim)
+        run = _forced_run(result, claim)
         safety.cells.append(replace(cell, safe=result.forced, losing_run=None if result.forced else run))
         if result.forced and any(region.contains(trace.constants) for trace in losses):
             raise Disagreement(f"fuzzing found a run that misses {goal}, which was worked out to be certain")
@@ -91,22 +88,21 @@ def decide_forcing(claim: CanForce, inquiry: Inquiry, every_cell: bool = False) 
     return safety
 
 
-def _forced_run(space: Space, result: Forcing, claim: CanForce) -> Example:
+def _forced_run(result: Forcing, claim: CanForce) -> Example:
     """The run that shows the result, checked in CPython."""
-    trace, goal = space.trace_along(result.way), name_of(claim.goal)
-    keys = [move.key for move in trace.moves]
+    trace, goal, loop = result.run, name_of(claim.goal), result.loop
+    assert trace is not None
     try:
         reached = any(holds(claim.goal, move.state) for move in trace.moves)
     except Discarded:
         reached = None
-    loops = result.way[-1] in result.way[:-1]
-    if len(keys) != len(result.way) or reached != result.forced or not (reached or loops or trace.end == "over"):
+    loops = loop is not None and alike(trace.moves[loop].state, trace.moves[-1].state) and trace.end == "depth"
+    if reached != result.forced or not (reached or loops or trace.end == "over"):
         raise Disagreement(f"a run that should settle {goal} does not when CPython replays it")
     if reached:
         reason = f"{goal} is reached, here and in every other run"
     elif loops:
-        reason = f"back at step {result.way.index(result.way[-1])}, so it can go on for ever without {goal}"
+        reason = f"back at step {loop}, so it can go on for ever without {goal}"
     else:
         reason = f"the game ends without {goal}"
-    loop = result.way.index(result.way[-1]) if loops and not reached else None
     return told(trace, reason, "z3" if claim.lineup.open else "exhaustive", loop=loop)

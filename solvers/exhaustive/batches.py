@@ -5,15 +5,14 @@ Within a batch, a reference is 2k for its key k, 2f + 1 for its fork f, and 0 fo
 
 import numpy as np
 
-from ..native.blocks import Block, Bytes, Doubles, Indexes, Words
+from ..native.blocks import Bytes, Doubles, Indexes, Words
 from ..native.kernels import call_at, inline, kernel
 from ..native.writing import TROUBLE
-from .diagram import ANY, CHANCE, CHOICE, DISCARDED, Diagram, add_node
+from .diagram import CHANCE, DISCARDED, Diagram, add_node
+from .listening import CRAMPED, FULL, NARROW, Listener, met_at
 from .packing import Packing, pack, unpack
 from .store import (
     EXPANDED,
-    MET_ANY,
-    MET_CHOICE,
     MET_DISCARD,
     PAST_STEPS,
     Store,
@@ -26,23 +25,10 @@ from .tables import Table, empty, intern, look_ahead, mixed, table_for
 MOST_STATES = 2048
 _RECENT = 2**14  # forks that a new one is compared with
 
-# More reasons for a step to stop.
-UNLISTABLE = -3  # a draw has too many values
-NARROW = -4  # a column does not fit the packing
-FULL = -5  # the batch needs more room
-CRAMPED = -6  # the store needs more room
-FOUND = -7  # the outcome that was sought
+FOUND = -7  # a step stops at the outcome that was sought
 
 
-class Batch(Block):
-    start: int  # the addresses of the game's code
-    step: int
-    label: int
-    packing: Packing
-    constants: Words
-    row: Words
-    after: Words
-    drawn: Words
+class Batch(Listener):
     key: Words
 
     states: Indexes
@@ -57,7 +43,6 @@ class Batch(Block):
     labels: Bytes
     forks: Diagram
     recent: Indexes
-    asked: Table  # the situations that policies with open constants have met
     nodes: Indexes  # in the store, by reference
     room: int
 
@@ -68,9 +53,6 @@ class Batch(Block):
 
     has_edges: int
     alarms: int
-    met: int
-    steps: int
-    most_steps: int
     sought: Words
     is_seeking: int
 
@@ -78,7 +60,6 @@ class Batch(Block):
         self.room, self.packing = room, packing
         self.seen, self.forks = table_for(packing.words, room), Diagram()
         self.forks.make_room(room, room, room)
-        self.asked.make_room(max(self.asked.room, 2 * self.asked.count))
         self.key, self.sources = np.zeros(packing.words + 8, np.int64), np.zeros(MOST_STATES * packing.words, np.int64)
         self.lengthen(MOST_STATES, "states", "roots", "key_ends", "fork_ends")
         self.lengthen(2 * room + 2, "labels", "nodes", "stack", "weights", "places")
@@ -118,24 +99,18 @@ def discard(batch: Batch) -> int:
 
 
 @kernel
-def note(batch: Batch, situation: Words) -> int:
-    if batch.asked.count == batch.asked.room:
-        return FULL
-    return intern(batch.asked, situation, 0)
+def open_fork(batch: Batch, kind: int, by: int, options: int) -> int:
+    batch.met |= met_at(kind, options)
+    return 2 * batch.top
 
 
 @kernel
-def open_fork(batch: Batch) -> int:
-    return batch.top
-
-
-@kernel
-def add_child(batch: Batch, base: int, reference: int, weight: int) -> int:
+def add_child(batch: Batch, handle: int, reference: int, weight: int) -> int:
     """Children that are alike become one."""
     if not batch.has_edges:
         return 0
     place = batch.places[reference]
-    if place >= base and place < batch.top and batch.stack[place] == reference:
+    if 2 * place >= handle and place < batch.top and batch.stack[place] == reference:
         batch.weights[place] += weight
         return 0
     if batch.top == batch.room:
@@ -159,9 +134,9 @@ def _is_same_fork(batch: Batch, fork: int, base: int, size: int, kind: int, by: 
 
 
 @kernel
-def close_fork(batch: Batch, base: int, kind: int, by: int, options: int) -> int:
-    """The reference to a fork over the stack from `base` up. A fork with one child is no fork."""
-    batch.met |= MET_ANY if kind == ANY else MET_CHOICE if kind == CHOICE and options > 1 else 0
+def close_fork(batch: Batch, handle: int, kind: int, by: int) -> int:
+    """A fork with one child is no fork."""
+    base = handle >> 1
     forks, size = batch.forks, batch.top - base
     batch.top = base
     if size < 2:

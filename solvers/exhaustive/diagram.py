@@ -3,8 +3,8 @@
 from ..native.blocks import Block, Bytes, Doubles, Indexes
 from ..native.kernels import inline
 
-# The kinds of node. A STATE has one child, the first draw of its step; an END is a state at which runs stop.
-OUTSIDE, STATE, END, CHANCE, CHOICE, ANY = range(6)
+# The kinds of node. A STATE has one child, the first draw of its step; runs stop at an END, and at a GOAL.
+OUTSIDE, STATE, END, GOAL, CHANCE, CHOICE, ANY = range(7)
 KINDS = {"chance": CHANCE, "roll": CHANCE, "choose": CHOICE, "any": ANY}
 
 # The first nodes. All but the last are OUTSIDE.
@@ -16,9 +16,6 @@ ROOT = 3  # the node of state 0, which comes before the start
 # What a node does with the values of its children.
 UP, DOWN, AVERAGE, STEP = 1, 2, 4, 8
 
-# What is known of the goal from a node.
-SURE, NEVER, OPEN = 1, 2, 4
-
 
 class Diagram(Block):
     """The children of node `n` are `child[start[n] : start[n + 1]]`."""
@@ -28,7 +25,6 @@ class Diagram(Block):
     start: Indexes
     child: Indexes
     weight: Doubles
-    status: Bytes
     count: int
     weights: int
     node_room: int
@@ -40,7 +36,7 @@ class Diagram(Block):
         edges += int(self.start[self.count]) if self.count else 0
         if self.count + nodes >= self.node_room:
             self.node_room = 2 * (self.count + nodes)
-            self.lengthen(self.node_room + 1, "kind", "tag", "start", "status")
+            self.lengthen(self.node_room + 1, "kind", "tag", "start")
         if edges >= self.edge_room:
             self.edge_room = 2 * edges
             self.lengthen(self.edge_room, "child")

@@ -43,7 +43,7 @@ class ExactSolver:
         view, self.budget = self.view, Budget(work)
         view.role[view.low == view.high] = 0
         view.prune()
-        view.sort([ROOT])
+        view.sort()
         closes = view.closes[: view.size]
         try:
             self.budget.spend(view.size + _WORK_IN_A_CYCLE * int(np.count_nonzero(closes != ALONE)), 0)

@@ -1,22 +1,27 @@
 """Machine code that lists all that one step can do: a loop for each draw, nested in the order that they are made."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable
 from functools import cache
+from types import ModuleType
 from typing import Any
+
+import numpy as np
 
 from ...compiler import graph
 from ...compiler.decisions import decisions_in
 from ...compiler.evaluation import default_of, substitute
 from ...compiler.graph import Term, Truth
-from ...compiler.programs import Transition
+from ...compiler.programs import Transition, compile_score
 from ..native.arithmetic import Unfit, Whole, values_in, whole, width_of
+from ..native.assembly import Compiled
+from ..native.blocks import fields_of
 from ..native.games import NativeGame
-from ..native.kernels import Kernel
-from ..native.writing import Checks, StepWriter
-from . import batches
+from ..native.writing import Checks, StepWriter, score_code
 from .diagram import KINDS
+from .listening import UNLISTABLE, Listener, note
 from .packing import Layout
 from .steppers import WIDEST
+from .tables import table_for
 
 MOST_DRAWS = 200  # places in one step
 
@@ -28,13 +33,32 @@ class Expansion:
         self.game, self.layout = game, Layout(game.variables)
         self.decisions = [pair for part, *_ in game.parts for pair in decisions_in(part, game.constants).items()]
         self.situation_width = 2 + max((sum(map(width_of, terms)) for _, terms in self.decisions), default=0)
-        self.start, self.step = (_Writer(self, *part).written() for part in game.parts)
+        start, step = (_Writer(self, *part) for part in game.parts)
+        self.start, self.step = start.written(), step.written()
+        self.frame_bytes = 1024 + 16 * len(step.lines)  # at most, on the machine's stack
         self.explorations = 0
-        self._condition = cache(self._condition_of)
+        self._condition, self.scoring = cache(self._condition_of), cache(self._scoring)
 
-    def conditions(self, situations: set[tuple[int, ...]]) -> Iterator[Truth]:
-        """What the open constants must satisfy to give the same answers in these situations."""
-        return map(self._condition, sorted(situations))
+    def listening(self, constants: dict[str, Any], kernels: ModuleType) -> dict[str, Any]:
+        """The fields of a listener whose kernels are in this module."""
+        game, calls = self.game, ("open_fork", "leaf", "discard", "add_child", "close_fork")
+        return {
+            **{name: getattr(kernels, name).address for name in calls},
+            **{name: np.zeros(max(game.columns, game.draws) + 16, np.int64) for name in ("row", "after", "drawn")},
+            "start": self.start.address,
+            "step": self.step.address,
+            "label": game.label.address,
+            "constants": game.constants_row(constants),
+            "asked": table_for(self.situation_width, 1024),
+        }
+
+    def _scoring(self, score: Callable[..., Any]) -> Compiled:
+        return score_code(self.game.variables, compile_score(score, self.game.system.state))
+
+    def conditions(self, listeners: Iterable[Listener]) -> list[Truth]:
+        """What the open constants must satisfy to give the same answers in the situations that were met."""
+        situations = {tuple(row) for listener in listeners for row in listener.asked.rows().tolist()}
+        return list(map(self._condition, sorted(situations)))
 
     def _condition_of(self, situation: tuple[int, ...]) -> Truth:
         decision, terms = self.decisions[situation[0]]
@@ -58,17 +82,19 @@ class _Writer(StepWriter):
                 depth[term] = max(depth.get(arg, 0) for arg in term.args if isinstance(arg, Term))
                 self.levels[depth[term]].append(term)
 
-    def written(self) -> Any:
+    def written(self) -> Compiled:
         self._level(0)
         self.give(self.load(self.reference))
         return self.finished()
 
-    def _tell(self, told: Kernel[..., int], *arguments: str | int, array: str | None = None) -> str:
-        """Call a kernel of the batch, and stop if it says to."""
-        given = [f"i64 {argument}" for argument in arguments] + [f"ptr {array}"] * bool(array)
-        result = self.call(told.address, "ptr %engine", *given)
+    def _tell(self, address: str | int, *arguments: str) -> str:
+        """Call a kernel of the listener, and stop if it says to."""
+        result = self.call(address, "ptr %engine", *arguments)
         self.give_if(self.value(f"icmp slt i64 {result}, 0"), result)
         return result
+
+    def _call(self, name: str, *numbers: str | int) -> str:
+        return self._tell(self.load("%engine", fields_of(Listener)[name][0]), *(f"i64 {n}" for n in numbers))
 
     def _level(self, k: int) -> None:
         """Leave in `reference` all that can follow the first `k` draws."""
@@ -81,9 +107,9 @@ class _Writer(StepWriter):
             return
         discards, checked = self.finish_step()
         with self.when(discards):
-            self.store(self._tell(batches.discard), self.reference)
+            self.store(self._call("discard"), self.reference)
         with self.when(self.value(f"xor i1 {discards}, true")):
-            self.store(self._tell(batches.leaf, checked), self.reference)
+            self.store(self._call("leaf", checked), self.reference)
 
     def _note(self, index: int, decision: Term, terms: list[Term]) -> None:
         width = self.expansion.situation_width
@@ -92,7 +118,7 @@ class _Writer(StepWriter):
             columns = [index, *(held for term in (decision, *terms) for held in self.columns(term, term))]
             for k, held in enumerate([*columns, *[0] * (width - len(columns))]):
                 self.store(held, array, k)
-            self._tell(batches.note, array=array)
+            self._tell(note.address, f"ptr {array}")
 
     def _loop(self, k: int) -> None:
         draw = self.transition.draws[k]
@@ -102,10 +128,16 @@ class _Writer(StepWriter):
         totals = None if draw.pick.weights is None else self.running_weights(draw, made)
         by, extent = self.whole_of(draw.by).name, self.minus(last, first)
         self.stop_on_overflow()
-        self.give_if(self.test("uge", extent, whole(WIDEST)), batches.UNLISTABLE)
-        base, options, weight = self._tell(batches.open_fork), self.cell(), self.cell()
-        self.store(0, options)
-        with self.each(first.name, last.name) as value:
+        self.give_if(self.test("uge", extent, whole(WIDEST)), UNLISTABLE)
+        kind, handle, weight = KINDS[draw.kind], self.cell(), self.cell()
+        self.store(0, handle)
+        with self.when(made):
+            options = self.option_count(Whole(self.value(f"add i64 {extent.name}, 1")), totals)
+            self.store(self._call("open_fork", kind, by, options.name), handle)
+        is_reversed = self.value(f"trunc i64 {self.load(handle)} to i1")
+        with self.each("0", extent.name) as (turn, done):
+            ways = self.value(f"sub i64 {last.name}, {turn}"), self.value(f"add i64 {first.name}, {turn}")
+            value = self.select(is_reversed, *map(Whole, ways)).name
             self.store(1, weight)
             if totals:
                 with self.when(made):
@@ -116,7 +148,7 @@ class _Writer(StepWriter):
                 self.bind(variable, value)
                 self._level(k + 1)
                 with self.when(made):
-                    self._tell(batches.add_child, base, self.load(self.reference), self.load(weight))
-                    self.store(self.value(f"add i64 {self.load(options)}, 1"), options)
+                    skips = self._call("add_child", *map(self.load, (handle, self.reference, weight)))
+                    self.branch(self.test("eq", Whole(skips), whole(0)), self.name(), done)
         with self.when(made):
-            self.store(self._tell(batches.close_fork, base, KINDS[draw.kind], by, self.load(options)), self.reference)
+            self.store(self._call("close_fork", self.load(handle), kind, by), self.reference)

@@ -1,11 +1,16 @@
 """Choosing where a game is explored: in native code if it compiles and fits, and else in CPython."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar
 
+from ...compiler.values import Unsupported
 from ..native.arithmetic import Unfit
-from ..native.games import native_game, note_unfit
+from ..native.assembly import Compiled
+from ..native.games import Watch, native_game, note_unfit
 from ..subject import Subject
+from .diagram import Sides
+from .dives import Dive, GaveUp
 from .expansion import Expansion
 from .in_cpython import CPythonSpace
 from .in_native_code import NativeSpace
@@ -14,20 +19,39 @@ from .space import Plan, Space
 T = TypeVar("T")
 
 
+def _expansion(subject: Subject, watch: Watch) -> Expansion | None:
+    """None if the game does not compile. Raises `Unfit` if it does not fit, or was found not to before."""
+    cache, key = subject.inquiry.cache, (Expansion, subject, watch)
+    if key not in cache and (game := native_game(subject, watch)):
+        cache[key] = Expansion(game)
+    if isinstance(found := cache.get(key), Unfit):
+        raise Unfit(*found.args)
+    return found
+
+
 def explored(subject: Subject, constants: dict[str, Any], plan: Plan, solve: Callable[[Space], T]) -> tuple[T, Space]:
     """`solve` of the game's space, which it explores as far as it needs."""
-    cache, key = subject.inquiry.cache, (Expansion, subject, plan.watch)
     try:
-        if isinstance(cache.get(key), Unfit):
-            raise Unfit(*cache[key].args)
-        if key in cache or (game := native_game(subject, plan.watch)):
-            cache[key] = cache.get(key) or Expansion(game)
-            space: Space = NativeSpace(subject, constants, plan, cache[key])
+        if code := _expansion(subject, plan.watch):
+            space: Space = NativeSpace(subject, constants, plan, code)
             found = solve(space)
             space.cross_check()
             return found, space
     except Unfit as reason:
-        cache[key] = Unfit(*reason.args)
+        subject.inquiry.cache[Expansion, subject, plan.watch] = Unfit(*reason.args)
         note_unfit(subject.inquiry, reason)
     space = CPythonSpace(subject, constants, plan)
     return solve(space), space
+
+
+def dived(
+    subject: Subject, constants: dict[str, Any], plan: Plan, sides: Sides, score: Callable[..., Any] | None = None
+) -> Dive | None:
+    """A finished dive for the plan's goal, or the mean score, or else the length. None if the game does not suit."""
+    with suppress(Unfit, Unsupported, GaveUp):
+        if code := _expansion(subject, plan.watch):
+            scoring: Compiled | None = code.scoring(score) if score else None
+            dive = Dive(subject, constants, plan, code, sides, scoring)
+            dive.worth()
+            return dive
+    return None

@@ -13,7 +13,6 @@ from ..native.writing import CHECKED, MARKED, OVER
 from ..referee import START, holds
 from ..runs import Script, free_values
 from ..subject import Subject
-from . import probing
 from .diagram import CHANCE, KINDS
 from .space import Plan, Space
 from .steppers import Stepper, Trouble
@@ -65,10 +64,6 @@ class CPythonSpace(Space):
             if not store.labels[store.next] & (store.stops | DEEP | EXPANDED):
                 self._expand(store.next)
             store.next += 1
-
-    def _walk(self, path: probing.Path) -> None:
-        if probing.walk(path, self.diagram) == probing.WANTED:
-            self._expand(int(self.diagram.tag[path.nodes[path.length - 1]]))
 
     def _expand(self, number: int) -> None:
         store, self._from = self.store, number

@@ -19,10 +19,11 @@ from ..options import cores
 from ..referee import START, holds
 from ..runs import Script
 from ..subject import Subject
-from . import batches, probing
-from .batches import CRAMPED, FOUND, FULL, MOST_STATES, NARROW, UNLISTABLE, Batch
+from . import batches
+from .batches import FOUND, MOST_STATES, Batch
 from .diagram import CHANCE, CHOICE
 from .expansion import Expansion
+from .listening import CRAMPED, FULL, NARROW, UNLISTABLE
 from .packing import key_of, unpack
 from .space import Plan, Space
 from .steppers import WIDEST, Stepper, Trouble
@@ -47,16 +48,8 @@ class NativeSpace(Space):
         self.batch = self.batches[0]
 
     def _new_batch(self) -> Batch:
-        batch = Batch(
-            start=self.code.start.address,
-            step=self.code.step.address,
-            label=self.game.label.address,
-            constants=self.game.constants_row(self.constants),
-            asked=table_for(self.code.situation_width, 256),
-            has_edges=self.store.has_edges,
-            alarms=self.store.alarms,
-        )
-        batch.lengthen(max(self.game.columns, self.game.draws) + 8, "row", "after", "drawn")
+        fields = self.code.listening(self.constants, batches)
+        batch = Batch(**fields, has_edges=self.store.has_edges, alarms=self.store.alarms)
         batch.make_room(self.room, self.code.layout.packing)
         return batch
 
@@ -93,10 +86,6 @@ class NativeSpace(Space):
         store.next = int(batch.states[0])
         self._mend(halt or stop, batch)
 
-    def _walk(self, path: probing.Path) -> None:
-        if (stop := probing.walk_natively(path, self.batch, self.store, self.table)) not in (0, probing.LONG):
-            self._mend(stop, self.batch)
-
     def _make_room(self, batch: Batch) -> None:
         self.store.make_room(batch.seen.count, batch.forks.count, int(batch.forks.start[batch.forks.count]))
         if self.table.room < self.store.room:
@@ -123,12 +112,12 @@ class NativeSpace(Space):
             self.halt(stop)
 
     def _is_faulty_first(self) -> bool:
-        return not (self.watch.invariant and (self.labelled(MARKED)[:1] < self.labelled(FAULTY)[0]).any())
+        return not (self.store.alarms & MARKED and (self.labelled(MARKED)[:1] < self.labelled(FAULTY)[0]).any())
 
     def _enlarge(self, stop: int, batch: Batch) -> None:
         if stop == NARROW:
             self.table = self.code.layout.widened(self.table, batch.after[: self.game.columns])
-        elif batch.asked.count < batch.asked.room:
+        elif not batch.make_room_to_note():
             if batch.done and self.room > 128 * MOST_STATES:
                 self.batch_size = max(1, batch.done // 2)
             else:
@@ -191,7 +180,7 @@ class NativeSpace(Space):
         return None if packed is None else look_up(self.table, packed, 0) or None
 
     def conditions(self) -> list[Truth] | None:
-        return list(self.code.conditions({tuple(row) for b in self.batches for row in b.asked.rows().tolist()}))
+        return self.code.conditions(self.batches)
 
     def cross_check(self) -> None:
         """Several states the first time that this code explores, and one for each further value of the constants."""

@@ -44,7 +44,7 @@ def _lateness(space: Space, steps: int) -> Sweep:
     while True:
         space.explore(until)
         view = view_of(diagram, Sides(mine=UP, theirs=UP, luck=UP))
-        view.sort([ROOT])
+        view.sort()
         longest = np.zeros(view.count, np.int32)
         _measure_ways(view, longest)
         if longest[ROOT] == _ENDLESS or int(longest[ROOT]) - 1 > steps:

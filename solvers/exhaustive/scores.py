@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from ...compiler.programs import compile_score
 from ...compiler.values import Unsupported
 from ...language.exact import exact
 from ..faults import Misplaced, place_of
@@ -14,7 +13,6 @@ from ..inquiry import Disagreement, NoFigure
 from ..native.arithmetic import Unfit
 from ..native.blocks import Indexes, Words
 from ..native.kernels import call_at, kernel
-from ..native.writing import score_code
 from .in_native_code import NativeSpace
 from .packing import Packing, unpack
 from .space import Space
@@ -54,7 +52,7 @@ def scores_of(space: Space, function: Callable[..., Any], states: Indexes) -> tu
 
 def _natively(space: NativeSpace, function: Callable[..., Any], states: Indexes) -> tuple[list[Fraction], Any] | None:
     try:
-        code = score_code(space.game.variables, compile_score(function, space.game.system.state))
+        code = space.code.scoring(function)
     except Unsupported as reason:
         space.subject.inquiry.note_uncompiled(reason)
         return None

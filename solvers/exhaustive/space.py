@@ -1,7 +1,7 @@
 """The states of a game. They are found breadth first, so that the first way to each is a shortest one."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any, NoReturn, TypeVar
 
@@ -11,23 +11,19 @@ from ...compiler.graph import Truth
 from ...language.errors import Discarded
 from ..faults import FAULTS
 from ..inquiry import counted
-from ..memory import MIB
 from ..native.games import Watch
 from ..native.writing import FAULTY, MARKED, OVER, OVERFLOWED
 from ..refusals import no_assume, no_odds, open_decision
 from ..runs import Script, Trace, replay
-from ..shrinking import shrunk
 from ..subject import Subject
 from ..telling import crash_of
-from . import probing
-from .diagram import Sides
-from .store import ALARM, MET_ANY, MET_CHOICE, MET_DISCARD, PAST_MEMORY, PAST_STATES, PAST_STEPS, store_for
+from .store import ALARM, MET_ANY, MET_CHOICE, MET_DISCARD, PAST_MEMORY, limit_reached, store_for
 
 T = TypeVar("T")
 
 LONGEST_SHOWN = 200_000  # steps of a run
 TOO_LONG = f"a run that shows it would have more than {LONGEST_SHOWN:,} steps"
-FEW_STATES = 10_000  # are explored breadth first before any other way is tried
+FEW_STATES = 10_000  # are explored first, in case that is enough
 _TOO_DEEP = -30
 
 
@@ -49,22 +45,17 @@ class Space(ABC):
     def __init__(self, subject: Subject, constants: dict[str, Any], plan: Plan) -> None:
         self.subject, self.constants, self.plan, self.watch = subject, constants, plan, plan.watch
         stops = OVER | (MARKED if plan.watch.goal else 0)
-        alarms = plan.refuses | FAULTY | OVERFLOWED | (MARKED if plan.watch.invariant else 0)
+        alarms = plan.refuses | FAULTY | OVERFLOWED | (0 if plan.watch.goal else MARKED)
         self.store = store_for(subject.inquiry.options, self.is_native, plan.has_edges, stops, alarms, plan.depth)
         self.diagram = self.store.diagram
         self.halted = 0  # the reason
         self.unlisted = ""  # what could not be listed
         self.partial = False  # whether to go on with a few values of a draw that cannot be listed
         self.broken: Trace | None = None  # a run that breaks the invariant
-        self.is_probed = False  # if so, some states may be left out, and ways may not be shortest
         self.large_weights: dict[int, tuple[int, ...]] = {}  # of the nodes whose weights no double can hold
 
     @abstractmethod
     def _explore(self, until: int) -> None: ...
-
-    @abstractmethod
-    def _walk(self, path: probing.Path) -> None:
-        """Take the probe some way further."""
 
     @abstractmethod
     def script(self, way: Sequence[int]) -> Script:
@@ -102,42 +93,19 @@ class Space(ABC):
     @property
     def stopped_early(self) -> bool:
         """Whether some step of the game may not have been taken."""
-        return self.is_probed or not self.is_complete or bool(self.gap) or len(self.labelled(MARKED, MARKED | OVER)) > 0
+        return not self.is_complete or bool(self.gap) or len(self.labelled(MARKED, MARKED | OVER)) > 0
 
     @property
     def gap(self) -> str | None:
         """Why some states may be missing."""
-        states, memory = f"the limit of {self.store.most_states:,} states", f"{self.store.most_bytes // MIB:,} MiB"
-        reasons = {
-            PAST_STATES: f"the game is past {states}; raise --max-states",
-            PAST_STEPS: f"the steps have more outcomes than {states} allows; "
-            "draw a sum at once with dice(n, sides), or raise --max-states",
-            PAST_MEMORY: f"after {counted(self.count, 'state')} the game is past the limit of {memory}; "
-            "raise --max-memory",
-            _TOO_DEEP: TOO_LONG,
-        }
-        return self.unlisted or reasons.get(self.halted)
+        if self.unlisted or self.halted == _TOO_DEEP:
+            return self.unlisted or TOO_LONG
+        return limit_reached(self.halted, self.store.most_states, self.store.most_bytes)
 
     def explore(self, until: int = 2**62) -> None:
         """Go on until every state is found, a limit or an alarm halts it, or there are `until` states."""
-        self._within_memory(lambda: self._explore(until))
-
-    def probe(self, sides: Sides, roots: Iterable[int]) -> None:
-        """Explore what bears on the odds of the goal from these nodes."""
-        self.is_probed, path = True, probing.Path(sides=sides)
-        path.make_room()
-        for root in roots:
-            if not self.diagram.status[root]:
-                probing.enter(path, self.diagram, root)
-            while path.length and not self.halted:
-                if path.length == path.room:
-                    path.make_room()
-                self._within_memory(lambda: self._walk(path))
-            probing.abandon(path, self.diagram)
-
-    def _within_memory(self, action: Callable[[], None]) -> None:
         try:
-            action()
+            self._explore(until)
         except MemoryError:
             self.halted = PAST_MEMORY
 
@@ -153,7 +121,7 @@ class Space(ABC):
             raise no_odds(self.subject.lineup)
         if self.has_met(MET_CHOICE & self.plan.refuses):
             raise open_decision()
-        if self.watch.invariant and self.has_met(MARKED) and (way := self.way_to(self.labelled(MARKED)[0])):
+        if self.has_met(MARKED & self.store.alarms) and (way := self.way_to(self.labelled(MARKED)[0])):
             self.broken = self.trace_along(way)
 
     def way_to(self, number: int) -> list[int] | None:
@@ -199,5 +167,4 @@ class Space(ABC):
         return trace.failed
 
     def crash(self, trace: Trace) -> NoReturn:
-        is_roundabout = self.is_probed and trace.failed
-        raise crash_of(shrunk(trace, self.watch.judge) if is_roundabout else trace, "exhaustive", not self.is_probed)
+        raise crash_of(trace, "exhaustive", shortest=True)

@@ -1,11 +1,11 @@
 """The states that have been found, with their diagram and the limits on both."""
 
-from ..memory import most_bytes
+from ..memory import MIB, most_bytes
 from ..native.blocks import Block, Bytes, Indexes
 from ..native.kernels import inline, kernel
 from ..native.writing import MARKED
 from ..options import Options
-from .diagram import END, NEVER, OPEN, ROOT, STATE, SURE, UNEXPLORED, Diagram, add_node
+from .diagram import END, GOAL, ROOT, STATE, UNEXPLORED, Diagram, add_node
 
 STEPS_A_STATE = 15  # outcomes of steps, on average, within the limit of states
 
@@ -52,6 +52,16 @@ class Store(Block):
             self.diagram.make_room(states + forks, states + edges, edges)
 
 
+def limit_reached(reason: int, most_states: int, most_bytes: int) -> str | None:
+    states = f"the limit of {most_states:,} states"
+    return {
+        PAST_STATES: f"the game is past {states}; raise --max-states",
+        PAST_STEPS: f"the steps have more outcomes than {states} allows; "
+        "draw a sum at once with dice(n, sides), or raise --max-states",
+        PAST_MEMORY: f"the game is past the limit of {most_bytes // MIB:,} MiB; raise --max-memory",
+    }.get(reason)
+
+
 def store_for(options: Options, native: bool, has_edges: bool, stops: int, alarms: int, depth: int | None) -> Store:
     most = min(options.most_states(native), _MOST_EDGES)
     store = Store(
@@ -67,7 +77,6 @@ def store_for(options: Options, native: bool, has_edges: bool, stops: int, alarm
     store.make_room(1024)
     if has_edges:
         store.diagram.count = ROOT
-        store.diagram.status[:ROOT] = OPEN
     store.depths[0] = -2
     add_state(store, 0, 0)
     return store
@@ -82,8 +91,7 @@ def add_state(store: Store, parent: int, label: int) -> int:
     store.parents[state], store.depths[state] = parent, store.depths[parent] + 1
     store.labels[state] = label | (DEEP if store.depths[state] >= store.most_depth else 0)
     if store.has_edges and label & store.stops:
-        store.nodes[state] = add_node(diagram, END, state, 0)
-        diagram.status[store.nodes[state]] = SURE if label & MARKED else NEVER
+        store.nodes[state] = add_node(diagram, GOAL if label & store.stops & MARKED else END, state, 0)
     elif store.has_edges:
         store.nodes[state] = add_node(diagram, STATE, state, 1)
         diagram.child[diagram.start[store.nodes[state]]] = UNEXPLORED

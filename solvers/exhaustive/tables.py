@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..native.blocks import Block, Indexes, Words
-from ..native.kernels import inline, kernel, prefetch
+from ..native.kernels import count_up, fill_if_empty, inline, kernel, prefetch
 
 _AHEAD = 12  # keys, whose slots are fetched while this one is dealt with
 
@@ -13,8 +13,8 @@ class Table(Block):
     slots: Indexes  # a key's number, or 0
     mask: int
     width: int
-    count: int  # the next number
     room: int
+    count: int  # the next number
 
     def make_room(self, room: int) -> None:
         self.room = room
@@ -57,35 +57,59 @@ def look_ahead(table: Table, keys: Words, number: int, count: int) -> None:
 
 
 @inline
-def _slot_of(table: Table, keys: Words, at: int) -> int:
-    """The slot that has the key at `keys[at:]`, or else the empty one where it belongs."""
-    slot, width = _home(table, keys, at), table.width
-    while table.slots[slot]:
-        there, k = table.slots[slot] * width, 0
-        while k < width and table.keys[there + k] == keys[at + k]:
-            k += 1
-        if k == width:
-            break
-        slot = (slot + 1) & table.mask
-    return slot
+def _is_key(table: Table, number: int, keys: Words, at: int) -> int:
+    k = 0
+    while k < table.width and table.keys[number * table.width + k] == keys[at + k]:
+        k += 1
+    return k == table.width
 
 
-@kernel
+@inline
 def look_up(table: Table, keys: Words, at: int) -> int:
-    """A key's number, or 0."""
-    return int(table.slots[_slot_of(table, keys, at)])
+    """The number of the key at `keys[at:]`, or 0. Other threads may `publish` meanwhile."""
+    slot = _home(table, keys, at)
+    while True:
+        number: int = table.slots[slot]
+        if not number or _is_key(table, number, keys, at):
+            return number
+        slot = (slot + 1) & table.mask
+
+
+@inline
+def _write(table: Table, number: int, keys: Words, at: int) -> int:
+    for k in range(table.width):
+        table.keys[number * table.width + k] = keys[at + k]
+    return number
 
 
 @inline
 def intern(table: Table, keys: Words, at: int) -> int:
     """A key's number. The table must have room for one more."""
-    slot = _slot_of(table, keys, at)
-    if not table.slots[slot]:
-        for k in range(table.width):
-            table.keys[table.count * table.width + k] = keys[at + k]
-        table.slots[slot] = table.count
-        table.count += 1
-    return int(table.slots[slot])
+    slot = _home(table, keys, at)
+    while table.slots[slot]:
+        if _is_key(table, table.slots[slot], keys, at):
+            return int(table.slots[slot])
+        slot = (slot + 1) & table.mask
+    table.slots[slot] = _write(table, table.count, keys, at)
+    table.count += 1
+    return table.count - 1
+
+
+@inline
+def claim(table: Table, keys: Words, at: int) -> int:
+    """A new number for a key, which no thread can look up until it is published."""
+    return _write(table, count_up(table.count), keys, at)
+
+
+@inline
+def publish(table: Table, number: int) -> int:
+    """Say whether this thread was the first to publish that key."""
+    slot = _home(table, table.keys, number * table.width)
+    while table.slots[slot] or not fill_if_empty(table.slots[slot], number):
+        if _is_key(table, table.slots[slot], table.keys, number * table.width):
+            return False
+        slot = (slot + 1) & table.mask
+    return True
 
 
 @inline

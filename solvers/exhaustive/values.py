@@ -6,25 +6,29 @@ mean are scaled to lie from 0 to 1, with the player who pushes it as the seeker.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable
 from fractions import Fraction
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from ...language.claims import Measure
 from ..inquiry import NoFigure
+from ..native.blocks import Indexes
 from ..native.games import Watch
 from ..native.writing import OVER
 from ..options import CPYTHON_STATES
 from ..results import Estimate
 from .bounds import Effort, work_back
-from .diagram import AVERAGE, DOWN, END, NEVER, ROOT, SURE, UP, Sides
+from .diagram import AVERAGE, DOWN, END, GOAL, ROOT, UP, Sides
 from .equations import Exact
 from .exact import ExactSolver
+from .lookahead import Spent
 from .scores import scores_of
-from .space import FEW_STATES, Plan, Space
+from .space import Plan, Space
 from .store import MET_ANY, MET_CHOICE, MET_DISCARD
-from .views import View, view_of
+from .views import CYCLIC, View, view_of
 
 _QUICK_SWEEPS, _PATIENT_SWEEPS = 2000, 2_000_000  # of one cycle
 _VISITS = 2_000_000_000  # of nodes in cycles
@@ -37,29 +41,23 @@ def plan_for(measure: Measure) -> Plan:
     return Plan(watch, refuses=MET_ANY | MET_DISCARD | (0 if measure.push else MET_CHOICE))
 
 
+def sides_for(measure: Measure, is_scaled: bool = False) -> Sides:
+    mine = DOWN if measure.push == "min" and not is_scaled else UP
+    return Sides(by=measure.by, mine=mine, theirs=UP + DOWN - mine, luck=AVERAGE)
+
+
 class Valuation:
     def __init__(self, space: Space, measure: Measure) -> None:
-        self.space, self.measure = space, measure
-        mine = DOWN if measure.push == "min" and measure.kind != "mean" else UP
-        self.sides = Sides(by=measure.by, mine=mine, theirs=UP + DOWN - mine, luck=AVERAGE)
+        self.space, self.measure, self.sides = space, measure, sides_for(measure, measure.kind == "mean")
         self.counts_steps = measure.kind == "length"
         self.seeker, self.top = (DOWN, math.inf) if self.counts_steps else (UP, 1.0)
         self.offset, self.scale = Fraction(0), Fraction(1)
         self.scores: list[Fraction] = []
-        self._explore()
-        if measure.kind == "mean":
-            self._score_ends()
-
-    def _explore(self) -> None:
-        space = self.space
-        space.explore(FEW_STATES)
-        can_cut = self.measure.kind == "probability" and space.has_met(MET_CHOICE) and not space.is_complete
-        if can_cut and space.subject.inquiry.options.reductions:
-            space.probe(self.sides, [ROOT])
-        else:
-            space.explore()
+        space.explore()
         if space.gap:
             raise NoFigure(space.gap, can_sample=not space.has_met(MET_CHOICE))
+        if measure.kind == "mean":
+            self._score_ends()
 
     def _score_ends(self) -> None:
         assert self.measure.function is not None
@@ -70,25 +68,23 @@ class Valuation:
         self.offset, self.scale = Fraction(worst), Fraction(best - worst or 1)
         self.scores = [(score - self.offset) / self.scale for score in scores]
 
-    def bounded(self, roots: Sequence[int], sweeps: int = _QUICK_SWEEPS) -> tuple[View, bool]:
-        """A view with bounds on all that the roots lead to, and whether more sweeps would narrow them."""
+    def _bounded(self, sweeps: int, everywhere: bool) -> tuple[View, bool]:
+        """Bounds on what bears on the root, or on every node; and whether more sweeps would narrow them."""
         view = self._settled()
         view.prune()
-        if view.sort(roots):
+        if view.sort(everywhere):
             self._settle_certainties(view)
             view.prune()
-            view.sort(roots)
+            view.sort(everywhere)
         effort = Effort(sweeps=sweeps, work=_VISITS, counts_steps=self.counts_steps)
         work_back(view, effort, self.top)
         return view, bool(effort.is_short) and effort.work > 0
 
     def _settled(self) -> View:
-        diagram = self.space.diagram
-        view, status = view_of(diagram, self.sides, self.top), diagram.status[: diagram.count]
-        view.settle(status == NEVER, 0)
-        view.settle(status == SURE, 1)
-        if self.space.is_probed:
-            view.role[status == 0] = 0
+        view = view_of(self.space.diagram, self.sides, self.top)
+        kinds = view.diagram.kind[: view.count]
+        view.settle(view.role == 0, 0)
+        view.settle(kinds == GOAL, 1)
         if self.scores:
             nearest = np.array([float(score) for score in self.scores])
             is_exact = np.array([score in (0, 1) for score in self.scores])
@@ -100,29 +96,50 @@ class Valuation:
         """Settle what the shape of the game decides, which iterating would only come ever closer to."""
         diagram, unsettled = view.diagram, view.role != 0
         if self.measure.kind == "probability":
-            possible, certain = view.chances(diagram.status[: view.count] == SURE, self.seeker)
+            possible, certain = view.chances(diagram.kind[: view.count] == GOAL, self.seeker)
             view.settle(unsettled & ~possible, 0)
             view.settle(certain, 1)
         else:
             ending = view.chances(diagram.kind[: view.count] == END, self.seeker)[1]
             view.settle(~ending, math.inf if self.counts_steps else _BARRED)
 
-    def estimate(self, insist: bool) -> Estimate:
-        """With `insist`, far more work goes into an exact value."""
+    def estimate(self, insist: bool, everywhere: bool = False) -> Estimate:
+        """With `insist`, far more work goes into an exact value. To give advice, bound the values `everywhere`."""
         self.space.subject.inquiry.progress("solving")
-        self.view, is_short = self.bounded([ROOT])
-        if self.view.high[ROOT] == _BARRED:
+        self.view, is_short = view, _ = self._bounded(_QUICK_SWEEPS, everywhere)
+        if view.high[ROOT] == _BARRED:
             raise NoFigure("the game may never end, so it has no mean at its end; ends() shows how")
-        if self.view.low[ROOT] == math.inf:
+        if view.low[ROOT] == math.inf:
             return Estimate(math.inf, math.inf)
-        is_small = self.space.count <= CPYTHON_STATES and not (self.view.closes > 1).any()
-        solver = ExactSolver(self.space, self.view, self.seeker, int(self.counts_steps), self._exactly_settled)
-        if (value := solver.value(_EXACT_WORK * (_INSISTING if insist or is_small else 1))) is not None:
+        is_small = self.space.count <= CPYTHON_STATES and not (view.closes == CYCLIC).any()
+        solver = ExactSolver(self.space, view, self.seeker, int(self.counts_steps), self._exactly_settled)
+        value = solver.value(_EXACT_WORK * (_INSISTING if insist or is_small else 1))
+        if is_short and (value is None or everywhere):
+            self.view = view = self._bounded(_PATIENT_SWEEPS, everywhere)[0]
+        if value is not None:
             return Estimate(*[self.offset + self.scale * value] * 2)
-        if is_short:
-            self.view, _ = self.bounded([ROOT], _PATIENT_SWEEPS)
-        ends = (self.view.low[ROOT].item(), self.view.high[ROOT].item())
+        ends = (view.low[ROOT].item(), view.high[ROOT].item())
         return Estimate(*sorted(end if end == math.inf else self.offset + self.scale * Fraction(end) for end in ends))
+
+    def _node_of(self, state: Any, key: Hashable) -> int:
+        if (number := self.space.number_of(state, key)) is None:
+            raise Spent
+        return int(self.space.store.nodes[number])
+
+    def worth_of(self, state: Any, key: Hashable) -> Estimate:
+        """Of a probability."""
+        node = self._node_of(state, key)
+        return Estimate(Fraction(self.view.low[node].item()), Fraction(self.view.high[node].item()))
+
+    def distance_of(self, state: Any, key: Hashable) -> int:
+        return int(self._distances[self._node_of(state, key)]) or self.view.count + 1
+
+    @cached_property
+    def _distances(self) -> Indexes:
+        best_play = view_of(self.space.diagram, self.sides)
+        best_play.low, best_play.high = self.view.low, self.view.high
+        best_play.prune()
+        return best_play.attracted(self.space.diagram.kind[: self.view.count] == GOAL, self.seeker | AVERAGE)
 
     def _exactly_settled(self, node: int) -> Exact:
         low = self.view.low[node].item()

@@ -1,13 +1,12 @@
 """A diagram as one question sees it, and what follows from its shape alone: its cycles, and who can force what."""
 
-from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..native.blocks import Block, Bytes, Doubles, Indexes
-from ..native.kernels import kernel
-from .diagram import AVERAGE, DOWN, STEP, UP, Diagram, Sides, role_of
+from ..native.kernels import inline, kernel
+from .diagram import AVERAGE, DOWN, ROOT, STEP, UP, Diagram, Sides, role_of
 
 Mask = NDArray[np.bool_]
 
@@ -40,13 +39,11 @@ class View(Block):
         _prune(self)
         self.first = np.zeros(0, np.int32)
 
-    def sort(self, roots: Sequence[int]) -> bool:
-        """Put what the roots lead to in order, and say whether it has a cycle."""
+    def sort(self, everywhere: bool = False) -> bool:
+        """Put what the root leads to in order, or every node, and say whether there is a cycle."""
         self.order, self.closes, self.size = np.empty(self.count, np.int32), np.zeros(self.count, np.int8), 0
         marks, (stack, path, edges, own) = np.zeros(self.count, np.int32), np.empty((4, self.count), np.int32)
-        for root in roots:
-            if self.role[root] and not marks[root]:
-                _sort(self, root, marks, stack, path, edges, own)
+        _sort_all(self, self.count if everywhere else ROOT + 1, marks, stack, path, edges, own)
         return bool((self.closes[: self.size] == CYCLIC).any())
 
     def attracted(self, targets: Mask, willing: int, barred: Mask | None = None) -> Indexes:
@@ -72,11 +69,6 @@ class View(Block):
             likely = self.attracted(targets, seeker | AVERAGE, lost) > 0
             if (likely | lost).all():
                 return possible, likely
-
-    def followed(self, node: int) -> list[int]:
-        edges = slice(*self.diagram.start[node : node + 2])
-        children: list[int] = self.diagram.child[edges][self.kept[edges] > 0].tolist()
-        return children
 
 
 def view_of(diagram: Diagram, sides: Sides, top: float | None = None) -> View:
@@ -110,7 +102,7 @@ def _prune(view: View) -> None:
                 view.kept[edge] = role != 0
 
 
-@kernel
+@inline
 def _sort(view: View, root: int, marks: Indexes, stack: Indexes, path: Indexes, edges: Indexes, own: Indexes) -> None:
     """Tarjan's components. A node's mark is the earliest visit that it is known to lead back to."""
     diagram, depth, top, visits = view.diagram, 0, 0, 1
@@ -141,6 +133,15 @@ def _sort(view: View, root: int, marks: Indexes, stack: Indexes, path: Indexes, 
             is_cyclic = top - bottom > 1 or diagram.child[diagram.start[node]] == node
             view.closes[view.size - 1], top = CYCLIC if is_cyclic else ALONE, bottom
         depth -= 1
+
+
+@kernel
+def _sort_all(
+    view: View, end: int, marks: Indexes, stack: Indexes, path: Indexes, edges: Indexes, own: Indexes
+) -> None:
+    for root in range(ROOT, end):
+        if view.role[root] and not marks[root]:
+            _sort(view, root, marks, stack, path, edges, own)
 
 
 @kernel

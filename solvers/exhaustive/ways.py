@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from .diagram import END, STATE
+from .diagram import END, GOAL, STATE
 from .space import LONGEST_SHOWN, Space
 
 
@@ -13,11 +13,11 @@ def way_on(space: Space, start: list[int], pick: Callable[[list[int]], int]) -> 
     """
     diagram, way, seen = space.diagram, list(start), set(start[-1:])
     node = int(space.store.nodes[way[-1] if way else 0])
-    while diagram.kind[node] != END and len(way) <= LONGEST_SHOWN:
+    while diagram.kind[node] not in (END, GOAL) and len(way) <= LONGEST_SHOWN:
         node = pick(diagram.children(node))
-        if diagram.kind[node] in (STATE, END):
+        if diagram.kind[node] in (STATE, END, GOAL):
             way.append(int(diagram.tag[node]))
             if way[-1] in seen:
                 return way
             seen.add(way[-1])
-    return way if diagram.kind[node] == END else None
+    return way if diagram.kind[node] in (END, GOAL) else None

@@ -86,12 +86,12 @@ class Assembly:
                 self.give(value)
 
     @contextmanager
-    def each(self, first: str, last: str) -> Iterator[str]:
-        """A loop from `first` to `last`, which must not be less."""
+    def each(self, first: str, last: str) -> Iterator[tuple[str, str]]:
+        """A loop from `first` to `last`, which must not be less. Gives the counter, and the label that follows it."""
         counter, top, after = self.cell(), self.name(), self.name()
         self.store(first, counter)
         self.jump(top, top)
-        yield (current := self.load(counter))
+        yield (current := self.load(counter)), after
         self.store(self.value(f"add i64 {current}, 1"), counter)
         self.do(f"br i1 {self.value(f'icmp slt i64 {current}, {last}')}, label %{top}, label %{after}")
         self.block(after)

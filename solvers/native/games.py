@@ -31,7 +31,7 @@ class Watch:
 
     @property
     def condition(self) -> Callable[..., Any] | None:
-        return self.invariant.condition if self.invariant else self.goal
+        return self.invariant.condition if self.invariant is not None else self.goal
 
     @property
     def of_step(self) -> bool:
@@ -44,7 +44,7 @@ class Watch:
 
     @property
     def judge(self) -> Judge:
-        return judge_for(self.invariant) if self.invariant else lambda _: None
+        return judge_for(self.invariant) if self.invariant is not None else lambda _: None
 
 
 class NativeGame:
@@ -109,7 +109,7 @@ def _checks(subject: Subject, watch: Watch) -> Checks | None:
     if watch.of_step:
         stepped = graph.not_(system.step.trouble.any)
         return Checks(flags, graph.and_(stepped, graph.or_(marked, trouble.fails)), graph.and_(stepped, answers))
-    faulty = graph.or_(over.trouble.any, trouble.fails if watch.invariant else trouble.any)
+    faulty = graph.or_(over.trouble.any, trouble.any if watch.goal else trouble.fails)
     return Checks(flags | {MARKED: marked, CHECKED: answers, FAULTY: faulty})
 
 

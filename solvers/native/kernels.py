@@ -1,7 +1,7 @@
 """`@kernel`: the engines' inner loops, written in a small part of Python and run as machine code.
 
 A kernel has annotated parameters and result: `int`, `float`, an array or a block. It may assign, branch, loop with
-`while` or over a `range`, and call other kernels, `min`, `max`, `int`, `float` and the four functions below. Unlike
+`while` or over a `range`, and call other kernels, `min`, `max`, `int`, `float` and the functions below. Unlike
 Python's, its ints have 64 bits and wrap, `>>` fills with zeros, `//` and `%` are for numbers from 0 up, and an index is
 not checked. It runs without the interpreter's lock, so threads run kernels side by side.
 """
@@ -47,6 +47,16 @@ def high_half(a: int, b: int) -> int:
 
 def prefetch(array: Indexes, index: int) -> None:
     """Have the processor fetch an item that will soon be needed."""
+    raise NotImplementedError("only a kernel can")
+
+
+def count_up(counter: int) -> int:
+    """Add 1 to a block's field, with no other thread in between, and give what it was."""
+    raise NotImplementedError("only a kernel can")
+
+
+def fill_if_empty(item: int, value: int) -> bool:
+    """Set an item of some `Indexes` if it is 0, with no other thread in between, and say whether it was."""
     raise NotImplementedError("only a kernel can")
 
 
@@ -218,6 +228,7 @@ class _Translator:
             (int, bool): f"icmp ne i64 {value}, 0",
             (bool, int): f"zext i1 {value} to i64",
             (int, float): f"sitofp i64 {value} to double",
+            (bool, float): f"uitofp i1 {value} to double",
         }
         return self.code.value(conversions[kind, wanted])
 
@@ -273,6 +284,12 @@ class _Translator:
             less = code.value(f"{'fcmp olt' if kind is float else 'icmp slt'} {_spelt(kind)} {a}, {b}")
             a, b = (a, b) if name == "min" else (b, a)
             return code.value(f"select i1 {less}, {_spelt(kind)} {a}, {_spelt(kind)} {b}"), kind
+        if name == count_up.__name__:
+            return code.value(f"atomicrmw add ptr {self.place(arguments[0])[0]}, i64 1 seq_cst"), int
+        if name == fill_if_empty.__name__:
+            item, value = self.place(arguments[0])[0], code.value(f"trunc i64 {self.value(arguments[1])[0]} to i32")
+            pair = code.value(f"cmpxchg ptr {item}, i32 0, i32 {value} seq_cst seq_cst")
+            return code.value(f"extractvalue {{i32, i1}} {pair}, 1"), bool
         given = list(map(self.value, arguments))
         if name in ("int", "float"):
             kind = int if name == "int" else float

@@ -88,6 +88,10 @@ class StepWriter(Arithmetic):
             self.overflow_if(self.test("ugt", total, whole(_MOST_WEIGHT)))
         return array
 
+    def option_count(self, size: Whole, totals: str | None) -> Whole:
+        """Of a decision, whose options each have the weight 1, or 0 if they are not there."""
+        return Whole(self.load(totals, size.name)) if totals else size
+
     def finish_step(self) -> tuple[str, str]:
         """Write the next state's row. Gives whether an `assume` failed, and whether the step was checked."""
         columns = [held for like, value in self.transition.row.items() for held in self.columns(like, value)]

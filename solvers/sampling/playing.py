@@ -15,7 +15,7 @@ from ...compiler.evaluation import default_of
 from ...compiler.graph import Term
 from ...compiler.picks import variables_of
 from ...compiler.programs import Transition
-from ..native.arithmetic import LEAST, MOST, Whole, whole
+from ..native.arithmetic import LEAST, MOST, whole
 from ..native.assembly import Compiled
 from ..native.blocks import Block, Bytes, Indexes, Words
 from ..native.games import NativeGame
@@ -130,7 +130,8 @@ class _Writer(StepWriter):
             size = self.plus(self.minus(last, first), whole(1))
             self.stop_on_overflow()
             if self.true_odds and draw.kind in ("choose", "any"):
-                self.give_if("true" if draw.kind == "any" else self._has_several(size, totals), NO_ODDS)
+                is_open = self.test("sgt", self.option_count(size, totals), whole(1))
+                self.give_if("true" if draw.kind == "any" else is_open, NO_ODDS)
             if totals:
                 given = ("ptr %engine", f"ptr {totals}", f"i64 {size.name}", f"i64 {int(self.true_odds)}")
                 self.store(self.call(weighted_position.address, *given), cell)
@@ -140,10 +141,6 @@ class _Writer(StepWriter):
             else:
                 self.store(self.call(any_whole.address, "ptr %engine", f"i64 {first.name}", f"i64 {last.name}"), cell)
         self._keep(variable, cell)
-
-    def _has_several(self, size: Whole, totals: str | None) -> str:
-        """Each option of a decision has the weight 1, or 0 if it is not there."""
-        return self.test("sgt", Whole(self.load(totals, size.name)) if totals else size, whole(1))
 
     def _draw_unlisted(self, draw: Draw) -> None:
         made = self.truth(draw.when)
