@@ -32,6 +32,12 @@ def no_safe_threshold(game: Muster) -> Claim:
     return ~game.playing(threshold).can_force(won)
 
 
+@contract(game=Muster())
+def no_safe_play(game: Muster) -> Claim:
+    """No way of playing at all is sure to survive."""
+    return ~game.can_force(won)
+
+
 @contract(game=Muster(), fixed=EITHER_RATIO)
 def no_dominant_ratio(game: Muster, fixed: Policy) -> Claim:
     """Every real ratio, by either definition, is at least 2 points behind reading the threat."""
@@ -97,6 +103,13 @@ def spears_are_never_lost(game: Muster) -> Claim:
 def ends_within_24_turns(game: Muster) -> Claim:
     """Every run is over within 24 turns."""
     return game.ends_within(24)
+
+
+@known_failure("keeping 7 spears is optimal")
+@contract(game=Muster())
+def allocation_stays_live(game: Muster) -> Claim:
+    """Optimal play is at least 2 points ahead of every fixed stock of spears."""
+    return game.probability(won).max() >= best(game, threshold) + 0.02
 
 
 @known_failure("a fixed stock of 7 spears does better")

@@ -1,16 +1,30 @@
 """A thread in each worker that notices a rule which never returns, and a command that has gone away."""
 
+import gc
 import os
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from types import FrameType
 
 from ..language.recompile import is_exact
 from ..solvers.faults import is_users_file, short_path
 
 BEAT = 0.25  # seconds
+
+
+@contextmanager
+def _without_collections() -> Iterator[None]:
+    """In Python 3.11, a collection that starts while another thread's frames are read can leave them dangling."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _outermost_rule(frame: FrameType | None, anchor: FrameType) -> tuple[FrameType | None, str]:
@@ -35,7 +49,8 @@ def start_watchdog(seconds: float, send: Callable[[str, object], None]) -> None:
         last, since = None, time.monotonic()
         while os.getppid() == parent:
             time.sleep(BEAT)
-            rule, place = _outermost_rule(sys._current_frames().get(watched), anchor)
+            with _without_collections():
+                rule, place = _outermost_rule(sys._current_frames().get(watched), anchor)
             if rule is None or rule is not last:
                 last, since = rule, time.monotonic()
             # An import may be loading large libraries.

@@ -1,6 +1,5 @@
 """A diagram as one question sees it, and what follows from its shape alone: its cycles, and who can force what."""
 
-
 import numpy as np
 from numpy.typing import NDArray
 

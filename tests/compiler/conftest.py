@@ -1,5 +1,6 @@
 """Runs one function in CPython and in every reader of the graph, and compares them."""
 
+import ctypes
 from collections import Counter
 from dataclasses import is_dataclass
 from fractions import Fraction
@@ -13,12 +14,27 @@ from ruleproof.compiler.calls import Compiler
 from ruleproof.compiler.evaluation import Evaluator, in_order, substitute
 from ruleproof.compiler.graph import Term
 from ruleproof.compiler.picks import from_domain
-from ruleproof.compiler.pycode import Writer, scaled, unscaled
 from ruleproof.compiler.values import Choice, Members, Record, Seq, concrete, fields_of
 from ruleproof.language.domains import as_domain
 from ruleproof.language.errors import Discarded
+from ruleproof.solvers.native.arithmetic import Arithmetic, Unfit, row_for, values_in, width_of
 from ruleproof.solvers.smt.encoding import Encoding
 from ruleproof.solvers.smt.session import value_in
+
+NATIVE = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p, ctypes.c_void_p)
+
+
+def machine_code(variables, roots):
+    """`f(row, results)`, which says whether it overflowed; or None if a constant does not fit."""
+    code = Arithmetic()
+    try:
+        code.read_row(variables, "%row")
+        for k, held in enumerate(held for root in roots for held in code.columns(root, root)):
+            code.store(held, "%results", k)
+    except Unfit:
+        return None
+    code.give(code.value(f"zext i1 {code.overflowed()} to i64"))
+    return code.compiled("ptr %row, ptr %results")
 
 
 def terms_in(value):
@@ -72,9 +88,7 @@ class Compiled:
         conditions = (term for stop in (trouble.any, *self.stops.values()) for term in terms_in(stop))
         self.roots = list(dict.fromkeys((*terms_in(self.value), *conditions)))
         self.terms = in_order(self.roots)
-        writer = Writer(self.roots, dict.fromkeys(self.variables, 0), {})
-        returned = "".join(f"{writer.own(root)}, " for root in self.roots)
-        self.generated = writer.function(self.variables, [*writer.lines.get(0, []), f"return ({returned})"])
+        self.machine = machine_code(self.variables, self.roots)
         self.encoding = Encoding(context=z3.main_ctx())
 
     def evaluator(self, inputs):
@@ -83,9 +97,16 @@ class Compiled:
             evaluate.values |= pick.locate(value, evaluate)
         return evaluate
 
-    def in_generated_code(self, evaluate):
-        held = self.generated(tuple(scaled(variable, evaluate(variable)) for variable in self.variables))
-        return [unscaled(root, value) for root, value in zip(self.roots, held, strict=True)]
+    def in_native_code(self, evaluate):
+        """None where a number does not fit."""
+        try:
+            given = row_for(self.variables, {variable: evaluate(variable) for variable in self.variables})
+        except Unfit:
+            return None
+        row, results = (ctypes.c_int64 * len(given))(*given), (ctypes.c_int64 * sum(map(width_of, self.roots)))()
+        if self.machine is None or NATIVE(self.machine.address)(row, results):
+            return None
+        return list(values_in(self.roots, results).values())
 
     def in_z3(self, evaluate):
         encoding = self.encoding
@@ -103,7 +124,12 @@ class Compiled:
             assert graph.sort_of(value) == term.sort or (term.sort, type(value)) == ("real", int), (term, inputs)
             assert term.lo <= value <= term.hi, f"{term} leaves its bounds at {inputs}"
             assert term.den is None or term.den % value.denominator == 0, f"{term} leaves its grid at {inputs}"
-        assert self.in_generated_code(evaluate) == values, f"generated code differs at {inputs}"
+        if (natively := self.in_native_code(evaluate)) is None:
+            numbers = [*map(evaluate, self.terms + self.variables), *(a for term in self.terms for a in term.args)]
+            sizes = [abs(part) for n in numbers if not isinstance(n, Term) for part in n.as_integer_ratio()]
+            sizes += [term.den or 1 for term in self.terms]
+            assert max(sizes) > 2**16, f"native code gives up on small numbers at {inputs}"
+        assert natively in (None, values), f"native code differs at {inputs}"
         if with_z3:
             assert self.in_z3(evaluate) == values, f"Z3 differs at {inputs}"
             half = {variable: evaluate(variable) for variable in self.variables[::2]}

@@ -3,7 +3,8 @@
 import pytest
 from support import results_of
 
-from ruleproof.compiler import graph, pycode
+from ruleproof.compiler import graph
+from ruleproof.solvers.native.arithmetic import Arithmetic
 from ruleproof.solvers.smt import encoding
 
 RULES = """
@@ -34,9 +35,9 @@ def test_a_wrong_graph_is_caught_by_cpython(monkeypatch):
     assert disagreements() == {"function", "invariant", "figure"}
 
 
-def test_wrong_generated_code_is_caught_by_cpython(monkeypatch):
-    formula = pycode.Writer._formula
-    monkeypatch.setattr(pycode.Writer, "_formula", lambda *given: formula(*given).replace(">=", "<="))
+def test_wrong_native_code_is_caught_by_cpython(monkeypatch):
+    compared = Arithmetic._compared
+    monkeypatch.setattr(Arithmetic, "_compared", lambda code, order, *ab: compared(code, order.replace("g", "l"), *ab))
     assert disagreements(engine="exhaustive") == {"invariant", "figure"}
 
 
