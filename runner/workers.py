@@ -1,5 +1,6 @@
 """Worker processes, so that one contract's crash or endless loop costs only that contract."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -24,6 +25,7 @@ Task = tuple[Callable[..., Any], tuple[Any, ...]]
 Watch = Callable[[dict[int, str]], None]
 
 _GRACE = 10  # seconds of silence past the timeout, after which a worker is taken to be stuck inside C code
+_ALLOCATIONS_A_COLLECTION = 50_000  # Python's own 700 spends a tenth of a check on collecting
 _STARTING = threading.Lock()
 
 
@@ -48,6 +50,7 @@ def _serve(pipe: Any, settings: dict[str, str], timeout: float) -> None:
     sys.stdout = sys.stderr
     sys.setrecursionlimit(4000)
     sys.set_int_max_str_digits(0)
+    gc.set_threshold(_ALLOCATIONS_A_COLLECTION)
     lock, desk = threading.Lock(), Desk(settings)
 
     def send(kind: str, content: object) -> None:

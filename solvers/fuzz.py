@@ -40,18 +40,24 @@ class Hunt(Generic[T]):
     failure: T | None = None
 
 
+@strategies.composite
+def _draw_functions(draw: Any) -> Any:
+    """For drawing as a run goes on. `strategies.data()` does that too, at twice the cost of a draw."""
+    return draw
+
+
 class _HypothesisDrawer(Drawer):
-    def __init__(self, data: Any, inquiry: Inquiry) -> None:
+    def __init__(self, draw: Any, inquiry: Inquiry) -> None:
         super().__init__(self._integer, inquiry.survey)
-        self.data, self.draws = data, 1
+        self.draw, self.draws = draw, 1
 
     def _integer(self, lo: int, hi: int) -> int:
         self.draws += 1
-        return lo if lo == hi else int(self.data.draw(_integers(lo, hi)))
+        return lo if lo == hi else int(self.draw(_integers(lo, hi)))
 
     def from_strategy(self, strategy: Any) -> Any:
         self.draws += 1
-        return exact(self.data.draw(strategy), False)
+        return exact(self.draw(strategy), False)
 
 
 @contextmanager
@@ -92,12 +98,12 @@ def hunt(inquiry: Inquiry, trials: int, trial: Callable[[Drawer], tuple[T | None
         verbosity=hypothesis.Verbosity.quiet,
         backend="hypothesis",
     )
-    @hypothesis.given(strategies.data())
-    def attempt(data: Any) -> None:
+    @hypothesis.given(_draw_functions())
+    def attempt(draw: Any) -> None:
         nonlocal budget, smallest
         if budget <= 0:
             raise _Spent
-        drawer = _HypothesisDrawer(data, inquiry)
+        drawer = _HypothesisDrawer(draw, inquiry)
         failure, counts = trial(drawer)
         budget -= drawer.draws if counts else 0
         if found.failure is None:

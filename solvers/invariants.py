@@ -1,6 +1,7 @@
 """Deciding a claim about every run: fuzz it, then try induction, every state, and bounded search."""
 
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -28,12 +29,20 @@ FUZZ_DEPTH = 60
 LONG_RUN = 10_000
 SEARCH_DEPTH = 40
 _STEPS_A_RUN = 80
+_FEWEST_RUNS = 5
 _SIDE_STATES = 20_000  # for shortening a run, and for other side questions
 
 
-def fuzz_runs(subject: Subject, inquiry: Inquiry, judge: Judge) -> tuple[Trace | None, list[Trace]]:
-    """A shrunk run that goes wrong, if one is found, and the runs that did not."""
+def fuzz_runs(subject: Subject, inquiry: Inquiry, judge: Judge, rest: bool = False) -> tuple[Trace | None, list[Trace]]:
+    """A shrunk run that goes wrong, if one is found, and the runs that did not.
+
+    A quarter of the runs are played ahead of the other engines. The `rest` are for a claim that those leave open.
+    """
     passed: list[Trace] = []
+    options = inquiry.options
+    early = min(options.runs, max(_FEWEST_RUNS, options.runs // 4)) if options.engine == "auto" else options.runs
+    if rest and early == options.runs:
+        return None, passed
 
     def trial(drawer: Drawer) -> tuple[Trace | None, bool]:
         trace = drawer.run(subject.lineup, FUZZ_DEPTH, judge)
@@ -41,7 +50,7 @@ def fuzz_runs(subject: Subject, inquiry: Inquiry, judge: Judge) -> tuple[Trace |
             passed.append(trace)
         return trace if trace.failed else None, bool(trace.moves) or trace.end != "discarded"
 
-    found = hunt(inquiry, inquiry.options.runs, trial)
+    found = hunt(inquiry.aside(seed=options.seed + rest), options.runs - early if rest else early, trial)
     if found.failure is None:
         _require_steps_to_finish(subject)
         inquiry.show("fuzz", "{run} fuzzed", run=found.trials)
@@ -82,6 +91,7 @@ class _Trial:
             (uses("z3"), self._induction),
             (uses("exhaustive"), self._every_state),
             (uses("fuzz"), self._random_runs),
+            (uses("fuzz"), partial(self._fuzz, rest=True)),
             (uses("z3"), self._bounded_search),
             (uses("fuzz"), self._long_runs),
         )
@@ -108,10 +118,10 @@ class _Trial:
             raise crash_of(trace, engine, shortest)
         return Finding(Status.FALSE, counterexample(trace, self.claim, engine, shortest))
 
-    def _fuzz(self) -> Finding | None:
-        trace, passed = fuzz_runs(self.subject, self.inquiry, self.judge)
-        self.reached = any(run.checked for run in passed)
-        self.cut_short = any(run.end == "depth" for run in passed)
+    def _fuzz(self, rest: bool = False) -> Finding | None:
+        trace, passed = fuzz_runs(self.subject, self.inquiry, self.judge, rest)
+        self.reached |= any(run.checked for run in passed)
+        self.cut_short = (rest and self.cut_short) or any(run.end == "depth" for run in passed)
         return self._shortened(trace) if trace else None
 
     def _random_runs(self) -> Finding | None:
@@ -122,7 +132,7 @@ class _Trial:
             self.reached |= found.reached
             self.inquiry.show("fuzz", "{run} fuzzed", run=found.runs)
         options, traces = self.inquiry.options, []
-        steps = _STEPS_A_RUN * options.runs
+        steps = _STEPS_A_RUN * options.runs // (4 if found and found.runs else 1)
         for trace in islice(
             random_runs(self.claim.lineup, self.inquiry.survey, options.seed + 1, FUZZ_DEPTH, self.judge),
             10 * options.runs,

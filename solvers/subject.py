@@ -1,6 +1,6 @@
 """A game under study: sampled in CPython, compiled, and the two compared."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from fractions import Fraction
 from functools import cached_property
 from itertools import pairwise
@@ -17,7 +17,7 @@ from .faults import FAULTS
 from .fuzz import unrepeatable
 from .inquiry import Disagreement, Inquiry
 from .referee import Drawn, holds, size_of
-from .runs import Trace, replay
+from .runs import Move, Trace, replay
 from .states import alike
 
 _SAMPLED_RUNS, _SAMPLED_STEPS, _SAMPLE_DEPTH = 30, 300, 40
@@ -38,6 +38,7 @@ class Subject:
         self.lineup, self.inquiry = lineup, inquiry
         self.declined: Unsupported | None = None
         self._outcomes: dict[Any, Outcome | Unsupported] = {}
+        self._rows: dict[Hashable, dict[Any, Any]] = {}
         inquiry.survey.add(lineup.game, *(assignment.policy for assignment in lineup.assignments))
         self.samples: list[Trace] = []
         for trace in random_runs(lineup, inquiry.survey, inquiry.options.seed, _SAMPLE_DEPTH):
@@ -89,8 +90,9 @@ class Subject:
         if self.constants is None:
             return None
         self.inquiry.progress("compiling")
+        states = {move.key: move.state for trace in self.samples for move in trace.moves}
         try:
-            system = compile_game(self.lineup, self.constants, (m.state for t in self.samples for m in t.moves))
+            system = compile_game(self.lineup, self.constants, states.values())
         except Unsupported as reason:
             self.declined = reason
             return None
@@ -133,7 +135,7 @@ class Subject:
         """The graph, given the state and the draws of step `k` of a run."""
         evaluate = evaluator_at(system.constants, trace.constants)
         if k:
-            evaluate.values |= self._row(system, trace.moves[k - 1].state)
+            evaluate.values |= self._row(system, trace.moves[k - 1])
         transition = system.step if k else system.start
         drawn = (draw for draw in trace.draws[k] if draw.assignment is None)
         for draw in transition.draws:
@@ -147,11 +149,12 @@ class Subject:
             raise Disagreement("CPython makes a draw that the compiled rules do not")
         return transition, evaluate
 
-    @staticmethod
-    def _row(system: System, state: Any) -> dict[Any, Any]:
-        if (row := system.row_of(state)) is None:
-            raise Disagreement(f"CPython reaches the state {state}, which the compiled rules have no room for")
-        return row
+    def _row(self, system: System, move: Move) -> dict[Any, Any]:
+        if move.key not in self._rows:
+            if (row := system.row_of(move.state)) is None:
+                raise Disagreement(f"CPython reaches the state {move.state}, which the compiled rules have no room for")
+            self._rows[move.key] = row
+        return self._rows[move.key]
 
     def _compare_step(self, system: System, trace: Trace, k: int) -> None:
         transition, evaluate = self._evaluator(system, trace, k)
@@ -172,7 +175,7 @@ class Subject:
             if k >= len(trace.moves) or (of_step and k == 0):
                 continue
             states = [move.state for move in trace.moves[k - of_step : k + 1]]
-            evaluate = self._evaluator(system, trace, k)[1] if of_step else Evaluator(self._row(system, states[0]))
+            evaluate = self._evaluator(system, trace, k)[1] if of_step else Evaluator(self._row(system, trace.moves[k]))
             if not (of_step and evaluate(system.step.trouble.any)):
                 compare_outcome(outcome, evaluate, lambda: holds(condition, *states), f"of {states[-1]}")  # noqa: B023
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, lru_cache
 from itertools import count
 from threading import Lock
 from typing import Any
@@ -103,7 +103,7 @@ class Assembly:
             for result, name, arguments in _INTRINSIC.findall(body)
         }
         function = f"define {kind} @f({parameters}) nounwind {{\n{body}\nunreachable\n}}"
-        return Compiled("\n".join((*sorted(declared), *self.tables, function)), len(self.lines) <= _QUICK_PAST)
+        return _compiled("\n".join((*sorted(declared), *self.tables, function)), len(self.lines) <= _QUICK_PAST)
 
 
 @cache
@@ -131,3 +131,7 @@ class Compiled:
             self._engine = llvm.create_mcjit_compiler(module, machine)
             self._engine.finalize_object()
             self.address: int = self._engine.get_function_address("f")
+
+
+# Contracts about the same game ask for the same code.
+_compiled = lru_cache(maxsize=256)(Compiled)

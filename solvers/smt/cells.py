@@ -91,6 +91,9 @@ class Cover(Generic[T]):
         for variable in variables:
             session(variable)
         is_few_intervals = cache(lambda alike: _is_few_intervals(session, alike, variables))
+        is_simple = all(isinstance(domain, Grid | Reals | OneOf) for domain in self.domains.values())
+        is_line = len(variables) == 1
+        is_real_line, met = is_line and variables[0].sort == "real", set[Truth]()
         for count in range(MOST_CELLS):
             inquiry.progress(f"cell {count + 1}")
             session.refill()
@@ -105,11 +108,16 @@ class Cover(Generic[T]):
                 return
             alike = graph.all_of(dict.fromkeys(conditions))
             assert Evaluator(point)(alike), "a cell must hold the value that it was made from"
-            simple = all(isinstance(domain, Grid | Reals | OneOf) for domain in self.domains.values())
-            box, whole = _box(session, alike, point) if simple else (None, False)
+            box = _box(session, alike, point) if is_simple else None
             # One constant's cells are kept to intervals if they can be, so that a reader can check the cover.
-            if len(variables) == 1 and box is not None and not whole and is_few_intervals(alike):
-                alike, whole = graph.and_(alike, _inside(box)), True
+            whole = box is not None and (
+                (is_real_line and alike not in met)
+                or _fills(session, box, alike)
+                or (is_line and is_few_intervals(alike))
+            )
+            met.add(alike)
+            if box is not None and whole:
+                alike = _inside(box)
             outside.append(z3.Not(session(alike)))
             ranges = {
                 label: _shown(pick, self.domains[label], box[pick.variables[0]]) if box else [plain(constants[label])]
@@ -145,8 +153,8 @@ def _inside(box: dict[Term, Interval]) -> Truth:
     )
 
 
-def _box(session: Session, alike: Truth, point: dict[Term, Any]) -> tuple[dict[Term, Interval] | None, bool]:
-    """A box round the point that is proved to lie inside the cell, and whether it is the whole cell."""
+def _box(session: Session, alike: Truth, point: dict[Term, Any]) -> dict[Term, Interval] | None:
+    """A box round the point that is proved to lie inside the cell."""
     with suppress(GaveUp):
         session.refill()
         box = {variable: Interval(Fraction(value), Fraction(value)) for variable, value in point.items()}
@@ -155,8 +163,14 @@ def _box(session: Session, alike: Truth, point: dict[Term, Any]) -> tuple[dict[T
             wider = box | {variable: Interval(low, high, low_in, high_in)}
             if session.find(session(_inside(wider)), z3.Not(session(alike))) is None:
                 box = wider
-        return box, session.find(z3.Not(session(_inside(box))), session(alike)) is None
-    return None, False
+        return box
+    return None
+
+
+def _fills(session: Session, box: dict[Term, Interval], alike: Truth) -> bool:
+    with suppress(GaveUp):
+        return session.find(z3.Not(session(_inside(box))), session(alike)) is None
+    return False
 
 
 def _is_few_intervals(session: Session, alike: Truth, variables: list[Term]) -> bool:
@@ -164,7 +178,7 @@ def _is_few_intervals(session: Session, alike: Truth, variables: list[Term]) -> 
     for _ in range(_MOST_INTERVALS + 1):
         if (model := session.find(*rest)) is None:
             return True
-        if (box := _box(session, alike, session.values(model, variables))[0]) is None:
+        if (box := _box(session, alike, session.values(model, variables))) is None:
             break
         rest.append(z3.Not(session(_inside(box))))
     return False
