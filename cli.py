@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from .language.errors import UsageError
-from .solvers.options import CPYTHON_STATES, NATIVE_STATES, Options, cores
+from .solvers.options import CPYTHON_STATES, DEFAULT_MIB, NATIVE_STATES, Options, cores
 
 if TYPE_CHECKING:
     from .runner.commands import Setup
@@ -48,7 +48,7 @@ _BUDGETS = (
         help=f"States or cases to cover.  [default: {NATIVE_STATES:,} in native code, {CPYTHON_STATES:,} in CPython]",
     ),
     click.option(
-        "--max-memory", type=_POSITIVE, default=_DEFAULTS.max_memory, metavar="MIB", help="For the states of one game."
+        "--max-memory", type=_POSITIVE, metavar="MIB", help=f"For the states of one game.  [default: {DEFAULT_MIB:,}]"
     ),
     click.option(
         "--z3-effort", type=_POSITIVE, default=_DEFAULTS.z3_effort, metavar="N", help="Z3's budget for one attempt."
@@ -96,7 +96,7 @@ def _command(
                 budgets = Options(**{key: given.pop(key) for key in vars(_DEFAULTS) if key in given})
                 status = function(Setup(_settings(settings), budgets, jobs or cores(), timeout), **given)
             except UsageError as mistake:
-                from .reports.terminal import printable
+                from .reports.wording import printable
 
                 click.echo(f"Error: {printable(str(mistake))}", err=True)
                 status = 2
@@ -187,7 +187,8 @@ def sweep(
     from .reports.progress import ProgressLine
     from .reports.sweep_data import FORMATS
     from .reports.sweep_text import show_sweep
-    from .reports.terminal import Terminal, printable
+    from .reports.terminal import Terminal
+    from .reports.wording import printable
     from .runner.grid import parse_grid
     from .runner.sweep import sweep as swept
 
@@ -259,7 +260,6 @@ def _ask(
 ) -> int:
     from .reports.as_json import answer_json
     from .reports.progress import ProgressLine
-    from .reports.terminal import Terminal
     from .runner import commands
 
     progress = ProgressLine()
@@ -268,5 +268,7 @@ def _ask(
     if form == "json":
         click.echo(answer_json(answer, odds))
     else:
+        from .reports.terminal import Terminal
+
         Terminal().answer(answer, goal, verbose)
     return answer.status

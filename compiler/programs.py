@@ -1,5 +1,6 @@
 """What the engines get from the compiler: a contract's function, or a whole game, as terms."""
 
+import copy
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -152,9 +153,14 @@ def compile_score(score: Callable[..., Any], state: Any) -> Outcome:
     return Outcome(0 if value is None else value, compiler.trouble)
 
 
-def compile_game(lineup: Lineup, constants: dict[str, Pick], samples: Iterable[Any]) -> System:
-    """Compile `step` on any state of the shape seen so far, until what it gives needs no wider shape."""
-    game, shape, starter = lineup.game, Shape(), Compiler()
+def compile_game(
+    lineup: Lineup, constants: dict[str, Pick], samples: Iterable[Any], guess: Shape | None = None
+) -> System:
+    """Compile `step` on any state of the shape seen so far, until what it gives needs no wider shape.
+
+    A `guess` at the shape only saves rounds. It is widened like any other if it is too narrow.
+    """
+    game, shape, starter = lineup.game, copy.deepcopy(guess) or Shape(), Compiler()
     code = getattr(game.step, "__code__", None)
     starter.place = place = code and (code.co_filename, code.co_firstlineno)
 

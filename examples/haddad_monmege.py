@@ -1,4 +1,4 @@
-"""A walk that was built to fool solvers. It so seldom gets anywhere that repeating a calculation seems to settle at 0."""
+"""A walk that was built to fool solvers. It so seldom gets anywhere that iterating seems to settle on 0."""
 
 from ruleproof import Game, Play, contract, one_of
 

@@ -34,7 +34,8 @@ def conquered(s: Armies) -> bool:
 @contract(game=Battle(attackers=5, defenders=5))
 def even_armies_favour_the_attacker(game):
     """Five against five is a little better than even."""
-    return (game.probability(conquered) > 0.5) & (game.probability(conquered) < 0.51)
+    odds = game.probability(conquered)
+    return (odds > 0.5) & (odds < 0.51)
 
 
 @contract(game=Battle(attackers=10, defenders=5))

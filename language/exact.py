@@ -3,6 +3,7 @@
 import copy
 import dataclasses
 import math
+import operator
 from collections import deque
 from decimal import Decimal
 from fractions import Fraction
@@ -18,10 +19,13 @@ MOST_DIGITS = 14
 
 # Types whose values never hold a double that we could replace. The set grows as types are met.
 _plain: set[type] = {int, bool, str, type(None), Fraction, range}
+# The fields of each frozen dataclass that has been met.
+_records: dict[type, tuple[str, ...]] = {}
 # Containers already converted, by identity. Each entry keeps its container alive.
 _converted: dict[int, tuple[object, object]] = {}
 _MOST_CONVERTED = 20_000
 _SMALL = 32
+_MUTABLE = (list, set, dict, deque, MappingProxyType)
 
 
 class Opaque:
@@ -80,23 +84,26 @@ def _decimal(value: float, typed: bool) -> Number:
 
 def _convert(value: Any, typed: bool) -> Any:
     kind = type(value)
-    if isinstance(value, float) and not hasattr(kind, "__members__"):
+    if kind in _records:
+        parts = [getattr(value, name, None) for name in _records[kind]]
+    elif isinstance(value, float) and not hasattr(kind, "__members__"):
         return _decimal(value, typed)
-    if kind in (tuple, list, frozenset, set, deque) or is_named_tuple(kind):
+    elif kind in (tuple, list, frozenset, set, deque) or is_named_tuple(kind):
         parts = value
     elif isinstance(value, dict | MappingProxyType):
         parts = [*value, *value.values()]
     elif is_frozen_dataclass(kind) and not isinstance(value, Opaque):
-        parts = [getattr(value, name, None) for name in field_names(kind)]
+        _records[kind] = field_names(kind)
+        return _convert(value, typed)
     else:
         _plain.add(kind)
         return value
     result = value
     if not _plain.issuperset(map(type, parts)):
-        changed = [exact(part, typed) for part in parts]
-        if any(new is not old for new, old in zip(changed, parts, strict=True)):
+        changed = [part if type(part) in _plain else exact(part, typed) for part in parts]
+        if any(map(operator.is_not, changed, parts)):
             result = _rebuilt(value, changed)
-    if len(parts) > _SMALL or not isinstance(value, list | set | dict | deque | MappingProxyType):
+    if len(parts) > _SMALL or not isinstance(value, _MUTABLE):
         if len(_converted) > _MOST_CONVERTED:
             _converted.clear()
         _converted[id(value)] = (value, result)

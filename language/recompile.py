@@ -64,7 +64,7 @@ def definition_of(code: CodeType) -> tuple[Definition, Source]:
 
 def _returned(value: Any, callee: object = None) -> Any:
     """A call's result. A double in a new record is one of its defaults, and so was typed."""
-    return exact(value, isinstance(callee, type) and callee is not float)
+    return value if type(value) is int else exact(value, isinstance(callee, type) and callee is not float)
 
 
 def _divisor(value: Any) -> Any:

@@ -4,7 +4,7 @@ import shutil
 import sys
 import time
 
-from .terminal import printable
+from .wording import printable
 
 _REDRAW, _LOG_EVERY = 0.2, 15  # seconds
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from .as_json import document, figure_json
 from .bands import HOLDING, Point, Series, Sweep
-from .terminal import printable
+from .wording import printable
 
 _FIGURE_COLUMNS = ("exact", "low", "high", "confidence", "estimate")
 _COLUMNS = ("verdict", "holds", "known_failure", "reached", "explicit", "figure", *_FIGURE_COLUMNS, "reason")

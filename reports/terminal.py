@@ -14,7 +14,7 @@ from ..solvers.catalogue import Catalogue
 from ..solvers.results import OK, Answer, Example, FigureValue, Result, Situation
 from .advice import move_rows, situation_headings
 from .steps import step_table
-from .wording import cell_text, cells_text, figure_text, named_values, value_text
+from .wording import cell_text, cells_text, figure_text, named_values, printable, value_text
 
 _MARKS = {
     "proved": ("✓", "green"),
@@ -27,11 +27,6 @@ _MARKS = {
 _ENGINES = {"fuzz": "fuzzing", "z3": "Z3", "exhaustive": "exhaustive search", "sampling": "sampling"}
 _PIPED_WIDTH = 160
 _MOST_FIGURES = 6
-
-
-def printable(text: str) -> str:
-    """Control characters written out, so that a name or a docstring cannot steer the terminal."""
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
 def _text(text: str, style: str = "") -> Text:

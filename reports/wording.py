@@ -9,6 +9,11 @@ from ..solvers.results import Cell, DrawnValue, Estimate, Interval, Plain
 _LONGEST_NUMBER = 24
 
 
+def printable(text: str) -> str:
+    """Control characters written out, so that a name or a docstring cannot steer the terminal."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
 def rounded(number: Fraction | int, digits: int, rounding: str | None = None) -> Decimal:
     context = Context(prec=digits, rounding=rounding, Emin=-(10**9), Emax=10**9)
     return context.divide(Decimal(number.numerator), Decimal(number.denominator))

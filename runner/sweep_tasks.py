@@ -15,9 +15,7 @@ from .tasks import Desk, Progress
 
 
 def _prepare(desk: Desk, file: Path, settings: dict[str, str]) -> None:
-    # Before the user's folders are on the path, where a file of theirs could hide a library.
-    from ..solvers import checking  # noqa: F401
-
+    tasks.import_engines(fuzzing=True)
     desk.reads.listen()
     desk.change(file, settings)
 

@@ -1,9 +1,11 @@
 """What a worker can be asked to do. Users' code runs only here, never in the command's own process."""
 
+import gc
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -96,10 +98,19 @@ def require_values(settings: Iterable[tuple[str, str]]) -> None:
                 own[name].parse(text)
 
 
+def import_engines(fuzzing: bool) -> None:
+    """Call this before the user's folders are on the path, where a file of theirs could hide a library."""
+    if "ruleproof.solvers.checking" not in sys.modules or (fuzzing and "hypothesis" not in sys.modules):
+        import_module("..solvers.checking", __package__)
+        if fuzzing:
+            import_module("hypothesis.strategies")
+        gc.freeze()
+
+
 def catalogue(desk: Desk, progress: Progress, file: Path, solving: bool) -> Catalogue:
     """What a file holds."""
-    if solving:  # Before the user's folders are on the path, where a file of theirs could hide a library.
-        from ..solvers import checking  # noqa: F401
+    if solving:
+        import_engines(fuzzing=True)
     try:
         loaded = desk.open(file)
     except UsageError:
@@ -142,6 +153,7 @@ def decide(
     desk: Desk, progress: Progress, file: Path, name: str, result_id: str, options: Options
 ) -> tuple[Result, list[str]]:
     """A contract's result, and the settings that gave way to an explicit argument."""
+    import_engines(fuzzing=True)
     from ..solvers import checking
 
     contract = desk.open(file).contracts[name]
@@ -162,6 +174,7 @@ def ask(
     options: Options,
 ) -> Answer:
     """`odds`, or else `safe`."""
+    import_engines(fuzzing=not odds)
     from ..solvers import checking
 
     try:

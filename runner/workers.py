@@ -50,6 +50,7 @@ def _serve(pipe: Any, settings: dict[str, str], timeout: float) -> None:
     sys.stdout = sys.stderr
     sys.setrecursionlimit(4000)
     sys.set_int_max_str_digits(0)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy would start a thread on each core, in each worker.
     gc.set_threshold(_ALLOCATIONS_A_COLLECTION)
     lock, desk = threading.Lock(), Desk(settings)
 

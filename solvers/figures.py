@@ -1,5 +1,6 @@
 """Working out one measure: over every state if the game fits the limits, and else from a sample."""
 
+import gc
 import math
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
@@ -13,6 +14,7 @@ from .exhaustive.measuring import Measured, measured
 from .inquiry import Disagreement, Inquiry, NoFigure, counted
 from .invariants import look_for_crashes, show_cells
 from .observations import Observation, observed
+from .options import CPYTHON_STATES
 from .results import Cell, FigureValue, Situation
 from .sampling.confidence import RISK
 from .sampling.estimates import LONGEST_GAME, Sampler
@@ -90,6 +92,8 @@ def _covered(measure: Measure, subject: Subject, wish: Wish, observations: list[
 
     def solve(constants: dict[str, Any]) -> tuple[Measured, Any]:
         found = measured(subject, constants, measure, wish.insists, wish.is_a_question and not lineup.open)
+        if found.states > CPYTHON_STATES:
+            gc.collect()
         return found, found.conditions
 
     cover = Cover(subject, solve)

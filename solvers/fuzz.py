@@ -1,4 +1,7 @@
-"""Fuzzing with Hypothesis. Its draws are biased toward trouble, so it hunts bugs and never estimates odds."""
+"""Fuzzing with Hypothesis. Its draws are biased toward trouble, so it hunts bugs and never estimates odds.
+
+It is imported when it is first needed, since `odds` is quicker and smaller without it.
+"""
 
 import tempfile
 from collections.abc import Callable, Iterator
@@ -6,12 +9,6 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Generic, TypeVar
-
-import hypothesis
-from hypothesis import strategies
-from hypothesis.configuration import set_hypothesis_home_dir
-from hypothesis.errors import Flaky, Unsatisfiable
-from hypothesis.internal.conjecture import providers
 
 from ..language.errors import ModelError
 from ..language.exact import exact
@@ -21,9 +18,14 @@ from .inquiry import Inquiry
 T = TypeVar("T")
 
 _DRAWS_A_TRIAL = 60  # on average, before the search stops early
-_SHRINKING_DRAWS = 12_000
+_SHRINKING_DRAWS = 6000
 
-_integers = lru_cache(maxsize=4096)(strategies.integers)
+
+@lru_cache(maxsize=4096)
+def _integers(lo: int, hi: int) -> Any:
+    from hypothesis import strategies
+
+    return strategies.integers(lo, hi)
 
 
 class _Failure(Exception):
@@ -40,9 +42,8 @@ class Hunt(Generic[T]):
     failure: T | None = None
 
 
-@strategies.composite
-def _draw_functions(draw: Any) -> Any:
-    """For drawing as a run goes on. `strategies.data()` does that too, at twice the cost of a draw."""
+def _drawing_function(draw: Any) -> Any:
+    """As a composite, this draws as a run goes on. `strategies.data()` does too, at twice the cost of a draw."""
     return draw
 
 
@@ -67,6 +68,9 @@ def _isolated() -> Iterator[None]:
     It would otherwise try constants from every local module, so that one seed gave different inputs on
     different machines. `Drawer` tries those of the rules instead.
     """
+    from hypothesis.configuration import set_hypothesis_home_dir
+    from hypothesis.internal.conjecture import providers
+
     harvest = getattr(providers, "_get_local_constants", None)
     with tempfile.TemporaryDirectory() as home:
         set_hypothesis_home_dir(home)
@@ -82,6 +86,9 @@ def _isolated() -> Iterator[None]:
 
 def hunt(inquiry: Inquiry, trials: int, trial: Callable[[Drawer], tuple[T | None, bool]]) -> Hunt[T]:
     """Run `trial`, which gives a failure if it found one, and whether it counts. A failure is shrunk."""
+    import hypothesis.strategies
+    from hypothesis.errors import Flaky, Unsatisfiable
+
     found: Hunt[T] = Hunt()
     budget, smallest = trials * _DRAWS_A_TRIAL, 0
 
@@ -98,7 +105,7 @@ def hunt(inquiry: Inquiry, trials: int, trial: Callable[[Drawer], tuple[T | None
         verbosity=hypothesis.Verbosity.quiet,
         backend="hypothesis",
     )
-    @hypothesis.given(_draw_functions())
+    @hypothesis.given(hypothesis.strategies.composite(_drawing_function)())
     def attempt(draw: Any) -> None:
         nonlocal budget, smallest
         if budget <= 0:

@@ -91,7 +91,7 @@ class _Trial:
             (uses("z3"), self._induction),
             (uses("exhaustive"), self._every_state),
             (uses("fuzz"), self._random_runs),
-            (uses("fuzz"), partial(self._fuzz, rest=True)),
+            (uses("fuzz") and not is_fuzzed, partial(self._fuzz, rest=True)),
             (uses("z3"), self._bounded_search),
             (uses("fuzz"), self._long_runs),
         )

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Hashable
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import Any
 
 from ..compiler.evaluation import Evaluator
 from ..compiler.picks import Pick, evaluator_at
 from ..compiler.programs import Outcome, System, Transition, compile_game, picks_for
+from ..compiler.shapes import Shape
 from ..compiler.values import Unsupported, concrete
 from ..language.claims import Lineup
 from ..language.errors import Discarded, ModelError, suggest
@@ -16,6 +17,7 @@ from .drawing import random_runs
 from .faults import FAULTS
 from .fuzz import unrepeatable
 from .inquiry import Disagreement, Inquiry
+from .purity import Survey
 from .referee import Drawn, holds, size_of
 from .runs import Move, Trace, replay
 from .states import alike
@@ -33,15 +35,24 @@ def subject_of(lineup: Lineup, inquiry: Inquiry) -> "Subject":
     return subject
 
 
+@lru_cache(maxsize=64)
+def _shape_found_for(*game_and_samples: Hashable) -> list[Shape]:
+    """A place to keep the shape of a game's states, for the next contract about that game."""
+    return []
+
+
 class Subject:
     def __init__(self, lineup: Lineup, inquiry: Inquiry) -> None:
         self.lineup, self.inquiry = lineup, inquiry
         self.declined: Unsupported | None = None
         self._outcomes: dict[Any, Outcome | Unsupported] = {}
         self._rows: dict[Hashable, dict[Any, Any]] = {}
-        inquiry.survey.add(lineup.game, *(assignment.policy for assignment in lineup.assignments))
+        own = Survey()  # so that every contract about this game gets the same samples
+        for survey in (inquiry.survey, own):
+            survey.add(lineup.game, *(assignment.policy for assignment in lineup.assignments))
+        own.size_matters = inquiry.survey.size_matters
         self.samples: list[Trace] = []
-        for trace in random_runs(lineup, inquiry.survey, inquiry.options.seed, _SAMPLE_DEPTH):
+        for trace in random_runs(lineup, own, inquiry.options.seed, _SAMPLE_DEPTH):
             self.samples.append(trace)
             if len(self.samples) >= _SAMPLED_RUNS or sum(len(t.moves) for t in self.samples) >= _SAMPLED_STEPS:
                 break
@@ -91,11 +102,14 @@ class Subject:
             return None
         self.inquiry.progress("compiling")
         states = {move.key: move.state for trace in self.samples for move in trace.moves}
+        played = tuple((a.policy, a.by, repr(a.fixed)) for a in self.lineup.assignments)
+        guess = _shape_found_for(type(self.lineup.game), repr(self.lineup.game), played, tuple(states))
         try:
-            system = compile_game(self.lineup, self.constants, states.values())
+            system = compile_game(self.lineup, self.constants, () if guess else states.values(), *guess)
         except Unsupported as reason:
             self.declined = reason
             return None
+        guess[:] = [system.shape]
         for trace, k in self._compared_steps():
             self._compare_step(system, trace, k)
         self._compare_outcome(system, system.over, self.lineup.game.over, of_step=False)
@@ -135,7 +149,7 @@ class Subject:
         """The graph, given the state and the draws of step `k` of a run."""
         evaluate = evaluator_at(system.constants, trace.constants)
         if k:
-            evaluate.values |= self._row(system, trace.moves[k - 1])
+            evaluate.values |= self.row_of(system, trace.moves[k - 1])
         transition = system.step if k else system.start
         drawn = (draw for draw in trace.draws[k] if draw.assignment is None)
         for draw in transition.draws:
@@ -149,7 +163,7 @@ class Subject:
             raise Disagreement("CPython makes a draw that the compiled rules do not")
         return transition, evaluate
 
-    def _row(self, system: System, move: Move) -> dict[Any, Any]:
+    def row_of(self, system: System, move: Move) -> dict[Any, Any]:
         if move.key not in self._rows:
             if (row := system.row_of(move.state)) is None:
                 raise Disagreement(f"CPython reaches the state {move.state}, which the compiled rules have no room for")
@@ -174,8 +188,9 @@ class Subject:
         for trace, k in self._compared_steps():
             if k >= len(trace.moves) or (of_step and k == 0):
                 continue
-            states = [move.state for move in trace.moves[k - of_step : k + 1]]
-            evaluate = self._evaluator(system, trace, k)[1] if of_step else Evaluator(self._row(system, trace.moves[k]))
+            moves = trace.moves[k - of_step : k + 1]
+            states = [move.state for move in moves]
+            evaluate = self._evaluator(system, trace, k)[1] if of_step else Evaluator(self.row_of(system, moves[0]))
             if not (of_step and evaluate(system.step.trouble.any)):
                 compare_outcome(outcome, evaluate, lambda: holds(condition, *states), f"of {states[-1]}")  # noqa: B023
 

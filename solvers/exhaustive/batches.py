@@ -120,6 +120,12 @@ def add_child(batch: Batch, handle: int, reference: int, weight: int) -> int:
     return 0
 
 
+@kernel
+def repeat(batch: Batch, handle: int, reference: int, weight: int) -> int:
+    batch.steps += 1
+    return PAST_STEPS if batch.steps > batch.most_steps else add_child(batch, handle, reference, weight)
+
+
 @inline
 def _is_same_fork(batch: Batch, fork: int, base: int, size: int, kind: int, by: int) -> int:
     forks = batch.forks

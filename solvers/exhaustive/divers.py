@@ -6,16 +6,17 @@ visited, and their worths, are the same however the threads run.
 """
 
 from ..native.blocks import Block, Doubles, Words
-from ..native.kernels import call_at, inline, kernel
+from ..native.kernels import call_at, count_up, inline, kernel
 from ..native.writing import FAULTY, MARKED, OVER, OVERFLOWED, TROUBLE
 from .diagram import AVERAGE, CHANCE, CHOICE, UP, Sides
 from .listening import CRAMPED, NARROW, Listener, met_at
 from .packing import pack
 from .store import PAST_STEPS
-from .tables import Table, claim, look_up, publish
-from .worths import BOTTOM, KEPT, SIZE, TOP, WEIGHT, add_one, average, copy, pick, put
+from .tables import Table, look_up, publish, write
+from .worths import BOTTOM, KEPT, SIZE, TOP, WEIGHT, add_one, average, keep, pick, put, recall
 
 STACK = 2**18  # worths
+NUMBERS_AT_ONCE = 64  # that a thread takes in the table, so that threads seldom write to the same cache line
 CALLED_OFF = -20  # another thread has stopped
 STOPPED_EARLY = 2048  # is met where a run stops at the goal, or an option is skipped
 
@@ -46,7 +47,9 @@ class Diver(Listener):
     path: Words  # a key for each depth
     depth: int
     most_depth: int
-    whim: int  # a random number
+    number: int  # in the table, the next that this thread has taken and not used
+    last_number: int
+    whim: int  # a bit for each depth, which says whether to take a draw's values last first
     states: int  # that this thread was the first to finish
     spent: int  # the steps of those
 
@@ -58,8 +61,7 @@ def open_fork(diver: Diver, kind: int, by: int, options: int) -> int:
         return TROUBLE
     sides = diver.sides
     role = sides.luck if kind == CHANCE else sides.mine if kind == CHOICE and by == sides.by else sides.theirs
-    diver.whim = diver.whim * 6364136223846793005 + 1442695040888963407
-    manner = _SKIPS if diver.may_skip and role != AVERAGE and options > 1 else diver.whim >> 63
+    manner = _SKIPS if diver.may_skip and role != AVERAGE and options > 1 else diver.whim >> (diver.depth % 64) & 1
     return diver.top << _PLACE | role << _ROLE | manner
 
 
@@ -72,6 +74,13 @@ def add_child(diver: Diver, handle: int, reference: int, weight: int) -> int:
         diver.met |= STOPPED_EARLY
         return 1
     return 0
+
+
+@kernel
+def repeat(diver: Diver, handle: int, reference: int, weight: int) -> int:
+    diver.words[diver.top - SIZE + WEIGHT] += weight
+    diver.steps += 1
+    return PAST_STEPS if diver.steps > diver.most_steps else 0
 
 
 @kernel
@@ -104,10 +113,14 @@ def _at_the_end(diver: Diver, label: int) -> int:
 @inline
 def _remember(diver: Diver, key: int) -> int:
     memo = diver.memo
-    if memo.table.count >= memo.most:
-        return CRAMPED
-    number = claim(memo.table, diver.path, key)
-    copy(diver.words, diver.top - SIZE, memo.worths, number * KEPT)
+    if diver.number == diver.last_number:
+        if memo.table.count >= memo.most:
+            return CRAMPED
+        diver.number = count_up(memo.table.count, NUMBERS_AT_ONCE)
+        diver.last_number = diver.number + NUMBERS_AT_ONCE
+    number = write(memo.table, diver.number, diver.path, key)
+    diver.number += 1
+    keep(diver.words, diver.doubles, diver.top - SIZE, memo.worths, number * KEPT)
     if publish(memo.table, number):
         diver.states += 1
         diver.spent += diver.steps
@@ -130,7 +143,7 @@ def leaf(diver: Diver, checked: int) -> int:
         return NARROW
     number = look_up(memo.table, diver.path, key)
     if number:
-        copy(memo.worths, number * KEPT, diver.words, diver.top)
+        recall(memo.worths, number * KEPT, diver.words, diver.doubles, diver.top)
         diver.top += SIZE
         return 0
     if memo.is_called_off:
@@ -146,6 +159,16 @@ def leaf(diver: Diver, checked: int) -> int:
     return stop
 
 
+@inline
+def _fill_spare_numbers(diver: Diver) -> None:
+    """With copies of the last state, so that every number in the table stands for a true worth."""
+    table, worths = diver.memo.table, diver.memo.worths
+    while diver.number < diver.last_number:
+        at = write(table, diver.number, table.keys, (diver.number - 1) * table.width) * KEPT
+        worths[at], worths[at + 1] = worths[at - KEPT], worths[at - KEPT + 1]
+        diver.number += 1
+
+
 @kernel
 def dive(diver: Diver, is_from_the_start: int) -> int:
     """Leave the worth of the game, or of the state in `after`, at the foot of the stack. 0 if all went well."""
@@ -156,4 +179,5 @@ def dive(diver: Diver, is_from_the_start: int) -> int:
         stop = leaf(diver, 0)
     if stop < 0:
         diver.memo.is_called_off = True
+    _fill_spare_numbers(diver)
     return min(stop, 0)

@@ -25,7 +25,7 @@ from ..results import Estimate
 from ..subject import Subject
 from . import divers
 from .diagram import Sides
-from .divers import CALLED_OFF, STACK, STOPPED_EARLY, Diver, Memo
+from .divers import CALLED_OFF, NUMBERS_AT_ONCE, STACK, STOPPED_EARLY, Diver, Memo
 from .expansion import Expansion
 from .listening import CRAMPED, FULL, NARROW
 from .lookahead import Lookahead, Spent
@@ -33,7 +33,7 @@ from .packing import unpack
 from .space import Plan
 from .store import MET_CHOICE, PAST_MEMORY, PAST_STATES, PAST_STEPS, STEPS_A_STATE, limit_reached
 from .tables import table_for
-from .worths import KEPT, SIZE, estimate_at
+from .worths import KEPT, SIZE, estimate_at, estimate_kept_at
 
 _ALONE_UP_TO = 2**15  # states, before more threads join in
 _THREAD_STACK = 64 * 2**20  # bytes
@@ -83,7 +83,7 @@ class Dive:
             doubles=words.view(np.float64),
             most_depth=min(_MOST_DEPTH, _THREAD_STACK // 2 // self.code.frame_bytes),
             most_steps=self.most_states * STEPS_A_STATE,
-            whim=Random(number).getrandbits(63),
+            whim=Random(number // 2).getrandbits(63) ^ -(number % 2),
         )
         self._fit(diver)
         return diver
@@ -94,7 +94,7 @@ class Dive:
 
     def _make_room(self, room: int) -> None:
         memo = self.memo
-        memo.most = room - cores()
+        memo.most = room - cores() * NUMBERS_AT_ONCE
         memo.table.make_room(room)
         # Worths are the bulk, so they are given room well ahead and seldom copied.
         if len(memo.worths) < room * KEPT:
@@ -189,7 +189,7 @@ class Dive:
                 row = np.zeros(self.code.game.columns, np.int64)
                 unpack(self.code.layout.packing, self.memo.table.keys, number * self.memo.table.width, row)
                 state = self.code.game.state_at(row.tolist()) if number else START
-                found = estimate_at(self.memo.worths, number * KEPT) if number else self.worth()
+                found = estimate_kept_at(self.memo.worths, number * KEPT) if number else self.worth()
                 expected, cost = ahead.worth(ahead.tree(state)), int(number > 0 and self.divers[0].counts_steps)
                 if found.high < expected.low + cost or found.low > expected.high + cost:
                     where = f"after {state}" if number else "at the start"

@@ -1,7 +1,9 @@
 """Machine code that lists all that one step can do: a loop for each draw, nested in the order that they are made."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import cache
+from itertools import chain
 from types import ModuleType
 from typing import Any
 
@@ -41,7 +43,7 @@ class Expansion:
 
     def listening(self, constants: dict[str, Any], kernels: ModuleType) -> dict[str, Any]:
         """The fields of a listener whose kernels are in this module."""
-        game, calls = self.game, ("open_fork", "leaf", "discard", "add_child", "close_fork")
+        game, calls = self.game, ("open_fork", "leaf", "discard", "add_child", "repeat", "close_fork")
         return {
             **{name: getattr(kernels, name).address for name in calls},
             **{name: np.zeros(max(game.columns, game.draws) + 16, np.int64) for name in ("row", "after", "drawn")},
@@ -81,9 +83,21 @@ class _Writer(StepWriter):
             if term.args:
                 depth[term] = max(depth.get(arg, 0) for arg in term.args if isinstance(arg, Term))
                 self.levels[depth[term]].append(term)
+        self.situations = dict(expansion.decisions)
+        self.effects = [self._effects_of(k, depth) for k in range(len(draws))]
+
+    def _effects_of(self, k: int, depth: dict[Term, int]) -> list[Term]:
+        """The terms through which draw `k` bears on the rest of the step."""
+        transition = self.transition
+        later = replace(transition, draws=transition.draws[k + 1 :]).roots
+        used = [*later, self.wrong, self.checks.step_checked]
+        for term in chain.from_iterable(self.levels[k + 2 :]):
+            used += [*term.args, *self.situations.get(term, ())]
+        return [term for term in dict.fromkeys(t for t in used if isinstance(t, Term)) if depth.get(term) == k + 1]
 
     def written(self) -> Compiled:
-        self._level(0)
+        self._work_out(0)
+        self._go_on(0)
         self.give(self.load(self.reference))
         return self.finished()
 
@@ -96,12 +110,15 @@ class _Writer(StepWriter):
     def _call(self, name: str, *numbers: str | int) -> str:
         return self._tell(self.load("%engine", fields_of(Listener)[name][0]), *(f"i64 {n}" for n in numbers))
 
-    def _level(self, k: int) -> None:
-        """Leave in `reference` all that can follow the first `k` draws."""
+    def _work_out(self, k: int) -> None:
+        """What the first `k` draws settle."""
         self.compute(self.levels[k])
         for index, (decision, terms) in enumerate(self.expansion.decisions):
             if decision in self.levels[k]:
                 self._note(index, decision, terms)
+
+    def _go_on(self, k: int) -> None:
+        """Leave in `reference` all that can follow the first `k` draws."""
         if k < len(self.transition.draws):
             self._loop(k)
             return
@@ -120,6 +137,15 @@ class _Writer(StepWriter):
                 self.store(held, array, k)
             self._tell(note.address, f"ptr {array}")
 
+    def _has_changed(self, terms: list[Term], cells: list[str]) -> str:
+        """Since the last time round a loop, whose values the cells hold. The first cell is 0 before the first time."""
+        held = [self.columns(t, t) if t.sort == "bool" else [part.name for part in self.number(t)] for t in terms]
+        changed = "false"
+        for value, cell in zip(["1", *chain.from_iterable(held)], cells, strict=False):
+            changed = self.value(f"or i1 {changed}, {self.value(f'icmp ne i64 {self.load(cell)}, {value}')}")
+            self.store(value, cell)
+        return changed
+
     def _loop(self, k: int) -> None:
         draw = self.transition.draws[k]
         assert draw.pick.span is not None
@@ -134,6 +160,9 @@ class _Writer(StepWriter):
         with self.when(made):
             options = self.option_count(Whole(self.value(f"add i64 {extent.name}, 1")), totals)
             self.store(self._call("open_fork", kind, by, options.name), handle)
+        earlier = [self.cell() for _ in range(1 + 2 * len(self.effects[k]))]
+        for cell in earlier:
+            self.store(0, cell)
         is_reversed = self.value(f"trunc i64 {self.load(handle)} to i1")
         with self.each("0", extent.name) as (turn, done):
             ways = self.value(f"sub i64 {last.name}, {turn}"), self.value(f"add i64 {first.name}, {turn}")
@@ -146,9 +175,15 @@ class _Writer(StepWriter):
             with self.when(self.test("sgt", Whole(self.load(weight)), whole(0))):
                 self.store(value, "%drawn", k)
                 self.bind(variable, value)
-                self._level(k + 1)
-                with self.when(made):
-                    skips = self._call("add_child", *map(self.load, (handle, self.reference, weight)))
-                    self.branch(self.test("eq", Whole(skips), whole(0)), self.name(), done)
+                self._work_out(k + 1)
+                is_new = self._has_changed(self.effects[k], earlier)
+                with self.when(self.value(f"xor i1 {is_new}, true")):
+                    self.stop_on_overflow()
+                    self._call("repeat", *map(self.load, (handle, self.reference, weight)))
+                with self.when(is_new):
+                    self._go_on(k + 1)
+                    with self.when(made):
+                        skips = self._call("add_child", *map(self.load, (handle, self.reference, weight)))
+                        self.branch(self.test("eq", Whole(skips), whole(0)), self.name(), done)
         with self.when(made):
             self.store(self._call("close_fork", self.load(handle), kind, by), self.reference)

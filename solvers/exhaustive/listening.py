@@ -6,6 +6,7 @@
 | `leaf(checked)` | the next state is in `after` | a reference |
 | `discard()` | an `assume` failed | a reference |
 | `add_child(handle, reference, weight)` | one value of the draw is done | 1 to skip the other values |
+| `repeat(handle, reference, weight)` | another value leads where the last one did | 0 |
 | `close_fork(handle, kind, by)` | the draw is done | a reference |
 
 Any result below 0 stops the step, and becomes its own result.
@@ -30,6 +31,7 @@ class Listener(Block):
     leaf: int
     discard: int
     add_child: int
+    repeat: int
     close_fork: int
 
     start: int  # the addresses of the game's code

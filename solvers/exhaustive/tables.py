@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..native.blocks import Block, Indexes, Words
-from ..native.kernels import count_up, fill_if_empty, inline, kernel, prefetch
+from ..native.kernels import fill_if_empty, inline, kernel, prefetch
 
 _AHEAD = 12  # keys, whose slots are fetched while this one is dealt with
 
@@ -76,7 +76,7 @@ def look_up(table: Table, keys: Words, at: int) -> int:
 
 
 @inline
-def _write(table: Table, number: int, keys: Words, at: int) -> int:
+def write(table: Table, number: int, keys: Words, at: int) -> int:
     for k in range(table.width):
         table.keys[number * table.width + k] = keys[at + k]
     return number
@@ -90,20 +90,14 @@ def intern(table: Table, keys: Words, at: int) -> int:
         if _is_key(table, table.slots[slot], keys, at):
             return int(table.slots[slot])
         slot = (slot + 1) & table.mask
-    table.slots[slot] = _write(table, table.count, keys, at)
+    table.slots[slot] = write(table, table.count, keys, at)
     table.count += 1
     return table.count - 1
 
 
 @inline
-def claim(table: Table, keys: Words, at: int) -> int:
-    """A new number for a key, which no thread can look up until it is published."""
-    return _write(table, count_up(table.count), keys, at)
-
-
-@inline
 def publish(table: Table, number: int) -> int:
-    """Say whether this thread was the first to publish that key."""
+    """Let other threads look up a key that has been written, and say whether this one was the first to."""
     slot = _home(table, table.keys, number * table.width)
     while table.slots[slot] or not fill_if_empty(table.slots[slot], number):
         if _is_key(table, table.slots[slot], table.keys, number * table.width):

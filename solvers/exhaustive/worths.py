@@ -6,6 +6,8 @@ A worth is two doubles that are rounded outward, and the exact fraction too whil
 import sys
 from fractions import Fraction
 
+import numpy as np
+
 from ..native.arithmetic import common_factor
 from ..native.blocks import Doubles, Words
 from ..native.kernels import inline, kernel
@@ -13,7 +15,8 @@ from ..results import Estimate
 
 # The places in a worth. The same memory is read as doubles for the first two, and as whole numbers for the others.
 LOW, HIGH, TOP, BOTTOM, WEIGHT = range(5)  # the bottom is 0 if the fraction is not known
-KEPT, SIZE = 4, 5  # a worth that is kept has no weight
+SIZE = 5
+KEPT = 2  # words: the top, and twice the bottom plus 1; or else the doubles, with the high one's last bit clear
 
 _ROUNDING = sys.float_info.epsilon  # twice what one operation can lose
 _TINY = 1e-300  # more than is lost where numbers are too small for a double
@@ -26,19 +29,23 @@ def estimate_at(words: Words, at: int) -> Estimate:
     return Estimate(*ends)
 
 
+def estimate_kept_at(kept: Words, at: int) -> Estimate:
+    words = np.zeros(SIZE, np.int64)
+    recall(kept, at, words, words.view(np.float64), 0)
+    return estimate_at(words, 0)
+
+
 @inline
 def _size(number: float) -> float:
     return max(number, -number)
 
 
 @inline
-def copy(source: Words, at: int, target: Words, to: int) -> None:
-    target[to], target[to + 1], target[to + 2], target[to + 3] = (
-        source[at],
-        source[at + 1],
-        source[at + 2],
-        source[at + 3],
-    )
+def _put_reduced(words: Words, doubles: Doubles, at: int, top: int, bottom: int) -> None:
+    nearest = float(top) / float(bottom)
+    error = 0.0 if bottom == 1 and _size(nearest) < 1e15 else _size(nearest) * 3 * _ROUNDING
+    doubles[at + LOW], doubles[at + HIGH] = nearest - error, nearest + error
+    words[at + TOP], words[at + BOTTOM] = top, bottom
 
 
 @kernel
@@ -46,14 +53,26 @@ def put(words: Words, doubles: Doubles, at: int, top: int, bottom: int) -> None:
     if bottom > 1:
         factor = common_factor(top, bottom)
         top, bottom = top // factor if top >= 0 else -(-top // factor), bottom // factor
-    nearest = float(top) / float(bottom)
-    error = 0.0 if bottom == 1 and _size(nearest) < 1e15 else _size(nearest) * 3 * _ROUNDING
-    doubles[at + LOW], doubles[at + HIGH], words[at + TOP], words[at + BOTTOM] = (
-        nearest - error,
-        nearest + error,
-        top,
-        bottom,
-    )
+    _put_reduced(words, doubles, at, top, bottom)
+
+
+@kernel
+def recall(kept: Words, place: int, words: Words, doubles: Doubles, at: int) -> None:
+    if kept[place + 1] & 1:
+        _put_reduced(words, doubles, at, kept[place], kept[place + 1] >> 1)
+    else:
+        words[at + LOW], words[at + HIGH], words[at + BOTTOM] = kept[place], kept[place + 1], 0
+
+
+@inline
+def keep(words: Words, doubles: Doubles, at: int, kept: Words, place: int) -> None:
+    """The worth becomes just what `recall` will give, so that it does not matter which thread worked it out."""
+    high = words[at + HIGH]
+    if words[at + BOTTOM]:
+        kept[place], kept[place + 1] = words[at + TOP], 2 * words[at + BOTTOM] + 1
+    else:
+        kept[place], kept[place + 1] = words[at + LOW], (high if high < 0 else high + 1) & -2
+    recall(kept, place, words, doubles, at)
 
 
 @inline
@@ -84,7 +103,8 @@ def pick(words: Words, doubles: Doubles, first: int, end: int, is_highest: int) 
     while at < end and is_clear:
         is_clear = at == best or sign * doubles[at + far] <= sign * doubles[best + near] or _are_equal(words, at, best)
         at += SIZE
-    copy(words, best, words, first)
+    for k in range(WEIGHT):
+        words[first + k] = words[best + k]
     doubles[first + far] = sign * reach
     if not is_clear:
         words[first + BOTTOM] = 0

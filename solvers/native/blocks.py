@@ -1,6 +1,7 @@
 """Records that Python and machine code share. NumPy owns the arrays, and the record holds their addresses."""
 
 import ctypes
+import gc
 from functools import cache
 from typing import Any, TypeAlias, get_type_hints
 
@@ -12,6 +13,7 @@ Indexes: TypeAlias = NDArray[np.int32]
 Words: TypeAlias = NDArray[np.int64]
 Doubles: TypeAlias = NDArray[np.float64]
 
+_LARGE = 2**21  # items
 DTYPES: dict[Any, Any] = {Bytes: np.int8, Indexes: np.int32, Words: np.int64, Doubles: np.float64}
 
 
@@ -51,6 +53,8 @@ class Block:
 
     def lengthen(self, size: int, *names: str) -> None:
         """Give these arrays this many items. The new ones are 0, and take no memory until they are written."""
+        if size > _LARGE:
+            gc.collect()  # Those of an earlier search may be garbage by now.
         for name in names:
             old = getattr(self, name)
             new = np.zeros(size, old.dtype)

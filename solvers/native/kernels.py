@@ -50,8 +50,8 @@ def prefetch(array: Indexes, index: int) -> None:
     raise NotImplementedError("only a kernel can")
 
 
-def count_up(counter: int) -> int:
-    """Add 1 to a block's field, with no other thread in between, and give what it was."""
+def count_up(counter: int, by: int) -> int:
+    """Add to a block's field, with no other thread in between, and give what it was."""
     raise NotImplementedError("only a kernel can")
 
 
@@ -285,7 +285,8 @@ class _Translator:
             a, b = (a, b) if name == "min" else (b, a)
             return code.value(f"select i1 {less}, {_spelt(kind)} {a}, {_spelt(kind)} {b}"), kind
         if name == count_up.__name__:
-            return code.value(f"atomicrmw add ptr {self.place(arguments[0])[0]}, i64 1 seq_cst"), int
+            counter, by = self.place(arguments[0])[0], self.value(arguments[1])[0]
+            return code.value(f"atomicrmw add ptr {counter}, i64 {by} seq_cst"), int
         if name == fill_if_empty.__name__:
             item, value = self.place(arguments[0])[0], code.value(f"trunc i64 {self.value(arguments[1])[0]} to i32")
             pair = code.value(f"cmpxchg ptr {item}, i32 0, i32 {value} seq_cst seq_cst")

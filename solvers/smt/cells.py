@@ -6,7 +6,6 @@ same game, and those values are the next cell. When Z3 can propose nothing more,
 """
 
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache
@@ -25,13 +24,12 @@ from ..results import Cell, Interval, Plain
 from ..runs import as_offered
 from ..subject import Subject
 from ..telling import plain, plain_by_name
-from .extents import edge
+from .boxes import Line, box_round, fills, inside, is_few_intervals
 from .session import GaveUp, Session
 
 T = TypeVar("T")
 
 MOST_CELLS = 2000
-_MOST_INTERVALS = 50  # that one cell is split into
 _TRIED_BLINDLY = 20  # values of an endless domain, when the policy does not compile
 
 
@@ -90,10 +88,10 @@ class Cover(Generic[T]):
         outside = [session(pick.legal) for pick in picks.values()]
         for variable in variables:
             session(variable)
-        is_few_intervals = cache(lambda alike: _is_few_intervals(session, alike, variables))
+        is_split_little = cache(lambda alike: is_few_intervals(session, alike, variables))
         is_simple = all(isinstance(domain, Grid | Reals | OneOf) for domain in self.domains.values())
-        is_line = len(variables) == 1
-        is_real_line, met = is_line and variables[0].sort == "real", set[Truth]()
+        is_real_line = is_simple and [variable.sort for variable in variables] == ["real"]
+        line, met = Line(variables[0], session.effort) if is_real_line else None, set[Truth]()
         for count in range(MOST_CELLS):
             inquiry.progress(f"cell {count + 1}")
             session.refill()
@@ -108,16 +106,16 @@ class Cover(Generic[T]):
                 return
             alike = graph.all_of(dict.fromkeys(conditions))
             assert Evaluator(point)(alike), "a cell must hold the value that it was made from"
-            box = _box(session, alike, point) if is_simple else None
+            box = line.box_round(conditions, point) if line else box_round(session, alike, point) if is_simple else None
             # One constant's cells are kept to intervals if they can be, so that a reader can check the cover.
             whole = box is not None and (
                 (is_real_line and alike not in met)
-                or _fills(session, box, alike)
-                or (is_line and is_few_intervals(alike))
+                or fills(session, box, alike)
+                or (len(variables) == 1 and is_split_little(alike))
             )
             met.add(alike)
             if box is not None and whole:
-                alike = _inside(box)
+                alike = inside(box)
             outside.append(z3.Not(session(alike)))
             ranges = {
                 label: _shown(pick, self.domains[label], box[pick.variables[0]]) if box else [plain(constants[label])]
@@ -138,50 +136,6 @@ def single_cell(constants: dict[str, Any]) -> Cell:
 
 def _test(picks: dict[str, Pick], alike: Truth) -> Callable[[dict[str, Any]], bool]:
     return lambda constants: bool(evaluator_at(picks, constants)(alike))
-
-
-def _inside(box: dict[Term, Interval]) -> Truth:
-    def within(variable: Term, end: Fraction | None, included: bool, upper: bool) -> Truth:
-        if end is None:
-            return True
-        number = int(end) if end.denominator == 1 else end
-        return (graph.le if included else graph.lt)(*((variable, number) if upper else (number, variable)))
-
-    return graph.all_of(
-        graph.and_(within(v, span.low, span.low_included, False), within(v, span.high, span.high_included, True))
-        for v, span in box.items()
-    )
-
-
-def _box(session: Session, alike: Truth, point: dict[Term, Any]) -> dict[Term, Interval] | None:
-    """A box round the point that is proved to lie inside the cell."""
-    with suppress(GaveUp):
-        session.refill()
-        box = {variable: Interval(Fraction(value), Fraction(value)) for variable, value in point.items()}
-        for variable in point:
-            (low, low_in), (high, high_in) = (edge(session, alike, point, variable, way) for way in (-1, 1))
-            wider = box | {variable: Interval(low, high, low_in, high_in)}
-            if session.find(session(_inside(wider)), z3.Not(session(alike))) is None:
-                box = wider
-        return box
-    return None
-
-
-def _fills(session: Session, box: dict[Term, Interval], alike: Truth) -> bool:
-    with suppress(GaveUp):
-        return session.find(z3.Not(session(_inside(box))), session(alike)) is None
-    return False
-
-
-def _is_few_intervals(session: Session, alike: Truth, variables: list[Term]) -> bool:
-    rest = [session(alike)]
-    for _ in range(_MOST_INTERVALS + 1):
-        if (model := session.find(*rest)) is None:
-            return True
-        if (box := _box(session, alike, session.values(model, variables))) is None:
-            break
-        rest.append(z3.Not(session(_inside(box))))
-    return False
 
 
 def _shown(pick: Pick, domain: Domain[Any], span: Interval) -> Interval | list[Plain]:

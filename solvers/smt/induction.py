@@ -23,11 +23,12 @@ class Proof:
 def prove(problem: Problem, lemma: Truth | None, effort: int) -> Proof | None:
     good = graph.not_(graph.or_(problem.bad_state, problem.cut_state))
     stated = [good] if lemma is None else [good, lemma]
+    session = Session(effort, name_products=True)
     for guessed in _attempts(problem):
         # A guess need only hold while the game goes on, since no step is taken from the end.
         facts = [graph.or_(problem.over, guess) for guess in dict.fromkeys(guessed) if guess is not True]
         for roughly in (True, False):
-            session = Session(effort, name_products=True)
+            session.refill()
             with suppress(GaveUp):
                 if (kept := _inductive(session, problem, stated + facts, roughly)) is not None:
                     return Proof(bool(facts), lemma is not None and 1 in kept)

@@ -45,8 +45,8 @@ class Problem:
         """The sampled states from which the game goes on. The counter is first, since guesses favour the first."""
         system = self.subject.system()
         assert system is not None
-        rows = [(system.row_of(m.state), k) for t in self.subject.samples for k, m in enumerate(t.moves) if not m.over]
-        return [({} if self.counter is None else {self.counter: k}) | row for row, k in rows if row is not None]
+        live = [(k, move) for trace in self.subject.samples for k, move in enumerate(trace.moves) if not move.over]
+        return [({} if self.counter is None else {self.counter: k}) | self.subject.row_of(system, m) for k, m in live]
 
 
 def finishes(outcome: Outcome | Transition) -> Truth:
