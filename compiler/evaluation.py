@@ -35,7 +35,7 @@ def in_order(roots: Iterable[Value], known: Mapping[Term, object] = {}) -> list[
     waiting = list(roots)
     while waiting:
         term = waiting.pop()
-        if isinstance(term, Term) and term not in found and term not in known:
+        if type(term) is Term and term not in found and term not in known:
             found[term] = None
             waiting.extend(term.args)
     return sorted(found, key=operator.attrgetter("serial"))
@@ -60,7 +60,7 @@ class Evaluator:
         values = self.values
         if value not in values:
             for term in in_order([value], values):
-                arguments = [values[arg] if isinstance(arg, Term) else arg for arg in term.args]
+                arguments = [values[arg] if type(arg) is Term else arg for arg in term.args]
                 values[term] = _OPERATIONS[term.op][0](*arguments) if arguments else default_of(term)
         return values[value]
 

@@ -27,20 +27,20 @@ from .telling import counterexample, crash_of
 
 FUZZ_DEPTH = 60
 LONG_RUN = 10_000
-SEARCH_DEPTH = 40
+SEARCH_DEPTH, _GLANCE_DEPTH = 40, 10
 _STEPS_A_RUN = 80
-_FEWEST_RUNS = 5
+_FEWEST_RUNS = 4
 _SIDE_STATES = 20_000  # for shortening a run, and for other side questions
 
 
 def fuzz_runs(subject: Subject, inquiry: Inquiry, judge: Judge, rest: bool = False) -> tuple[Trace | None, list[Trace]]:
     """A shrunk run that goes wrong, if one is found, and the runs that did not.
 
-    A quarter of the runs are played ahead of the other engines. The `rest` are for a claim that those leave open.
+    A fifth of the runs are played ahead of the other engines. The `rest` are for a claim that those leave open.
     """
     passed: list[Trace] = []
     options = inquiry.options
-    early = min(options.runs, max(_FEWEST_RUNS, options.runs // 4)) if options.engine == "auto" else options.runs
+    early = min(options.runs, max(_FEWEST_RUNS, options.runs // 5)) if options.engine == "auto" else options.runs
     if rest and early == options.runs:
         return None, passed
 
@@ -90,6 +90,7 @@ class _Trial:
             (uses("fuzz") and not is_fuzzed, self._fuzz),
             (uses("z3"), self._induction),
             (uses("exhaustive"), self._every_state),
+            (uses("z3") and uses("fuzz"), partial(self._bounded_search, is_a_glance=True)),
             (uses("fuzz"), self._random_runs),
             (uses("fuzz") and not is_fuzzed, partial(self._fuzz, rest=True)),
             (uses("z3"), self._bounded_search),
@@ -258,17 +259,18 @@ class _Trial:
         show_cells(self.inquiry, self.claim.lineup, cells)
         return Finding(Status.TRUE if reached else Status.VACUOUS)
 
-    def _bounded_search(self) -> Finding | None:
+    def _bounded_search(self, is_a_glance: bool = False) -> Finding | None:
         if self.problem is None or self.holds:
             return None
-        depth = max(SEARCH_DEPTH, min(self.claim.steps, 200))
-        found = bounded.search(self.problem, depth, 2 * self.inquiry.options.z3_effort, self.inquiry.progress)
+        depth = _GLANCE_DEPTH if is_a_glance else max(SEARCH_DEPTH, min(self.claim.steps, 200))
+        effort = self.inquiry.options.z3_effort * (0.5 if is_a_glance else 2)
+        found = bounded.search(self.problem, depth, effort, self.inquiry.progress)
         if found.script:
             trace = replay(self.claim.lineup, found.constants, found.script, self.judge)
             return self._refuted(trace, "z3", not self.problem.cuts)
         if found.complete:
             return self._proved(self.problem, f"every run, since none is longer than {counted(found.cleared, 'step')}")
-        if found.cleared > 0 and self._is_reached(self.problem):
+        if not is_a_glance and found.cleared > 0 and self._is_reached(self.problem):
             self.inquiry.show("z3", f"no counterexample within {counted(found.cleared, 'step')}")
         return None
 

@@ -1,8 +1,10 @@
 """A game under study: sampled in CPython, compiled, and the two compared."""
 
 from collections.abc import Callable, Hashable
+from copy import copy
+from dataclasses import dataclass
 from fractions import Fraction
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -24,6 +26,7 @@ from .states import alike
 
 _SAMPLED_RUNS, _SAMPLED_STEPS, _SAMPLE_DEPTH = 30, 300, 40
 _COMPARED_STEPS = 40
+_MOST_HINTS = 100
 
 
 def subject_of(lineup: Lineup, inquiry: Inquiry) -> "Subject":
@@ -35,10 +38,27 @@ def subject_of(lineup: Lineup, inquiry: Inquiry) -> "Subject":
     return subject
 
 
-@lru_cache(maxsize=64)
-def _shape_found_for(*game_and_samples: Hashable) -> list[Shape]:
-    """A place to keep the shape of a game's states, for the next contract about that game."""
-    return []
+@dataclass
+class _Hints:
+    """What one contract about a game leaves for the next. It saves time, and nothing that is proved rests on it."""
+
+    numbers: set[int]  # in the rules. Samples favour these alone, so that every contract gets the same ones.
+    states: tuple[Hashable, ...] = ()
+    shape: Shape | None = None  # that compiling found, from those sampled states
+
+
+_hints: dict[Hashable, _Hints] = {}
+
+
+def _hints_for(lineup: Lineup) -> _Hints:
+    key = type(lineup.game), repr(lineup.game), *((a.policy, a.by, repr(a.fixed)) for a in lineup.assignments)
+    if key not in _hints:
+        if len(_hints) > _MOST_HINTS:
+            _hints.clear()
+        survey = Survey()
+        survey.add(lineup.game, *(assignment.policy for assignment in lineup.assignments))
+        _hints[key] = _Hints(survey.numbers)
+    return _hints[key]
 
 
 class Subject:
@@ -47,10 +67,9 @@ class Subject:
         self.declined: Unsupported | None = None
         self._outcomes: dict[Any, Outcome | Unsupported] = {}
         self._rows: dict[Hashable, dict[Any, Any]] = {}
-        own = Survey()  # so that every contract about this game gets the same samples
-        for survey in (inquiry.survey, own):
-            survey.add(lineup.game, *(assignment.policy for assignment in lineup.assignments))
-        own.size_matters = inquiry.survey.size_matters
+        inquiry.survey.add(lineup.game, *(assignment.policy for assignment in lineup.assignments))
+        self._hints, own = _hints_for(lineup), copy(inquiry.survey)
+        own.numbers = self._hints.numbers
         self.samples: list[Trace] = []
         for trace in random_runs(lineup, own, inquiry.options.seed, _SAMPLE_DEPTH):
             self.samples.append(trace)
@@ -102,14 +121,13 @@ class Subject:
             return None
         self.inquiry.progress("compiling")
         states = {move.key: move.state for trace in self.samples for move in trace.moves}
-        played = tuple((a.policy, a.by, repr(a.fixed)) for a in self.lineup.assignments)
-        guess = _shape_found_for(type(self.lineup.game), repr(self.lineup.game), played, tuple(states))
+        guess = self._hints.shape if self._hints.states == tuple(states) else None
         try:
-            system = compile_game(self.lineup, self.constants, () if guess else states.values(), *guess)
+            system = compile_game(self.lineup, self.constants, () if guess else states.values(), guess)
         except Unsupported as reason:
             self.declined = reason
             return None
-        guess[:] = [system.shape]
+        self._hints.states, self._hints.shape = tuple(states), system.shape
         for trace, k in self._compared_steps():
             self._compare_step(system, trace, k)
         self._compare_outcome(system, system.over, self.lineup.game.over, of_step=False)

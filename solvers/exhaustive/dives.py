@@ -40,6 +40,7 @@ _THREAD_STACK = 64 * 2**20  # bytes
 _MOST_DEPTH = 10_000
 _BYTES_A_STATE = 8 * KEPT + 20  # and twice its key
 _COMPARED_STATES, _COMPARED_REPLAYS = 8, 200
+_COMPARED_EVERY = 3  # further values of the constants, for one of which a state is compared
 
 
 class GaveUp(Exception):
@@ -125,7 +126,8 @@ class Dive:
             self.memo.is_called_off = False
             for diver in self.divers if row is not None else ():
                 diver.after[: len(row)] = row  # type: ignore[arg-type]
-            stops = self._side_by_side(row is None)
+            known, stops = self.count, self._side_by_side(row is None)
+            self.code.warm_up(self.count - known, self.divers)
             try:
                 self._keep_to_limits(stops)
                 for diver, stop in zip(self.divers, stops, strict=True):
@@ -185,7 +187,7 @@ class Dive:
         numbers = Random(self.code.explorations).sample(range(1, table.count), min(table.count - 1, _COMPARED_STATES))
         ahead = Lookahead(self.subject, self.constants, self.sides, self.worth_of, _COMPARED_REPLAYS)
         with suppress(Spent):
-            for number in [0, *numbers] if is_first else numbers[:1]:
+            for number in [0, *numbers] if is_first else numbers[: self.code.explorations % _COMPARED_EVERY == 0]:
                 row = np.zeros(self.code.game.columns, np.int64)
                 unpack(self.code.layout.packing, self.memo.table.keys, number * self.memo.table.width, row)
                 state = self.code.game.state_at(row.tolist()) if number else START

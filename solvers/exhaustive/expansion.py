@@ -26,6 +26,7 @@ from .steppers import WIDEST
 from .tables import table_for
 
 MOST_DRAWS = 200  # places in one step
+_STATES_A_LINE = 60  # of a step's code, that are expanded before it is optimised
 
 
 class Expansion:
@@ -36,7 +37,8 @@ class Expansion:
         self.decisions = [pair for part, *_ in game.parts for pair in decisions_in(part, game.constants).items()]
         self.situation_width = 2 + max((sum(map(width_of, terms)) for _, terms in self.decisions), default=0)
         start, step = (_Writer(self, *part) for part in game.parts)
-        self.start, self.step = start.written(), step.written()
+        self.start, self.hasty_step = start.finished(in_haste=True), step.finished(in_haste=True)
+        self.step, self._writer, self._states = self.hasty_step, step, 0
         self.frame_bytes = 1024 + 16 * len(step.lines)  # at most, on the machine's stack
         self.explorations = 0
         self._condition, self.scoring = cache(self._condition_of), cache(self._scoring)
@@ -53,6 +55,14 @@ class Expansion:
             "constants": game.constants_row(constants),
             "asked": table_for(self.situation_width, 1024),
         }
+
+    def warm_up(self, states: int, listeners: Iterable[Listener]) -> None:
+        """Count states that have been expanded. Once there are enough, the code is worth optimising."""
+        self._states += states
+        if self.step is self.hasty_step and self._states > _STATES_A_LINE * len(self._writer.lines):
+            self.step = self._writer.finished()
+        for listener in listeners:
+            listener.step = self.step.address
 
     def _scoring(self, score: Callable[..., Any]) -> Compiled:
         return score_code(self.game.variables, compile_score(score, self.game.system.state))
@@ -85,6 +95,9 @@ class _Writer(StepWriter):
                 self.levels[depth[term]].append(term)
         self.situations = dict(expansion.decisions)
         self.effects = [self._effects_of(k, depth) for k in range(len(draws))]
+        self._work_out(0)
+        self._go_on(0)
+        self.give(self.load(self.reference))
 
     def _effects_of(self, k: int, depth: dict[Term, int]) -> list[Term]:
         """The terms through which draw `k` bears on the rest of the step."""
@@ -94,12 +107,6 @@ class _Writer(StepWriter):
         for term in chain.from_iterable(self.levels[k + 2 :]):
             used += [*term.args, *self.situations.get(term, ())]
         return [term for term in dict.fromkeys(t for t in used if isinstance(t, Term)) if depth.get(term) == k + 1]
-
-    def written(self) -> Compiled:
-        self._work_out(0)
-        self._go_on(0)
-        self.give(self.load(self.reference))
-        return self.finished()
 
     def _tell(self, address: str | int, *arguments: str) -> str:
         """Call a kernel of the listener, and stop if it says to."""

@@ -90,6 +90,7 @@ class NativeSpace(Space):
         self.store.make_room(batch.seen.count, batch.forks.count, int(batch.forks.start[batch.forks.count]))
         if self.table.room < self.store.room:
             self.table.make_room(self.store.room)
+        self.code.warm_up(self.store.count // 2, self.batches)
         self.report_progress()
 
     def _mend(self, stop: int, batch: Batch) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 
 import llvmlite.binding as llvm
 
-_QUICK_PAST = 6000  # lines; a longer function is compiled without optimising, which would take seconds
+_QUICK_PAST = 20_000  # lines; a longer function is compiled without optimising, which would take seconds
 _INTRINSIC = re.compile(r"call (\{[^}]*\}|\w+) (@llvm[\w.]+)\(([^)]*)\)")
 _lock = Lock()
 
@@ -96,14 +96,17 @@ class Assembly:
         self.do(f"br i1 {self.value(f'icmp slt i64 {current}, {last}')}, label %{top}, label %{after}")
         self.block(after)
 
-    def compiled(self, parameters: str, kind: str = "i64") -> "Compiled":
+    def compiled(self, parameters: str, kind: str = "i64", in_haste: bool = False) -> "Compiled":
+        """Code that is made `in_haste` takes a fifth of the time to compile, and several times as long to run."""
         body = "\n".join((*self.cells, *self.lines))
         declared = {
             f"declare {result} {name}({', '.join(argument.split()[0] for argument in arguments.split(', '))})"
             for result, name, arguments in _INTRINSIC.findall(body)
         }
         function = f"define {kind} @f({parameters}) nounwind {{\n{body}\nunreachable\n}}"
-        return _compiled("\n".join((*sorted(declared), *self.tables, function)), len(self.lines) <= _QUICK_PAST)
+        return _compiled(
+            "\n".join((*sorted(declared), *self.tables, function)), not in_haste and len(self.lines) <= _QUICK_PAST
+        )
 
 
 @cache

@@ -103,8 +103,8 @@ class StepWriter(Arithmetic):
         self.give_if(wrong, TROUBLE)
         return discards, checked
 
-    def finished(self) -> Compiled:
-        return self.compiled("ptr %engine, ptr %row, ptr %after, ptr %drawn, ptr %constants")
+    def finished(self, in_haste: bool = False) -> Compiled:
+        return self.compiled("ptr %engine, ptr %row, ptr %after, ptr %drawn, ptr %constants", in_haste=in_haste)
 
 
 def score_code(variables: list[Term], score: Outcome) -> Compiled:

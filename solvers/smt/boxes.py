@@ -39,7 +39,7 @@ def box_round(session: Session, alike: Truth, point: dict[Term, Any]) -> dict[Te
         for variable in point:
             (low, low_in), (high, high_in) = (edge(session, alike, point, variable, way) for way in (-1, 1))
             wider = box | {variable: Interval(low, high, low_in, high_in)}
-            if session.find(session(inside(wider)), z3.Not(session(alike))) is None:
+            if wider != box and session.find(session(inside(wider)), z3.Not(session(alike))) is None:
                 box = wider
         return box
     return None

@@ -28,6 +28,8 @@ def edge(session: Session, cell: Truth, point: dict[Term, Any], variable: Term, 
 
 def _whole_edge(session: Session, cell: Truth, point: dict[Term, Any], variable: Term, way: int) -> End | None:
     """Bisect for the nearest whole number outside the cell."""
+    if not Evaluator(point | {variable: point[variable] + way})(cell):
+        return Fraction(point[variable]), True
     distance = (session(variable) - point[variable]) * way
     pinned = [session(v) == session.scaled(value, v.den) for v, value in point.items() if v is not variable]
 
