@@ -17,8 +17,15 @@ lint: $(BIN)/.installed-dev
 	link=$$(mktemp -d) && trap 'rm -r "$$link"' EXIT && ln -s "$(CURDIR)" "$$link/ruleproof" && cd "$$link" && \
 	"$(CURDIR)/$(BIN)/mypy" --config-file ruleproof/pyproject.toml --cache-dir "$(CURDIR)/.mypy_cache" ruleproof
 
-benchmark: $(BIN)/.installed
-	$(BIN)/python benchmarks/budgets.py
+benchmark: $(BIN)/.installed .venv/storm/.installed
+	status=0; for script in budgets.py engines.py "against_storm.py .venv/storm/bin/python"; do \
+	$(BIN)/python benchmarks/$$script || status=1; done; exit $$status
+
+# stormpy is under the GPL, so it is kept apart and used for the benchmark alone.
+.venv/storm/.installed: | $(BIN)/pip
+	$(PYTHON) -m venv .venv/storm
+	.venv/storm/bin/pip install --quiet --disable-pip-version-check stormpy==2.0.0
+	touch $@
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit("ruleproof needs Python 3.11 or later. Try: make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'

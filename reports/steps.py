@@ -38,7 +38,7 @@ def step_table(example: Example) -> StepTable:
     ]
     changed = {name for change in changes for name in change} | {n for s in example.steps[-1:] for n in s.derived}
     columns = [name for name in dict.fromkeys(name for state in states for name in state) if name in changed]
-    if len(states) == 1 and len(states[0]) <= _MOST_COLUMNS:
+    if (len(states) == 1 or (example.loop is not None and not columns)) and len(states[0]) <= _MOST_COLUMNS:
         columns = list(states[0])
     # With too many fields for a column each, those that the condition reads get one, and the rest share one.
     shared = len(columns) > _MOST_COLUMNS

@@ -76,7 +76,7 @@ class Drawer:
         return {name: self.value(domain) for name, domain in domains.items()}
 
     def run(self, lineup: Lineup, depth: int, judge: Judge = lambda _: None) -> Trace:
-        return play_out(lineup, self.values(lineup.open), repeat(self.pick, depth + 1), judge)
+        return play_out(lineup, self.values(lineup.open), repeat(self.pick, depth + 1), judge, is_a_search=True)
 
 
 def random_runs(

@@ -17,7 +17,7 @@ from .observations import Observation, observed
 from .options import CPYTHON_STATES
 from .results import Cell, FigureValue, Situation
 from .sampling.confidence import RISK
-from .sampling.estimates import LONGEST_GAME, Sampler
+from .sampling.estimates import Sampler
 from .smt.cells import Cover, Region, position_of, single_cell
 from .subject import Subject, subject_of
 from .telling import name_of
@@ -132,7 +132,7 @@ def _sampled(measure: Measure, subject: Subject, wish: Wish) -> Worked:
         inquiry.show("sampling", "{game} at true odds, at 99.9999% confidence", game=sample.games)
         if sample.unfinished:
             inquiry.note(
-                f"{counted(sample.unfinished, 'sampled game')} had not ended after {LONGEST_GAME:,} steps. "
+                f"{counted(sample.unfinished, 'sampled game')} went on for too long to be played to an end. "
                 "The interval allows for either outcome."
             )
         if sample.games < (inquiry.options.sample or 0):

@@ -9,10 +9,13 @@ from ..language.domains import OneOf
 from ..language.errors import Discarded
 from .faults import FAULTS
 from .referee import START, Drawn, Offer, Referee, TooManyDraws, holds
-from .states import alike
+from .states import alike, bytes_in
 
 # The value of each draw that no policy answers, step by step.
 Script = list[list[Any]]
+
+_WEIGHED_EVERY = 64  # steps
+_MOST_BYTES = 2**27  # of the states of one run
 
 
 class OffScript(BaseException):
@@ -78,10 +81,17 @@ def judge_for(claim: Invariant) -> Judge:
 
 
 def play_out(
-    lineup: Lineup, constants: dict[str, Any], picks: Iterator[Callable[[Offer], Any]], judge: Judge = lambda _: None
+    lineup: Lineup,
+    constants: dict[str, Any],
+    picks: Iterator[Callable[[Offer], Any]],
+    judge: Judge = lambda _: None,
+    is_a_search: bool = False,
 ) -> Trace:
-    """Play until the game is over or goes wrong, with one of `picks` for each step."""
-    trace, state = Trace(lineup, constants), START
+    """Play until the game is over or goes wrong, with one of `picks` for each step.
+
+    A search is also cut short once its states take too much memory, as those that keep a history soon do.
+    """
+    trace, state, held = Trace(lineup, constants), START, 0
     referee = Referee(lineup, constants, lambda _: None)
     try:
         for referee.pick in picks:
@@ -96,6 +106,9 @@ def play_out(
             trace.checked |= broken is not None
             if broken or move.over:
                 trace.end = "broken" if broken else "over"
+                break
+            held += _WEIGHED_EVERY * bytes_in(key) if is_a_search and len(trace.moves) % _WEIGHED_EVERY == 0 else 0
+            if held > _MOST_BYTES:
                 break
     except Discarded as discarded:
         trace.end, trace.discarded = "discarded", discarded

@@ -59,6 +59,13 @@ def fingerprint(state: Any) -> Hashable:
         raise
 
 
+def bytes_in(key: Any) -> int:
+    """Roughly what a fingerprint takes."""
+    if type(key) is tuple:
+        return sys.getsizeof(key) + sum(map(bytes_in, key))
+    return sys.getsizeof(key) if type(key) in (int, str, bytes) else 0
+
+
 def _has_extra_attributes(state: Any) -> bool:
     """An undecorated subclass of a frozen dataclass can hold, and change, what its fields do not show."""
     kind = type(state)

@@ -38,7 +38,7 @@ class Expansion:
         self.situation_width = 2 + max((sum(map(width_of, terms)) for _, terms in self.decisions), default=0)
         start, step = (_Writer(self, *part) for part in game.parts)
         self.start, self.hasty_step = start.finished(in_haste=True), step.finished(in_haste=True)
-        self.step, self._writer, self._states = self.hasty_step, step, 0
+        self.step, self._states_to_go = self.hasty_step, _STATES_A_LINE * len(step.lines)
         self.frame_bytes = 1024 + 16 * len(step.lines)  # at most, on the machine's stack
         self.explorations = 0
         self._condition, self.scoring = cache(self._condition_of), cache(self._scoring)
@@ -58,9 +58,9 @@ class Expansion:
 
     def warm_up(self, states: int, listeners: Iterable[Listener]) -> None:
         """Count states that have been expanded. Once there are enough, the code is worth optimising."""
-        self._states += states
-        if self.step is self.hasty_step and self._states > _STATES_A_LINE * len(self._writer.lines):
-            self.step = self._writer.finished()
+        self._states_to_go -= states
+        if self.step is self.hasty_step and self._states_to_go < 0:
+            self.step = _Writer(self, *self.game.parts[1], self.hasty_step).finished()
         for listener in listeners:
             listener.step = self.step.address
 
@@ -78,13 +78,20 @@ class Expansion:
 
 
 class _Writer(StepWriter):
-    def __init__(self, expansion: Expansion, transition: Transition, variables: list[Term], checks: Checks) -> None:
+    def __init__(
+        self,
+        expansion: Expansion,
+        transition: Transition,
+        variables: list[Term],
+        checks: Checks,
+        general: Compiled | None = None,
+    ) -> None:
         draws = transition.draws
         if any(draw.pick.span is None for draw in draws):
             raise Unfit("a draw has no bounds, or is a list")
         if len(draws) > MOST_DRAWS:
             raise Unfit(f"one step draws in more than {MOST_DRAWS} places")
-        super().__init__(transition, variables, expansion.game.constants, checks)
+        super().__init__(transition, variables, expansion.game.constants, checks, general)
         self.expansion, self.reference = expansion, self.cell()
         # Each term is worked out in the outermost loop that has all its inputs.
         depth = {draw.pick.variables[0]: k + 1 for k, draw in enumerate(draws)}

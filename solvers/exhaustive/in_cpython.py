@@ -12,6 +12,7 @@ from ..inquiry import Disagreement
 from ..native.writing import CHECKED, MARKED, OVER
 from ..referee import START, holds
 from ..runs import Script, free_values
+from ..states import bytes_in
 from ..subject import Subject
 from .diagram import CHANCE, KINDS
 from .space import Plan, Space
@@ -37,12 +38,6 @@ _UNLISTED = -31
 
 class _Halt(BaseException):
     pass
-
-
-def _bytes_in(key: Any) -> int:
-    if type(key) is tuple:
-        return sys.getsizeof(key) + sum(map(_bytes_in, key))
-    return sys.getsizeof(key) if type(key) in (int, str, bytes) else 0
 
 
 class CPythonSpace(Space):
@@ -103,7 +98,7 @@ class CPythonSpace(Space):
         number = self.numbers[key] = store.count
         self.states.append(state)
         if number % _WEIGHED_EVERY == 0:
-            store.key_bytes += _WEIGHED_EVERY * (2 * _bytes_in(key) + 200)
+            store.key_bytes += _WEIGHED_EVERY * (2 * bytes_in(key) + 200)
         if number % _PROGRESS_EVERY == 0:
             self.report_progress()
         # A condition that raises is shown with the way here, which must be known by then.
@@ -148,7 +143,7 @@ class CPythonSpace(Space):
         weights: Sequence[float] = tree.weights
         if total > _EXACT_WEIGHT:
             self.large_weights[node] = tree.weights
-            self.store.key_bytes += _bytes_in(tree.weights)
+            self.store.key_bytes += bytes_in(tree.weights)
             weights = [max(float(Fraction(weight, total)), sys.float_info.min) for weight in tree.weights]
         diagram.weight[diagram.weights : diagram.weights + len(weights)] = weights
         diagram.count, diagram.weights = node + 1, diagram.weights + len(weights)

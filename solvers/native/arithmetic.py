@@ -16,6 +16,7 @@ from .assembly import Assembly
 from .kernels import kernel
 
 LEAST, MOST = -(2**63), 2**63 - 1
+_SMALL = 2**26
 _REDUCED_PAST = 2**20  # a bottom that varies is left as it is until it gets this large
 
 
@@ -128,6 +129,19 @@ class Arithmetic(Assembly):
             else:
                 self.bind(variable, self.load(row, column))
             column += width_of(variable)
+
+    def assume_small(self, variables: Iterable[Term]) -> str:
+        """Narrow these variables' bounds, and give the condition under which that is wrong."""
+        spread = "0"
+        for variable in (variable for variable in variables if variable.sort != "bool"):
+            parts = list(self.number(variable))
+            for k, part in enumerate(parts):
+                lo, hi = max(part.lo, -_SMALL), min(part.hi, _SMALL - 1)
+                if lo < hi and (lo, hi) != (part.lo, part.hi):
+                    spread = self.value(f"or i64 {spread}, {self.value(f'add i64 {part.name}, {_SMALL}')}")
+                    parts[k] = Whole(part.name, lo, hi)
+            self.values[variable] = Ratio(*parts)
+        return self.test("uge", Whole(spread), whole(2 * _SMALL))
 
     def columns(self, like: Term, value: Value) -> list[str]:
         """A value as a row holds it in the place of `like`. Equal values give equal columns."""

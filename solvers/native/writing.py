@@ -17,6 +17,7 @@ from .arithmetic import Arithmetic, Unfit, Whole, whole
 from .assembly import Compiled
 
 MOST_TERMS = 60_000
+_PARAMETERS = "ptr %engine, ptr %row, ptr %after, ptr %drawn, ptr %constants"
 _MOST_WEIGHT = 2**53  # of one draw, so that a double holds any sum of its weights exactly
 
 # Why a step stopped.
@@ -57,13 +58,25 @@ def label_code(variables: list[Term], flags: dict[int, Truth]) -> Compiled:
 
 
 class StepWriter(Arithmetic):
-    def __init__(self, transition: Transition, variables: list[Term], constants: list[Term], checks: Checks) -> None:
+    """With `general` code to fall back on, this is written for states of small numbers, which seldom need a check."""
+
+    def __init__(
+        self,
+        transition: Transition,
+        variables: list[Term],
+        constants: list[Term],
+        checks: Checks,
+        general: Compiled | None = None,
+    ) -> None:
         super().__init__()
         self.transition, self.checks = transition, checks
         self.wrong = graph.or_(graph.or_(transition.trouble.fails, transition.trouble.cut), checks.step_broken)
         self.terms = terms_under([*transition.roots, self.wrong, checks.step_checked])
         self.read_row(variables, "%row")
         self.read_row(constants, "%constants")
+        if general:
+            with self.when(self.assume_small(variables)):
+                self.give(self.call(general.address, _PARAMETERS))
 
     def stop_on_overflow(self) -> None:
         self.give_if(self.overflowed(), OVERFLOW)
@@ -104,7 +117,7 @@ class StepWriter(Arithmetic):
         return discards, checked
 
     def finished(self, in_haste: bool = False) -> Compiled:
-        return self.compiled("ptr %engine, ptr %row, ptr %after, ptr %drawn, ptr %constants", in_haste=in_haste)
+        return self.compiled(_PARAMETERS, in_haste=in_haste)
 
 
 def score_code(variables: list[Term], score: Outcome) -> Compiled:

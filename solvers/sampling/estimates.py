@@ -63,7 +63,7 @@ class Sample:
     def estimate(self, risk: Fraction, confidence: Fraction) -> Estimate:
         tally, games = self.tally, self.games
         if self.unfinished and (self.measure.kind != "probability" or not tally.games):
-            raise NoFigure(f"{counted(self.unfinished, 'sampled game')} had not ended after {LONGEST_GAME:,} steps")
+            raise NoFigure(f"{counted(self.unfinished, 'sampled game')} went on for too long to be played to an end")
         if not self.is_rigorous:
             if (margin := tally.bell_margin(risk / 2)) is None:
                 raise NoFigure(f"{counted(games, 'game')} could be sampled, which is too few")
@@ -114,7 +114,7 @@ class Sampler:
         asked, sample = self.inquiry.options.sample, self._new_sample()
         wanted, steps = asked or NATIVE_GAMES, max(_NATIVE_STEPS, (asked or 0) * _STEPS_A_GAME)
         # Rounds start small, in case the games are very long.
-        early = [first for first in (0, 32, 128, 512, 2048) if first < wanted]
+        early = [first for first in (0, 32, 128, 512, 2048, 8192) if first < wanted]
         firsts = chain(early, range(GAMES_A_ROUND, wanted, GAMES_A_ROUND), [wanted])
         plans = ((constants, first, last - first, 2**62) for first, last in pairwise(firsts))
         with closing(player.rounds(plans)) as rounds:
@@ -135,7 +135,7 @@ class Sampler:
         for k in wrong[:1] if len(wrong) else np.argsort(games.lengths)[: _REPLAYED * (first == 0)]:
             if ends[k] != UNFINISHED:
                 script = player.script(constants, first + int(k), int(games.lengths[k]))
-                value = self._play_in_cpython(constants, map(scripted, script))
+                value = self._play_in_cpython(constants, map(scripted, script), is_a_replay=True)
                 if len(wrong) and any(part.trouble.cuts for part, *_ in player.game.parts):
                     raise Unfit("the game leaves what its compiled rules cover")
                 if len(wrong) or value != self._values(games, slice(k, k + 1)).popitem()[0]:
@@ -186,7 +186,9 @@ class Sampler:
                 self.inquiry.progress(counted(sample.games, "game"))
         return sample
 
-    def _play_in_cpython(self, constants: dict[str, Any], picks: Iterator[Callable[[Offer], Any]]) -> Fraction | None:
+    def _play_in_cpython(
+        self, constants: dict[str, Any], picks: Iterator[Callable[[Offer], Any]], is_a_replay: bool = False
+    ) -> Fraction | None:
         """The value of one game, or None if it does not finish. Raises if it goes wrong."""
         lineup, measure, goal = self.subject.lineup, self.measure, self.goal
         scores: list[Fraction] = []
@@ -206,7 +208,7 @@ class Sampler:
             return checked
 
         try:
-            trace = play_out(lineup, constants, map(with_odds, picks), judge)
+            trace = play_out(lineup, constants, map(with_odds, picks), judge, is_a_search=not is_a_replay)
         except _NoOdds as met:
             if met.offer.kind == "any":
                 raise no_odds(lineup) from None

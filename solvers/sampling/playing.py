@@ -25,7 +25,7 @@ from ..options import cores
 from ..runs import Script
 from .chance import Stream, any_whole, below, restart, weighted_position
 
-GAMES_A_ROUND = 8192
+GAMES_A_ROUND = 32_768
 
 # How a game can end, besides with a label, TROUBLE or OVERFLOW.
 UNFINISHED = 0
@@ -95,11 +95,17 @@ def _bottom_of(variable: Term) -> int:
 class _Writer(StepWriter):
     """With `true_odds`, luck keeps its odds. Without, whatever can happen is as likely as anything else."""
 
-    def __init__(self, game: NativeGame, part: tuple[Transition, list[Term], Checks], true_odds: bool) -> None:
-        super().__init__(part[0], part[1], game.constants, part[2])
+    def __init__(
+        self,
+        game: NativeGame,
+        part: tuple[Transition, list[Term], Checks],
+        true_odds: bool,
+        general: Compiled | None = None,
+    ) -> None:
+        super().__init__(part[0], part[1], game.constants, part[2], general)
         self.true_odds, self.position = true_odds, 0
 
-    def written(self) -> Compiled:
+    def written(self, in_haste: bool = False) -> Compiled:
         for draw in self.transition.draws:
             if draw.pick.span is None:
                 self._draw_unlisted(draw)
@@ -108,7 +114,7 @@ class _Writer(StepWriter):
         discards, checked = self.finish_step()
         self.give_if(discards, DISCARDED)
         self.give(checked)
-        return self.finished()
+        return self.finished(in_haste)
 
     def _keep(self, variable: Term, cell: str) -> None:
         self.store(held := self.load(cell), "%drawn", self.position)
@@ -161,7 +167,10 @@ class Player:
 
     def __init__(self, game: NativeGame, true_odds: bool, seed: int, depth: int, score: Compiled | None = None) -> None:
         self.game, self.seed, self.depth, self.score = game, seed, depth, score
-        self.start, self.step = (_Writer(game, part, true_odds).written() for part in game.parts)
+        start, step = game.parts
+        self.start = _Writer(game, start, true_odds).written()
+        self.general = _Writer(game, step, true_odds).written(in_haste=True)
+        self.step = _Writer(game, step, true_odds, self.general).written()
 
     def _round(self, constants: dict[str, Any]) -> Round:
         games = Round(
