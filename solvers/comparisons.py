@@ -101,5 +101,5 @@ def _constant_text(constant: Fraction | float) -> str:
 def _text(figure: Figure) -> str:
     terms = [(sign, measure_name(measure)) for sign, measure in figure.measures]
     if figure.constant or not terms:
-        terms.append((1 if figure.constant >= 0 else -1, _constant_text(abs(figure.constant))))
+        terms.append((1 if figure.constant >= 0 else -1, _constant_text(max(figure.constant, -figure.constant))))
     return " ".join(f"{'+' if sign > 0 else '-'} {text}" for sign, text in terms).removeprefix("+ ")

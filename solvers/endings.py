@@ -10,6 +10,7 @@ from .inquiry import Disagreement, Finding, Inquiry, Status
 from .invariants import decide_invariant, look_for_crashes, show_cells
 from .observations import observed
 from .results import Example
+from .runs import replay
 from .sampling.hunting import volley
 from .smt.cells import Cover
 from .subject import Subject, subject_of
@@ -23,7 +24,7 @@ def decide_ending(claim: Ends, inquiry: Inquiry) -> Finding:
 
     def solve(constants: dict[str, Any]) -> tuple[tuple[Example | None, str | None, int], Any]:
         (trap, gap), space = explored(subject, constants, PLAN, trap_in)
-        return (trap and _trapped_run(space, trap), gap, space.count), space.conditions()
+        return (_trapped_run(space, trap) if trap else None, gap, space.count), space.conditions()
 
     cover, states, cells = Cover(subject, solve), 0, 0
     for region in cover if inquiry.uses("exhaustive") else ():
@@ -43,7 +44,7 @@ def decide_ending(claim: Ends, inquiry: Inquiry) -> Finding:
 
 
 def _trapped_run(space: Space, trap: Trap) -> Example:
-    trace, loop = space.trace_along(trap.way), trap.way.index(trap.way[-1])
+    trace, loop = replay(space.subject.lineup, space.constants, trap.script), trap.way.index(trap.way[-1])
     if [space.number_of(move.state, move.key) for move in trace.moves] != trap.way or trace.end != "depth":
         raise Disagreement("a run that should loop for ever does not when CPython replays it")
     nothing = "these choices let no luck end the game" if trap.avoidable else "no luck and no choice can end the game"

@@ -129,7 +129,7 @@ def _sampled(measure: Measure, subject: Subject, wish: Wish) -> Worked:
         constants = dict(zip(domains, chosen, strict=True))
         sample = sampler.sample(constants)
         cells.append(replace(single_cell(constants), value=sample.estimate(wish.risk / int(values), 1 - RISK)))
-        inquiry.show("sampling", "{game} at true odds, at 99.9999% confidence", game=sample.games)
+        inquiry.show("sampling", "{game} at true odds", game=sample.games)
         if sample.unfinished:
             inquiry.note(
                 f"{counted(sample.unfinished, 'sampled game')} went on for too long to be played to an end. "

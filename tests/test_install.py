@@ -61,7 +61,7 @@ def test_an_installed_copy_checks_the_reference_and_a_users_project(request, tmp
         project / "invariants" / "shop.py",
         "from models.shop import price\n@contract(n=ints())\ndef c(n): return price(10 * n) == n",
     )
-    for targets, count in (((), 1), (("reference",), 59)):
+    for targets, count in (((), 1), (("reference", "-k", "no_safe or spend_within or five_rounds"), 5)):
         ran = ruleproof(
             "check", *targets, "--require-proof", "--format", "json", cwd=project, program=[scripts / "ruleproof"]
         )

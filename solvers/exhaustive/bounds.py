@@ -52,7 +52,7 @@ def _update(view: View, node: int, effort: Effort, is_climbing: int) -> int:
     high = max(high, view.high[node]) if is_climbing else min(high, view.high[node])
     changed = low != view.low[node] or high != view.high[node]
     view.low[node], view.high[node] = low, high
-    return changed
+    return int(changed)
 
 
 @kernel

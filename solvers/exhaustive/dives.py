@@ -124,8 +124,9 @@ class Dive:
             if self.memo.table.room > _ALONE_UP_TO:
                 self.divers += map(self._new_diver, range(len(self.divers), cores()))
             self.memo.is_called_off = False
-            for diver in self.divers if row is not None else ():
-                diver.after[: len(row)] = row  # type: ignore[arg-type]
+            if row is not None:
+                for diver in self.divers:
+                    diver.after[: len(row)] = row
             known, stops = self.count, self._side_by_side(row is None)
             self.code.warm_up(self.count - known, self.divers)
             try:

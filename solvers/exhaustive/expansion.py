@@ -146,8 +146,8 @@ class _Writer(StepWriter):
         width = self.expansion.situation_width
         array = self.cell(f"[{width} x i64]")
         with self.when(self.truth(decision.args[1])):
-            columns = [index, *(held for term in (decision, *terms) for held in self.columns(term, term))]
-            for k, held in enumerate([*columns, *[0] * (width - len(columns))]):
+            columns = [str(index), *(held for term in (decision, *terms) for held in self.columns(term, term))]
+            for k, held in enumerate([*columns, *["0"] * (width - len(columns))]):
                 self.store(held, array, k)
             self._tell(note.address, f"ptr {array}")
 

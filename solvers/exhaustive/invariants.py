@@ -54,7 +54,7 @@ def _lateness(space: Space, steps: int) -> Sweep:
         until *= 30
     if steps > LONGEST_SHOWN:
         return Sweep(space.count, TOO_LONG, True)
-    way, node = [], ROOT
+    way, node = list[int](), ROOT
     while len(way) <= steps:
         node = max(diagram.children(node), key=lambda child: int(longest[child]))
         if diagram.kind[node] == STATE:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from fractions import Fraction
+from operator import mul
 from typing import Any, TypeAlias
 
 from ...language.errors import Discarded
@@ -92,11 +93,11 @@ class Lookahead:
                 self._worths[tree.key] = self.worth_of(tree.state, tree.key)
             return self._worths[tree.key]
         role, parts = self.role(tree.offer), list(map(self.worth, tree.children))
-        columns = [part.low for part in parts], [part.high for part in parts]
+        lows, highs = [part.low for part in parts], [part.high for part in parts]
         if role != AVERAGE:
-            return Estimate(*map(max if role == UP else min, columns))
+            return Estimate(max(lows), max(highs)) if role == UP else Estimate(min(lows), min(highs))
         shares = shares_of(tree.offer)
-        return Estimate(*(sum(share * end for share, end in zip(shares, ends, strict=True)) for ends in columns))
+        return Estimate(sum(map(mul, shares, lows)), sum(map(mul, shares, highs)))
 
 
 def shares_of(offer: Offer) -> list[Fraction]:

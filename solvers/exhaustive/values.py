@@ -117,9 +117,10 @@ class Valuation:
         if is_short and (value is None or everywhere):
             self.view = view = self._bounded(_PATIENT_SWEEPS, everywhere)[0]
         if value is not None:
-            return Estimate(*[self.offset + self.scale * value] * 2)
+            return Estimate(self.offset + self.scale * value, self.offset + self.scale * value)
         ends = (view.low[ROOT].item(), view.high[ROOT].item())
-        return Estimate(*sorted(end if end == math.inf else self.offset + self.scale * Fraction(end) for end in ends))
+        low, high = sorted(end if end == math.inf else self.offset + self.scale * Fraction(end) for end in ends)
+        return Estimate(low, high)
 
     def _node_of(self, state: Any, key: Hashable) -> int:
         if (number := self.space.number_of(state, key)) is None:

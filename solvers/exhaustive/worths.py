@@ -87,7 +87,7 @@ def add_one(words: Words, doubles: Doubles, at: int) -> None:
 
 @inline
 def _are_equal(words: Words, a: int, b: int) -> int:
-    return words[a + BOTTOM] and words[a + TOP] == words[b + TOP] and words[a + BOTTOM] == words[b + BOTTOM]
+    return int(words[a + BOTTOM] and words[a + TOP] == words[b + TOP] and words[a + BOTTOM] == words[b + BOTTOM])
 
 
 @inline
@@ -99,7 +99,7 @@ def pick(words: Words, doubles: Doubles, first: int, end: int, is_highest: int) 
     while at < end:
         best = at if sign * doubles[at + near] > sign * doubles[best + near] else best
         reach, at = max(reach, sign * doubles[at + far]), at + SIZE
-    is_clear, at = True, first
+    is_clear, at = 1, first
     while at < end and is_clear:
         is_clear = at == best or sign * doubles[at + far] <= sign * doubles[best + near] or _are_equal(words, at, best)
         at += SIZE

@@ -2,7 +2,6 @@
 
 import ctypes
 import gc
-from functools import cache
 from typing import Any, TypeAlias, get_type_hints
 
 import numpy as np
@@ -15,12 +14,14 @@ Doubles: TypeAlias = NDArray[np.float64]
 
 _LARGE = 2**21  # items
 DTYPES: dict[Any, Any] = {Bytes: np.int8, Indexes: np.int32, Words: np.int64, Doubles: np.float64}
+_fields: dict[type, dict[str, tuple[int, Any]]] = {}
 
 
-@cache
 def fields_of(cls: type) -> dict[str, tuple[int, Any]]:
     """The position and the type of each field."""
-    return {name: (k, kind) for k, (name, kind) in enumerate(get_type_hints(cls).items())}
+    if cls not in _fields:
+        _fields[cls] = {name: (k, kind) for k, (name, kind) in enumerate(get_type_hints(cls).items())}
+    return _fields[cls]
 
 
 def word_of(value: Any, kind: Any) -> int:

@@ -88,11 +88,11 @@ class StepWriter(Arithmetic):
         """An array of 0 and then the running totals of a draw's weights, as whole numbers, if the draw is `made`."""
         weights = draw.pick.weights
         assert weights is not None
-        if all(isinstance(weight, int) for weight in weights):
-            totals = [0, *accumulate(weights)]
+        if len(known := [weight for weight in weights if isinstance(weight, int)]) == len(weights):
+            totals = [0, *accumulate(known)]
             if totals[-1] > _MOST_WEIGHT:
                 raise Unfit("the odds of one draw need more than 53 bits")
-            return self.table(totals)  # type: ignore[arg-type]
+            return self.table(totals)
         array, total = self.cell(f"[{len(weights) + 1} x i64]"), whole(0)
         with self.when(made):
             self.store(0, array)

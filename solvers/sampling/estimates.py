@@ -36,6 +36,11 @@ LONGEST_GAME = 100_000  # steps
 _NATIVE_STEPS, _CPYTHON_STEPS = 200_000_000, 300_000  # after which no more games are begun
 _STEPS_A_GAME = 2000  # on average, where a number of games is asked for
 _REPLAYED = 3
+_RANGES: dict[str, tuple[Any, Any]] = {
+    "probability": (Fraction(0), Fraction(1)),
+    "length": (Fraction(0), graph.INF),
+    "mean": (-graph.INF, graph.INF),
+}
 
 
 class _NoOdds(BaseException):
@@ -80,7 +85,7 @@ class Sampler:
     def __init__(self, subject: Subject, measure: Measure) -> None:
         self.subject, self.measure, self.inquiry = subject, measure, subject.inquiry
         self.goal = measure.function if measure.kind == "probability" else None
-        self.range = {"probability": (Fraction(0), Fraction(1)), "length": (Fraction(0), graph.INF)}.get(measure.kind)
+        self.range = _RANGES[measure.kind]
         self.player: Player | None = None
         try:
             self._compile()
@@ -108,7 +113,7 @@ class Sampler:
         return self._in_cpython(constants)
 
     def _new_sample(self) -> Sample:
-        return Sample(self.measure, Tally(), 0, *self.range or ())
+        return Sample(self.measure, Tally(), 0, *self.range)
 
     def _natively(self, player: Player, constants: dict[str, Any]) -> Sample:
         asked, sample = self.inquiry.options.sample, self._new_sample()

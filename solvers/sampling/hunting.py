@@ -36,7 +36,7 @@ def volley(subject: Subject, claim: Invariant) -> Volley | None:
     """None if the game does not run in native code. A run that overflows or leaves the compiled rules is dropped."""
     try:
         game = native_game(subject, Watch(invariant=claim))
-        return game and _fired(subject, claim, game)
+        return _fired(subject, claim, game) if game else None
     except (Unfit, OffScript):
         return None
 

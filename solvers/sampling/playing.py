@@ -5,7 +5,7 @@ Each game has a stream of random numbers of its own, so the results do not depen
 
 import math
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from fractions import Fraction
 from typing import Any
@@ -193,7 +193,7 @@ class Player:
         games.ends, games.lengths = games.ends[:played], games.lengths[:played]
         return games
 
-    def rounds(self, plans: Iterable[tuple[dict[str, Any], int, int, int]]) -> Iterator[Round]:
+    def rounds(self, plans: Iterable[tuple[dict[str, Any], int, int, int]]) -> Generator[Round, None, None]:
         """Each plan is the arguments of `play`. The rounds come in order."""
         _play.address  # noqa: B018
         with ThreadPoolExecutor(cores()) as pool:

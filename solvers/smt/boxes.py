@@ -74,8 +74,8 @@ class Line:
         return Session(self.effort)
 
     def box_round(self, conditions: Iterable[Truth], point: dict[Term, Any]) -> dict[Term, Interval] | None:
-        ends = (self.variable.lo, self.variable.hi)
-        whole = Interval(*(None if isinstance(end, float) else Fraction(end) for end in ends))
+        least, most = (None if isinstance(x, float) else Fraction(x) for x in (self.variable.lo, self.variable.hi))
+        whole = Interval(least, most)
         spans = [self._span(condition, point) for condition in conditions if isinstance(condition, Term)]
         if None in spans:
             return None
@@ -102,7 +102,7 @@ def _spans_found_for(formula: Hashable, effort: float) -> list[Interval]:
     return []
 
 
-def _formula(condition: Term) -> Hashable:
+def _formula(condition: Term) -> tuple[Any, ...]:
     """Equal only for conditions that say the same of a variable with the same bounds."""
     places = {term: k for k, term in enumerate(in_order([condition]))}
     return tuple(

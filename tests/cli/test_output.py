@@ -8,7 +8,7 @@ from support import ROOT, ruleproof, write
 
 from ruleproof.reports.as_json import results_json
 from ruleproof.reports.wording import figure_text
-from ruleproof.solvers.results import FigureValue, Result
+from ruleproof.solvers.results import Estimate, FigureValue, Result
 
 SHOP = '''
 @dataclass(frozen=True)
@@ -132,17 +132,21 @@ def test_results_keep_everything_that_format_1_had(check):
         assert (old["counterexample"] or {}).get("steps") == (new["counterexample"] or {}).get("steps")
 
 
+def exactly(value):
+    return Estimate(Fraction(value), Fraction(value))
+
+
 @pytest.mark.parametrize("value", [Fraction(1, 10), Fraction(24923, 38880), Fraction(1, 10**400), Fraction(-1, 3), 1])
 def test_a_figures_interval_holds_its_true_value(value):
-    result = Result("id", "", "proved", figures=[FigureValue("p", Fraction(value), True)])
+    result = Result("id", "", "proved", figures=[FigureValue("p", exactly(value), True)])
     (figure,) = json.loads(results_json([result], False))["contracts"][0]["figures"]
     assert Fraction(figure["low"]) <= Fraction(figure["exact"]) == value <= Fraction(figure["high"])
     assert figure["high"] - figure["low"] < 1e-11
 
 
 def test_rounding_never_hides_a_risk():
-    assert figure_text(Fraction(1, 10**36), True).startswith("1e-36")
-    assert figure_text(1 - Fraction(1, 10**6), True) == "1 - 1e-6 (999999/1000000)"
+    assert figure_text(exactly(Fraction(1, 10**36)), True).startswith("1e-36")
+    assert figure_text(exactly(1 - Fraction(1, 10**6)), True) == "1 - 1e-6 (999999/1000000)"
 
 
 def test_list_shows_contracts_settings_readings_and_policies():

@@ -96,7 +96,7 @@ def test_a_mistake_is_refused_where_it_is_made(source, message):
 
 def test_names_that_do_not_work_yet_are_not_exported():
     assert not {"table", "external"} & set(dir(ruleproof))
-    assert not {"ends", "no_gain_loop", "matches"} & set(dir(ruleproof.Game))
+    assert "matches" not in dir(ruleproof.Game)
 
 
 @pytest.mark.parametrize(("n", "sides"), [(0, 6), (1, 1), (2, 6), (3, 4)])

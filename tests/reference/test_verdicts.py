@@ -6,6 +6,7 @@ import pytest
 from support import ruleproof
 
 KNOWN_FAILURES = {
+    "allocation_stays_live",
     "adaptive_beats_every_fixed_policy",
     "three_settlers_can_go_on",
     "a_ratio_wins_without_lead_time",
@@ -30,10 +31,10 @@ def figures(entry):
 
 
 def test_everything_is_proved_but_the_known_failures(contracts):
-    assert len(contracts) == 59
+    assert len(contracts) == 61
     assert {name for name, entry in contracts.items() if entry["verdict"] != "proved"} == KNOWN_FAILURES
     assert {contracts[name]["verdict"] for name in KNOWN_FAILURES} == {"refuted"}
-    assert not any(entry["notes"] for entry in contracts.values())
+    assert {name for name, entry in contracts.items() if entry["notes"]} == {"allocation_stays_live"}
 
 
 @pytest.mark.parametrize(
@@ -44,6 +45,7 @@ def test_everything_is_proved_but_the_known_failures(contracts):
         ("at_most_five_rounds", "z3"),
         ("no_safe_ratio", "z3"),
         ("no_safe_threshold", "z3"),
+        ("no_safe_play", "exhaustive"),
         ("no_dominant_ratio", "exhaustive"),
     ],
 )
@@ -62,6 +64,7 @@ def test_five_rounds_follow_by_induction_at_every_seat_count(contracts):
     [
         ("no_dominant_ratio", "24923/38880 16007/19440 9863/12960 16007/19440"),
         ("adaptive_beats_every_fixed_policy", "16007/19440 205/216"),
+        ("allocation_stays_live", "205/216 205/216"),
         ("panic_is_punished", "672881/1944000 24923/38880"),
         ("some_games_end_early", "1841/2048 7391/8192"),
         ("mean_length_at_most_five", "6815/2048 26789/8192"),

@@ -224,9 +224,9 @@ def test_a_false_lemma_is_reported_and_never_assumed(lemma):
     assert len(false.counterexample.steps) == 202
 
 
-def test_odds_with_a_cycle_are_unknown_and_a_loop_is_no_sure_win():
+def test_a_win_with_probability_one_is_no_sure_win():
     game = counter("int(play.chance('out', 0.5))", over="n == 1")
-    assert result_of("G().probability(lambda n: n == 1) == 1", game=game).verdict == "unknown"
+    assert result_of("G().probability(lambda n: n == 1) == 1", game=game).verdict == "proved"
     result = result_of("G().can_force(lambda n: n == 1)", game=game)
     assert result.verdict == "refuted"
     assert "for ever" in result.counterexample.reason
