@@ -11,6 +11,7 @@ import pytest
 from support import checked, module_from
 
 from ruleproof import contract
+from ruleproof.solvers.exhaustive import expansion, measuring
 
 GAMES, TURNS = 30, 2
 RULES = """
@@ -112,13 +113,16 @@ class Oracle:
         return worth((0, 1, 2))
 
 
-def game_of(source):
+def game_of(source, compiles):
+    hindrance = "pass" if compiles else "try: pass\n        finally: pass"
     return module_from(
         source
         + f"""
 class Random(Game[tuple]):
     def start(self, play): return 0, 1, 2
-    def step(self, state, play): return move(state, play)
+    def step(self, state, play):
+        {hindrance}
+        return move(state, play)
     def over(self, state): return state[0] == {TURNS}
 """
     ).Random()
@@ -128,9 +132,9 @@ def score(state):
     return 7 * state[1] - state[2] ** 2
 
 
-def compare(seed, engine):
+def compare(seed, engine, compiles=True):
     source = source_of(seed)
-    oracle, game = Oracle(source), game_of(source)
+    oracle, game = Oracle(source), game_of(source, compiles)
     mean, ends = oracle.best(score), tuple(sorted(oracle.ends))
     missed = Random(seed).choice(ends)
     forced = oracle.best(lambda state: int(state != missed)) == 1
@@ -147,10 +151,22 @@ def compare(seed, engine):
 
     results = [checked(contract(claim=claim)(promise), engine=engine, runs=10) for claim, _ in claims]
     assert [result.verdict for result in results] == [verdict for _, verdict in claims], f"Game {seed}:{source}"
-    assert not [note for result in results for note in result.notes if "not compiled" in note], f"Game {seed}:{source}"
+    assert any("CPython" in note for result in results for note in result.notes) != compiles, f"Game {seed}:{source}"
     return forced
 
 
 @pytest.mark.parametrize("engine", ["z3", "exhaustive"])
 def test_verdicts_and_means_agree_with_the_oracle(engine):
     assert {compare(seed, engine) for seed in range(GAMES)} == {True, False}
+
+
+@pytest.mark.parametrize("way", ["in CPython", "from the diagram", "in optimised code"])
+def test_so_do_the_other_ways_to_list_states(monkeypatch, way):
+    if way == "from the diagram":
+        monkeypatch.setattr(measuring, "dived", lambda *_: None)
+    if way == "in optimised code":
+        listening = expansion.Expansion.listening
+        monkeypatch.setattr(
+            expansion.Expansion, "listening", lambda code, *rest: code.warm_up(10**9, ()) or listening(code, *rest)
+        )
+    assert {compare(seed, "exhaustive", way != "in CPython") for seed in range(GAMES)} == {True, False}
