@@ -23,6 +23,7 @@ from .faults import FAULTS, Misplaced, describe, is_mistake, place_of, where
 from .fuzz import hunt, is_too_deep, unrepeatable
 from .inquiry import Crash, Disagreement, Finding, Inquiry, Status, counted
 from .results import Engine, Example
+from .sampling.hunting import input_volley
 from .smt.inputs import find_inputs
 from .smt.session import GaveUp, Session
 from .telling import last_comparison, plain_by_name, statement_at
@@ -138,7 +139,8 @@ class _Trial:
             if finding and finding.status is Status.TRUE and self.contract.domains and uses("fuzz") and self._fuzz():
                 raise Disagreement("every case passed, and then one failed under fuzzing")
             return finding or self._undecided()
-        for engine, stage in (("fuzz", self._fuzz), ("z3", self._z3), ("exhaustive", self._every_case)):
+        stages = ("fuzz", self._fuzz), ("z3", self._z3), ("exhaustive", self._every_case), ("fuzz", self._volley)
+        for engine, stage in stages:
             if uses(engine) and (finding := stage()):  # type: ignore[arg-type]
                 return finding
         return self._undecided()
@@ -165,6 +167,19 @@ class _Trial:
             return self._refuted(found.failure, "fuzz")
         self.inquiry.show("fuzz", "{input} fuzzed", input=found.trials)
         return None
+
+    def _volley(self) -> Finding | None:
+        try:
+            checked, inputs = input_volley(compile_promise(self.contract), self.inquiry.options)
+        except Unsupported:
+            return None
+        if inputs is None:
+            self.reached |= checked > 0
+            self.inquiry.show("fuzz", "{input} fuzzed", input=checked)
+            return None
+        if not (made := self._call(inputs)).failed:
+            raise Disagreement(f"native code found the inputs {inputs}, which do not fail in CPython")
+        return self._refuted(made, "fuzz")
 
     def _every_case(self) -> Finding | None:
         most = self.inquiry.options.most_states()

@@ -1,21 +1,28 @@
-"""Fuzzing at volume: a great many random runs in native code, with every outcome as likely as any other."""
+"""Fuzzing at volume: a great many random runs or inputs in native code, with every outcome as likely as any other."""
 
 from contextlib import closing
 from dataclasses import dataclass
 from random import Random
+from typing import Any
 
 import numpy as np
 
+from ...compiler import graph
+from ...compiler.draws import Draw
 from ...compiler.evaluation import in_order
+from ...compiler.path import Trouble
+from ...compiler.programs import Outcome, Promise, System, Transition
+from ...compiler.shapes import Shape
 from ...language.claims import Invariant
 from ..drawing import Drawer
 from ..inquiry import Disagreement
 from ..native.arithmetic import Unfit
 from ..native.games import NativeGame, Watch, native_game
-from ..native.writing import CHECKED, FAULTY, MARKED, OVER, OVERFLOWED, TROUBLE
+from ..native.writing import CHECKED, FAULTY, MARKED, OVER, OVERFLOWED, TROUBLE, Checks
+from ..options import Options
 from ..runs import OffScript, Trace, judge_for, replay
 from ..subject import Subject
-from .playing import UNFINISHED, Player
+from .playing import GAMES_A_ROUND, UNFINISHED, Player
 
 RUNS_A_RUN = 2000  # for each of Hypothesis's
 DEPTH = 1000
@@ -69,3 +76,27 @@ def _fired(subject: Subject, claim: Invariant, game: NativeGame) -> Volley:
             found.longest = max(found.longest, int(lengths.max()))
             found.reached |= bool(games.met & (OVER if is_timed else CHECKED))
     return found
+
+
+def input_volley(promise: Promise, options: Options) -> tuple[int, dict[str, Any] | None]:
+    """How many inputs got as far as a contract's condition, and the plainest of some that fail it."""
+    finished = graph.not_(promise.trouble.any)
+    wrong = graph.or_(promise.trouble.fails, graph.and_(finished, graph.not_(promise.holds)))
+    unchecked = graph.not_(graph.and_(finished, promise.checked))
+    # It is played as a game that draws the inputs at its start, and is then over.
+    draws = [Draw("any", True, pick) for pick in promise.inputs.values()]
+    start = Transition(draws, {}, Trouble(any=graph.or_(wrong, unchecked), fails=wrong, discards=unchecked))
+    system = System(Shape(), None, {}, start, Transition([], {}, Trouble()), Outcome(True, Trouble()), None)
+    try:
+        player = Player(NativeGame(system, Checks({OVER: True})), False, options.seed, 0)
+    except Unfit:
+        return 0, None
+    count = options.runs * min(RUNS_A_RUN, _WORK_A_RUN // (len(in_order(start.roots)) + 100))
+    checked = 0
+    for first in range(0, count, GAMES_A_ROUND):
+        ends = player.play({}, first, min(GAMES_A_ROUND, count - first), 2**62).ends
+        checked += int(np.count_nonzero(ends == OVER))
+        if len(failed := np.flatnonzero(ends == TROUBLE)):
+            found = (player.script({}, first + int(k), 0)[0] for k in failed[:_ROUNDS])
+            return checked, dict(zip(promise.inputs, min(found, key=lambda values: len(repr(values))), strict=True))
+    return checked, None

@@ -115,6 +115,20 @@ def test_a_bug_one_step_in_a_hundred_thousand_is_found_by_fuzzing_in_native_code
     assert [step.state for step in result.counterexample.steps] == [[], [3, 7, 1, 8, 5]]
 
 
+def test_inputs_are_fuzzed_in_native_code_too():
+    results = results_of(
+        """
+        @contract(a=ints(0, 200), b=numbers(0, 20, step=0.1), hand=lists(ints(0, 5), max_size=3))
+        def rare(a, b, hand): return a * 37 % 201 != 55 or b * 130 % 201 != 71 or sum(hand) == 0
+        @contract(a=ints(0), b=numbers(0, 1))
+        def sound(a, b): return a * b <= a
+        """,
+        engine="fuzz",
+    )
+    assert (results["rare"].verdict, results["sound"].verdict) == ("refuted", "tested")
+    assert int(results["sound"].evidence[0].summary.split()[0].replace(",", "")) > 100_000
+
+
 def test_what_one_contract_compiled_does_not_narrow_the_next():
     """Both games look alike, by their settings and in every sampled run."""
     results = results_of("""
