@@ -41,8 +41,8 @@ def _outermost_rule(frame: FrameType | None, anchor: FrameType) -> tuple[FrameTy
     return outermost, place
 
 
-def start_watchdog(seconds: float, send: Callable[[str, object], None]) -> None:
-    """Watch the calling thread. If one call into users' code outlasts `seconds`, say so and end the process."""
+def start_watchdog(seconds: float, send: Callable[[str, object], None], doing: Callable[[], str]) -> None:
+    """Report what the calling thread is `doing`. If one call into users' code outlasts `seconds`, say so and exit."""
     watched, anchor, parent = threading.get_ident(), sys._getframe(1), os.getppid()
 
     def watch() -> None:
@@ -57,7 +57,7 @@ def start_watchdog(seconds: float, send: Callable[[str, object], None]) -> None:
             elif time.monotonic() - since > seconds * (2 if rule.f_code.co_name == "<module>" else 1):
                 send("stopped", f"{place}: {overdue(seconds)}")
                 break
-            send("alive", None)
+            send("progress", doing())
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()

@@ -26,7 +26,6 @@ Watch = Callable[[dict[int, str]], None]
 
 _GRACE = 10  # seconds of silence past the timeout, after which a worker is taken to be stuck inside C code
 _ALLOCATIONS_A_COLLECTION = 50_000  # Python's own 700 spends a tenth of a check on collecting
-_TOLD_EVERY = 0.1  # seconds, between messages of progress
 _STARTING = threading.Lock()
 
 
@@ -53,24 +52,19 @@ def _serve(pipe: Any, settings: dict[str, str], timeout: float) -> None:
     sys.set_int_max_str_digits(0)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy would start a thread on each core, in each worker.
     gc.set_threshold(_ALLOCATIONS_A_COLLECTION)
-    lock, desk, told = threading.Lock(), Desk(settings), 0.0
+    lock, desk, doing = threading.Lock(), Desk(settings), deque([""], maxlen=1)
 
     def send(kind: str, content: object) -> None:
         with lock, suppress(BrokenPipeError):
             pipe.send((kind, content))
 
-    def progress(text: str) -> None:
-        nonlocal told
-        if time.monotonic() - told > _TOLD_EVERY:
-            told = time.monotonic()
-            send("progress", text)
-
-    start_watchdog(timeout, send)
+    start_watchdog(timeout, send, lambda: doing[0])
     with suppress(EOFError, ConnectionError):
         while True:
             function, arguments = pipe.recv()
+            doing.append("")
             try:
-                send("done", function(desk, progress, *arguments))
+                send("done", function(desk, doing.append, *arguments))
             except Spent:
                 send("spent", None)
             except UsageError as mistake:

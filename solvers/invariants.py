@@ -262,9 +262,11 @@ class _Trial:
     def _bounded_search(self, is_a_glance: bool = False) -> Finding | None:
         if self.problem is None or self.holds:
             return None
-        depth = _GLANCE_DEPTH if is_a_glance else max(SEARCH_DEPTH, min(self.claim.steps, 200))
-        effort = self.inquiry.options.z3_effort * (0.5 if is_a_glance else 2)
-        found = bounded.search(self.problem, depth, effort, self.inquiry.progress)
+        effort, progress = self.inquiry.options.z3_effort, self.inquiry.progress
+        if is_a_glance:  # The full search covers all that this does, so a short watchdog changes no verdict.
+            found = bounded.search(self.problem, _GLANCE_DEPTH, effort / 2, progress, seconds=5)
+        else:
+            found = bounded.search(self.problem, max(SEARCH_DEPTH, min(self.claim.steps, 200)), 2 * effort, progress)
         if found.script:
             trace = replay(self.claim.lineup, found.constants, found.script, self.judge)
             return self._refuted(trace, "z3", not self.problem.cuts)

@@ -13,7 +13,7 @@ from ...compiler.programs import Transition
 from ...compiler.values import concrete
 from ..runs import Script
 from .problem import Problem, finishes
-from .session import GaveUp, Session, value_in
+from .session import WATCHDOG, GaveUp, Session, value_in
 from .simplest import simplest
 
 
@@ -90,8 +90,10 @@ class _Unrolling:
         return True
 
 
-def search(problem: Problem, depth: int, effort: float, progress: Callable[[str], None]) -> Search:
-    found, unrolling = Search(), _Unrolling(problem, Session(effort))
+def search(
+    problem: Problem, depth: int, effort: float, progress: Callable[[str], None], seconds: int = WATCHDOG
+) -> Search:
+    found, unrolling = Search(), _Unrolling(problem, Session(effort, seconds=seconds))
     covered = not problem.cuts and problem.cut_state is False
     try:
         for k in range(depth + 1):

@@ -11,7 +11,7 @@ from ...compiler.graph import Term
 from .encoding import Encoding
 
 _UNITS = 2_000_000  # for each point of effort
-_WATCHDOG_MS = 60_000
+WATCHDOG = 60  # seconds, for one query
 
 
 class GaveUp(Exception):
@@ -19,9 +19,9 @@ class GaveUp(Exception):
 
 
 class Session(Encoding):
-    def __init__(self, effort: float, name_products: bool = False) -> None:
+    def __init__(self, effort: float, name_products: bool = False, seconds: int = WATCHDOG) -> None:
         super().__init__(name_products)
-        self.effort = effort
+        self.effort, self.seconds = effort, seconds
         self.left = self._counted = 0
         self.refill()
 
@@ -35,7 +35,7 @@ class Session(Encoding):
         """A model, or None if there is none. Raises `GaveUp` if Z3 cannot tell."""
         if self.left <= 0:
             raise GaveUp
-        solver.set(rlimit=max(1, min(int(self.left * share), 2**32 - 1)), timeout=_WATCHDOG_MS, ctrl_c=False)
+        solver.set(rlimit=max(1, min(int(self.left * share), 2**32 - 1)), timeout=1000 * self.seconds, ctrl_c=False)
         answer, statistics = solver.check(), solver.statistics()
         if "rlimit count" in statistics.keys():  # noqa: SIM118
             counted = statistics.get_key_value("rlimit count")
