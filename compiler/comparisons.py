@@ -8,6 +8,7 @@ from functools import cache
 from itertools import zip_longest
 from typing import Any
 
+from ..language.likeness import alike
 from . import graph
 from .graph import Amount, Term, Truth
 from .path import Path
@@ -33,6 +34,7 @@ from .values import (
     is_known,
     is_transparent,
     is_truth,
+    kind_of,
     variants,
 )
 
@@ -124,6 +126,28 @@ def _equal_items(path: Path, one: Guarded | None, other: Guarded | None) -> Trut
     if one is None or other is None:
         return graph.not_((one or other or (False,))[0])
     return graph.and_(graph.eq(one[0], other[0]), graph.or_(graph.not_(one[0]), equal(path, one[1], other[1])))
+
+
+def is_alike(path: Path, a: Any, b: Any) -> Truth:
+    """`likeness.alike`, of two values that are equal."""
+    if isinstance(a, Choice) or isinstance(b, Choice):
+        pairs = ((graph.and_(g, h), x, y) for g, x in variants(a) for h, y in variants(b))
+        return graph.any_of(graph.and_(both, is_alike(path, x, y)) for both, x, y in pairs if both is not False)
+    if is_known(a) and is_known(b):
+        return alike(a, b)
+    if not (is_list(a) and is_list(b)) and kind_of(a) != kind_of(b):
+        return False
+    if is_set(a):
+        members = {member: member for member in guards_of(b)}
+        return graph.all_of(graph.not_(g) for m, g in guards_of(a).items() if not alike(m, members.get(m, m)))
+    if is_tuple(a) or is_list(a):
+        items = zip(packed(sequence(path, a)), packed(sequence(path, b)), strict=False)
+        return graph.all_of(graph.or_(graph.not_(there), is_alike(path, x, y)) for (there, x), (_, y) in items)
+    return (
+        isinstance(a, Term)
+        or isinstance(b, Term)
+        or graph.all_of(is_alike(path, value, fields_of(b)[name]) for name, value in fields_of(a).items())
+    )
 
 
 def subset(a: Any, b: Any) -> Truth:

@@ -6,17 +6,31 @@ from typing import Any
 
 from ..language import domains, outcomes
 from ..language.claims import Lineup
+from ..language.likeness import are_rivals
 from ..language.policies import Assignment
 from . import graph
 from .calls import Compiler
-from .comparisons import amount, equal, in_span
+from .comparisons import amount, equal, in_span, is_alike
 from .graph import Amount, Truth
 from .library import handles
 from .objects import Builtin
 from .path import Path, cases
 from .picks import Pick, among, any_number, from_domain, on_grid
 from .sequences import sequence, span_length, whole
-from .values import Ledger, Record, Span, Symbolic, Table, Unsupported, first_of, is_amount, is_known, select, variants
+from .values import (
+    Ledger,
+    Record,
+    Span,
+    Symbolic,
+    Table,
+    Unsupported,
+    class_of,
+    first_of,
+    is_amount,
+    is_known,
+    select,
+    variants,
+)
 
 # What a policy's answer is, where it is not the position of an option.
 FAILED, DISCARDED, CUT = -1, -2, -3
@@ -164,9 +178,17 @@ def answer_position(
             path.fail_if(graph.not_(in_span(options, answer)))
             offset = graph.sub(_amount(amount(answer)), options.start)
             return graph.floor(offset) if options.step == 1 else graph.floordiv(offset, options.step)
-        found = [(graph.and_(guard, equal(path, item, answer)), k) for k, (guard, item) in enumerate(options)]
-        path.fail_if(graph.not_(graph.any_of(guard for guard, _ in found)))
-        return first_of(found)
+        # This follows `likeness.position_among`.
+        found = [
+            (graph.all_of((offered, guard, equal(path, item, answer))), item, k)
+            for k, (offered, option) in enumerate(options)
+            for guard, item in variants(option)
+            if not are_rivals(class_of(item), class_of(answer))
+        ]
+        path.fail_if(graph.not_(graph.any_of(guard for guard, *_ in found)))
+        equals = [(guard, k) for guard, _, k in found]
+        likes = [(guard is not False and graph.and_(guard, is_alike(path, x, answer)), k) for guard, x, k in found]
+        return first_of(equals if all(a is b for (a, _), (b, _) in zip(likes, equals, strict=True)) else likes + equals)
 
     def ask() -> Any:
         return path.each(path.call(assignment.policy.function, path.arrive(sees), **constants), position)

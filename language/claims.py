@@ -182,6 +182,8 @@ class Figure(Opaque):
 
     def __add__(self, other: Figure | Number) -> Figure:
         other = _as_figure(other)
+        if math.inf in (self.constant, other.constant) and self.constant == -other.constant:
+            raise ModelError("Infinity is taken from infinity here, which gives no number. Leave one of them out.")
         return Figure(self.measures + other.measures, self.constant + other.constant)
 
     def __radd__(self, other: Number) -> Figure:

@@ -8,6 +8,7 @@ from typing import Any
 from .domains import Domain, Grid, OneOf, require_domain
 from .errors import ModelError, suggest
 from .exact import Opaque, exact
+from .likeness import position_among
 from .recompile import made_exact
 
 
@@ -41,11 +42,12 @@ class Policy(Opaque):
         if name not in self.constants:
             raise ModelError(f"The policy {self.name} has no constant {name}. {suggest(name, self.constants)}")
         domain, value = self.constants[name], exact(value)
-        if value not in domain:
+        position = position_among(domain.values, value) if isinstance(domain, OneOf) else 0
+        if position is None or value not in domain:
             raise ModelError(f"{name}={value} is outside the domain that the policy {self.name} gives it.")
         if isinstance(domain, Grid):
             return domain.at((value - domain.origin) // domain.step)
-        return domain.values[domain.values.index(value)] if isinstance(domain, OneOf) else value
+        return domain.values[position] if isinstance(domain, OneOf) else value
 
 
 def policy(decision: str, /, **constants: Any) -> Callable[[Callable[..., Any]], Policy]:

@@ -38,9 +38,10 @@ def _number(estimate: Estimate) -> dict[str, Any]:
     )
     low, high = (end if math.isfinite(end) else None for end in ends)
     found = {"exact": None if estimate.exact is None else str(estimate.exact), "low": low, "high": high}
-    if estimate.confidence is None or estimate.sampled is None:
+    if estimate.confidence is None:
         return found
-    return {**found, "confidence": float(estimate.confidence), "estimate": float(rounded(estimate.sampled, _DIGITS))}
+    mean = None if estimate.sampled is None else float(rounded(estimate.sampled, _DIGITS))
+    return {**found, "confidence": float(estimate.confidence), "estimate": mean}
 
 
 def figure_json(figure: FigureValue) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """A sweep in the terminal: for each contract a table of its points, and then its bands."""
 
+import re
 from collections import Counter, defaultdict
 
 from ..solvers.results import FigureValue
@@ -16,6 +17,7 @@ _STATES = {
     "unknown": "yellow",
     "error": "red",
 }
+_GAME_IN_A_NAME = re.compile(r" in [A-Z]\w*\(.*?\)(?= \(|$)")
 _MOST_FIGURES, _MOST_REMARKS = 4, 5
 
 
@@ -75,13 +77,19 @@ def _band_text(band: Band, series: Series) -> str:
 
 
 def _figures(point: Point) -> dict[tuple[str, int], FigureValue]:
-    """By name, and by rank among those of that name."""
+    """By name, less its game's settings, which change from point to point; and by rank among those of that name."""
     seen: Counter[str] = Counter()
     found = {}
     for figure in point.result.figures:
-        found[figure.name, seen[figure.name]] = figure
-        seen[figure.name] += 1
+        name = _GAME_IN_A_NAME.sub("", figure.name)
+        found[name, seen[name]] = figure
+        seen[name] += 1
     return found
+
+
+def _heading(key: tuple[str, int], figures: list[dict[tuple[str, int], FigureValue]]) -> str:
+    names = {found[key].name for found in figures if key in found}
+    return names.pop() if len(names) == 1 else f"{key[0]} #{key[1] + 1}"
 
 
 def _figure_text(figure: FigureValue | None) -> str:
@@ -100,7 +108,7 @@ def _show_table(series: Series, terminal: Terminal) -> None:
         for point, found in zip(series.distinct, figures, strict=True)
     ]
     right = [name in series.ranges for name in series.reached]
-    terminal.table([*series.reached, "verdict", *(name for name, _ in shown)], rows, right)
+    terminal.table([*series.reached, "verdict", *(_heading(key, figures) for key in shown)], rows, right)
     if every != shown:
         terminal.line(f"The CSV and the JSON have {_counted(len(every) - len(shown), 'more figure')}.", "dim", 2)
 

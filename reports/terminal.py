@@ -184,7 +184,9 @@ class Terminal:
     def _safety(self, answer: Answer, goal: str, verbose: bool) -> None:
         constants = ", ".join(answer.cells[0].ranges)
         if answer.safe is not None:
-            self.line(f"Safe: {named_values(answer.safe) or 'the policy'} is sure to reach {goal}.", "bold")
+            self.line(
+                f"Safe: {named_values(answer.safe, in_full=True) or 'the policy'} is sure to reach {goal}.", "bold"
+            )
         elif constants:
             self.line(
                 f"No {constants} is sure to reach {goal}. These cells cover every value, and each has a losing run.",

@@ -29,11 +29,12 @@ def value_text(value: Plain) -> str:
         return text if len(text) <= _LONGEST_NUMBER else f"≈{rounded(value, 6):g}"
     if isinstance(value, list):
         return f"({', '.join(map(value_text, value))})"
-    return f"({named_values(value)})" if isinstance(value, dict) else str(value)
+    return f"{getattr(value, 'kind', '')}({named_values(value)})" if isinstance(value, dict) else str(value)
 
 
-def named_values(values: dict[str, Plain]) -> str:
-    return ", ".join(f"{name}={value_text(value)}" for name, value in values.items())
+def named_values(values: dict[str, Plain], in_full: bool = False) -> str:
+    texts = (number_text(v) if in_full and isinstance(v, Fraction) else value_text(v) for v in values.values())
+    return ", ".join(f"{name}={text}" for name, text in zip(values, texts, strict=True))
 
 
 def _rough(value: Fraction | float, is_probability: bool) -> str:
@@ -70,8 +71,10 @@ def figure_text(estimate: Estimate, is_probability: bool) -> str:
     """Rounded, and then exact, or with the interval that holds it."""
     shown, exact = short_figure_text(estimate, is_probability), estimate.exact
     if estimate.confidence is not None:
-        confidence = number_text(100 * estimate.confidence)
-        return f"{shown} ({_ends_text(estimate, is_probability, 5)}, at {confidence}% confidence)"
+        sure = f"at {number_text(100 * estimate.confidence)}% confidence"
+        sure = "unless the sample missed a rare outcome" if estimate.is_rough else sure
+        ends = _ends_text(estimate, is_probability, 5)
+        return f"{ends} ({sure})" if estimate.sampled is None else f"{shown} ({ends}, {sure})"
     if exact is None:
         return f"{shown} (for certain)" if " to " in shown else f"{shown} ({_ends_text(estimate, is_probability, 11)})"
     if isinstance(exact, float) or exact.denominator == 1 or len(str(exact)) > 2 * _LONGEST_NUMBER:
@@ -101,7 +104,7 @@ def _range_text(name: str, span: Interval | list[Plain]) -> str:
 
 def cell_text(cell: Cell) -> str:
     return ", ".join(_range_text(name, span) for name, span in cell.ranges.items()) + (
-        "" if cell.whole else ", and more"
+        "" if cell.whole else ", among others"
     )
 
 

@@ -68,8 +68,22 @@ def _holds(claim: Comparison, values: dict[Measure, Estimate]) -> bool | None:
         left, right = _total(_difference(claim), values), Estimate(Fraction(), Fraction())
     meet = left.low <= right.high and right.low <= left.high
     possible = {order for order, can in ((-1, left.low < right.high), (0, meet), (1, left.high > right.low)) if can}
+    possible -= {0} if _cannot_be_equal(claim, values) else set()
+    assert possible, "two numbers stand in some order"
     allowed = _ORDERS[claim.operator]
     return True if possible <= allowed else None if possible & allowed else False
+
+
+def _cannot_be_equal(claim: Comparison, values: dict[Measure, Estimate]) -> bool:
+    """A probability may be too close to 0 for its bounds to tell, and yet be known not to be 0."""
+    if len(claim.left.measures + claim.right.measures) != 1:
+        return False
+    figure, number = (claim.left, claim.right) if claim.left.measures else (claim.right, claim.left)
+    ((sign, measure),) = figure.measures
+    if isinstance(figure.constant, float):
+        return False
+    balance = number.constant if isinstance(number.constant, float) else number.constant - figure.constant
+    return sign * balance in values[measure].excluded
 
 
 def _difference(claim: Comparison) -> Figure:

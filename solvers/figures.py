@@ -114,9 +114,10 @@ def _covered(measure: Measure, subject: Subject, wish: Wish, observations: list[
     )
     show_cells(inquiry, lineup, len(regions))
     cells = [replace(region.cell, value=region.found.value) for region in regions]
-    return replace(
-        _best_of(cells, measure if free or lineup.open else replace(measure, push=None)), situations=parts[0].situations
-    )
+    worked = _best_of(cells, measure if free or lineup.open else replace(measure, push=None))
+    if measure.kind == "mean" and isinstance(worked.figure.exact, float):
+        raise NoFigure("the game may never end, so it has no mean at its end; ends() shows how")
+    return replace(worked, situations=parts[0].situations)
 
 
 def _sampled(measure: Measure, subject: Subject, wish: Wish) -> Worked:
@@ -153,6 +154,7 @@ def _best_of(cells: list[Cell], measure: Measure) -> Worked:
         pick(values, key=lambda each: each.sampled or 0),
         low=pick(each.low for each in values),
         high=pick(each.high for each in values),
+        excluded=tuple(x for x in values[0].excluded if all(x in each.excluded for each in values)),
     )
     cells = cells if measure.lineup.open else []
     best = [cell for cell in cells if cell.value and cell.value.low <= value.high and value.low <= cell.value.high]

@@ -5,6 +5,7 @@ from typing import Any
 
 from ..language.claims import CanForce
 from ..language.errors import Discarded
+from ..language.likeness import alike
 from ..language.settings import spelling
 from .exhaustive.dives import Dive
 from .exhaustive.forcing import Forcing, forcing
@@ -15,7 +16,6 @@ from .observations import observed
 from .referee import holds
 from .results import Cell, Example
 from .smt.cells import Cover, position_of
-from .states import alike
 from .subject import subject_of
 from .telling import name_of, told
 

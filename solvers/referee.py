@@ -9,6 +9,7 @@ from ..language.domains import Domain, require_domain
 from ..language.errors import ModelError, Stuck
 from ..language.exact import exact, exact_number, number_text
 from ..language.game import Play
+from ..language.likeness import position_among
 from ..language.outcomes import Outcomes, refuse_dice_notation
 from ..language.policies import Assignment
 from .faults import Misplaced, place_of
@@ -136,13 +137,13 @@ class Referee(Play):
             return self._draw(offer)
         policy = assignment.policy
         answer = policy.function(sees, **self.constants[assignment])
-        if answer not in offer.options:
+        if (position := position_among(offer.options, answer)) is None:
             shown = repr(offer.options if isinstance(offer.options, range) else tuple(offer.options[:12]))
             message = (
                 f"The policy {policy.name} made an illegal move: {answer} for {name!r}, whose options were {shown}."
             )
             raise self._refuse(Misplaced(f"{message} Return one of the options.", place_of(policy.function)))
-        self.drawn.append(Drawn(offer, offer.options[offer.options.index(answer)], assignment, sees))
+        self.drawn.append(Drawn(offer, offer.options[position], assignment, sees))
         return self.drawn[-1].value
 
     def any(self, name: str, domain: Any) -> Any:

@@ -12,6 +12,12 @@ Plain: TypeAlias = Any
 OK, FAILED, ERROR, UNDECIDED = 0, 1, 2, 3
 
 
+class Fields(dict[str, Plain]):
+    """A record's fields. Its `kind` tells one class of option from another, and is not part of the JSON."""
+
+    kind = ""
+
+
 @dataclass(frozen=True)
 class Place:
     file: str
@@ -80,6 +86,7 @@ class Estimate:
     high: Fraction | float
     confidence: Fraction | None = None
     sampled: Fraction | None = None  # the sample's own mean
+    excluded: tuple[Fraction | float, ...] = ()  # values that it certainly does not have
     is_rough: bool = False  # the confidence assumes that the sample missed no rare and extreme outcome
 
     @property

@@ -7,9 +7,10 @@ from typing import Any, Literal
 from ..language.claims import Invariant, Lineup
 from ..language.domains import OneOf
 from ..language.errors import Discarded
+from ..language.likeness import alike
 from .faults import FAULTS
 from .referee import START, Drawn, Offer, Referee, TooManyDraws, holds
-from .states import alike, bytes_in
+from .states import Mutable, bytes_in, fingerprint
 
 # The value of each draw that no policy answers, step by step.
 Script = list[list[Any]]
@@ -126,7 +127,16 @@ def as_offered(value: Any, options: Any) -> Any:
     if isinstance(options, range):
         return options[options.index(value)] if value in options else _off_script()
     equal = [option for option in options if option is value or option == value]
-    return next((option for option in equal if alike(option, value)), equal[0]) if equal else _off_script()
+    if equal[1:]:
+        equal.sort(key=lambda option: (not alike(option, value), not _is_identical(option, value)))
+    return equal[0] if equal else _off_script()
+
+
+def _is_identical(a: Any, b: Any) -> bool:
+    try:
+        return fingerprint(a) == fingerprint(b)
+    except Mutable:
+        return repr(a) == repr(b)
 
 
 def _off_script() -> Any:

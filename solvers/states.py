@@ -78,16 +78,3 @@ def _is_mutable(value: Any) -> bool:
     except Mutable:
         return True
     return False
-
-
-def alike(a: Any, b: Any) -> bool:
-    """Whether two values are the same, but for whole numbers being ints in one and fractions in the other."""
-    if type(a) in (int, Fraction) and type(b) in (int, Fraction):
-        return bool(a == b)
-    if type(a) is not type(b):
-        return False
-    if isinstance(a, tuple):
-        return len(a) == len(b) and all(map(alike, a, b))
-    if is_frozen_dataclass(type(a)):
-        return all(alike(getattr(a, name), getattr(b, name)) for name in field_names(type(a)))
-    return a is b or bool(a == b)

@@ -15,6 +15,7 @@ from ..compiler.shapes import Shape
 from ..compiler.values import Unsupported, concrete
 from ..language.claims import Lineup
 from ..language.errors import Discarded, ModelError, suggest
+from ..language.likeness import alike
 from .drawing import random_runs
 from .faults import FAULTS
 from .fuzz import unrepeatable
@@ -22,7 +23,6 @@ from .inquiry import Disagreement, Inquiry
 from .purity import Survey
 from .referee import Drawn, holds, size_of
 from .runs import Move, Trace, replay
-from .states import alike
 
 _SAMPLED_RUNS, _SAMPLED_STEPS, _SAMPLE_DEPTH = 30, 300, 40
 _COMPARED_STEPS = 40

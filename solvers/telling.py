@@ -19,7 +19,7 @@ from ..language.source import Source
 from .faults import FAULTS, describe, is_mistake, place_of, short_path, where
 from .inquiry import Crash, counted
 from .referee import Drawn
-from .results import DrawnValue, Engine, Example, Place, Plain, Step
+from .results import DrawnValue, Engine, Example, Fields, Place, Plain, Step
 from .runs import Trace
 
 
@@ -41,6 +41,15 @@ def plain(value: Any) -> Plain:
     elif isinstance(value, dict):
         return {str(plain(key)): plain(item) for key, item in value.items()}
     return getattr(value, "__name__", None) or repr(value)
+
+
+def plain_option(value: Any, options: Any) -> Plain:
+    """With its class, if the other options have other classes."""
+    shown = plain(value)
+    if isinstance(shown, dict) and any(type(option) is not type(value) for option in options):
+        shown = Fields(shown)
+        shown.kind = type(value).__name__
+    return shown
 
 
 def plain_by_name(values: dict[str, Any]) -> dict[str, Plain]:
@@ -97,7 +106,7 @@ def last_comparison(function: Any, *arguments: Any, **keywords: Any) -> list[tup
 
 def drawn_value(draw: Drawn) -> DrawnValue:
     offer, policy = draw.offer, draw.assignment.policy.name if draw.assignment else None
-    return DrawnValue(offer.kind, offer.name, plain(draw.value), offer.by, policy)
+    return DrawnValue(offer.kind, offer.name, plain_option(draw.value, offer.options), offer.by, policy)
 
 
 def _derived(state: Any, condition: Any) -> dict[str, Plain]:

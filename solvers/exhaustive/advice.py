@@ -2,7 +2,6 @@
 
 import heapq
 from collections.abc import Callable, Hashable, Iterator
-from contextlib import suppress
 from fractions import Fraction
 from itertools import count, islice
 from typing import Any
@@ -10,7 +9,7 @@ from typing import Any
 from ...language.claims import Measure
 from ..referee import START, Offer, holds
 from ..results import Estimate, Move, Situation
-from ..telling import drawn_value, plain
+from ..telling import drawn_value, plain, plain_option
 from .diagram import UP
 from .lookahead import Ahead, Arrival, Lookahead, Spent, shares_of
 
@@ -49,7 +48,9 @@ class _Adviser:
         for k, (option, value) in enumerate(zip(offer.options, values, strict=True)):
             better, worse = (values[best], value) if self.ahead.role(offer) == UP else (value, values[best])
             cost = Estimate(max(nothing, better.low - worse.high), max(nothing, better.high - worse.low))
-            moves.append(Move(plain(option), value, Estimate(nothing, nothing) if k == best else cost))
+            moves.append(
+                Move(plain_option(option, offer.options), value, Estimate(nothing, nothing) if k == best else cost)
+            )
         return [moves.pop(best), *sorted(moves, key=lambda move: move.cost.low)]
 
     def _goes_on(self, arrival: Arrival) -> bool:
@@ -85,9 +86,12 @@ class _Adviser:
 def advice(ahead: Lookahead, measure: Measure, distance: Distance = lambda *_: 0) -> list[Situation]:
     """For a probability. Situations in which every move is as good are left out."""
     found: list[Situation] = []
-    with suppress(Spent):
+    try:
         for situation in islice(_Adviser(ahead, measure, distance).situations(), _MOST_DECISIONS):
             found += [situation] * any(move.cost.low for move in situation.moves)
             if len(found) == MOST_SITUATIONS:
                 break
+    except Spent:
+        if not found:
+            ahead.inquiry.note("The best moves are not shown, because working them out would take too long.")
     return found

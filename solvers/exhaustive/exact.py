@@ -38,12 +38,12 @@ class ExactSolver:
         self.start, self.child, self.tag = diagram.start.data, diagram.child.data, diagram.tag.data
         self.weight, self.role, self.kept = diagram.weight.data, view.role.data, view.kept.data
 
-    def value(self, work: int) -> Exact | None:
-        """Of the root, or None if that takes more than this much work."""
+    def value(self, work: int, everywhere: bool = False) -> Exact | None:
+        """Of the root, or None if that takes more than this much work. `values` has those found on the way."""
         view, self.budget = self.view, Budget(work)
         view.role[view.low == view.high] = 0
         view.prune()
-        view.sort()
+        view.sort(everywhere)
         closes = view.closes[: view.size]
         try:
             self.budget.spend(view.size + _WORK_IN_A_CYCLE * int(np.count_nonzero(closes != ALONE)), 0)

@@ -51,7 +51,7 @@ class Lookahead:
         replays: int,
     ) -> None:
         self.lineup, self.constants, self.sides = subject.lineup, constants, sides
-        self.worth_of, self.replays = worth_of, replays
+        self.worth_of, self.replays, self.inquiry = worth_of, replays, subject.inquiry
         self._worths: dict[Hashable, Estimate] = {}
 
     def next(self, state: Any, values: tuple[Any, ...]) -> Pending | Arrival:

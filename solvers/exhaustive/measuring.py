@@ -31,7 +31,7 @@ class Measured:
 
 def measured(subject: Subject, constants: dict[str, Any], measure: Measure, insists: bool, advises: bool) -> Measured:
     """Raises `NoFigure` past a limit. A game of a size that CPython could cover is always worth an exact value."""
-    plan, sides = plan_for(measure), sides_for(measure)
+    plan, sides, advises = plan_for(measure), sides_for(measure), advises and measure.kind == "probability"
 
     def summed_up(value: Estimate, search: Space | Dive) -> Measured:
         return Measured(value, search.count, search.has_met(MET_CHOICE), search.stopped_early, search.conditions())

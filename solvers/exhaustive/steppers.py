@@ -10,6 +10,7 @@ from ...compiler.picks import evaluator_at
 from ...compiler.programs import compile_answer
 from ...compiler.values import Unsupported
 from ...language.errors import Discarded
+from ...language.likeness import position_among
 from ..faults import FAULTS
 from ..inquiry import Disagreement
 from ..referee import MOST_DRAWS, Drawn, Offer, Referee, TooManyDraws, size_of
@@ -135,7 +136,9 @@ class Stepper:
             except Unsupported as reason:
                 self.subject.inquiry.note_uncompiled(reason)
                 return None
-            found.append(graph.eq(answer, draw.offer.options.index(draw.value)))
+            position = position_among(draw.offer.options, draw.value)
+            assert position is not None
+            found.append(graph.eq(answer, position))
             if not evaluate(found[-1]):
                 raise Disagreement(f"the policy {draw.assignment.policy.name} answers otherwise once compiled")
         return found

@@ -6,7 +6,7 @@ mean are scaled to lie from 0 to 1, with the player who pushes it as the seeker.
 """
 
 import math
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from fractions import Fraction
 from functools import cached_property
 from typing import Any
@@ -22,7 +22,7 @@ from ..options import CPYTHON_STATES
 from ..results import Estimate
 from .bounds import Effort, work_back
 from .diagram import AVERAGE, DOWN, END, GOAL, ROOT, UP, Sides
-from .equations import Exact
+from .equations import CONSTANT, Exact
 from .exact import ExactSolver
 from .lookahead import Spent
 from .scores import scores_of
@@ -53,6 +53,8 @@ class Valuation:
         self.seeker, self.top = (DOWN, math.inf) if self.counts_steps else (UP, 1.0)
         self.offset, self.scale = Fraction(0), Fraction(1)
         self.scores: list[Fraction] = []
+        self.exact: Mapping[Any, Exact] | None = None
+        self.excluded: tuple[Fraction | float, ...] = ()
         space.explore()
         if space.gap:
             raise NoFigure(space.gap, can_sample=not space.has_met(MET_CHOICE))
@@ -99,20 +101,29 @@ class Valuation:
             possible, certain = view.chances(diagram.kind[: view.count] == GOAL, self.seeker)
             view.settle(unsettled & ~possible, 0)
             view.settle(certain, 1)
+            self.excluded = (Fraction(0), Fraction(1)) if view.role[ROOT] else ()
         else:
             ending = view.chances(diagram.kind[: view.count] == END, self.seeker)[1]
             view.settle(~ending, math.inf if self.counts_steps else _BARRED)
+            self.excluded = (math.inf,) if view.role[ROOT] else ()
 
     def estimate(self, insist: bool, everywhere: bool = False) -> Estimate:
-        """With `insist`, far more work goes into an exact value. To give advice, bound the values `everywhere`."""
+        """With `insist`, far more work goes into an exact value. To give advice, find the values `everywhere`.
+
+        A mean that the game may never come to is infinitely bad for whoever pushes it.
+        """
         self.space.subject.inquiry.progress("solving")
         self.view, is_short = view, _ = self._bounded(_QUICK_SWEEPS, everywhere)
         if view.high[ROOT] == _BARRED:
-            raise NoFigure("the game may never end, so it has no mean at its end; ends() shows how")
+            worst = math.inf if self.measure.push == "min" else -math.inf
+            return Estimate(worst, worst)
         if view.low[ROOT] == math.inf:
             return Estimate(math.inf, math.inf)
         is_small = self.space.count <= CPYTHON_STATES and not (view.closes == CYCLIC).any()
         solver = ExactSolver(self.space, view, self.seeker, int(self.counts_steps), self._exactly_settled)
+        if everywhere and (value := solver.value(_EXACT_WORK, everywhere)) is not None:
+            self._adopt(solver.values)
+            return Estimate(Fraction(value), Fraction(value))
         value = solver.value(_EXACT_WORK * (_INSISTING if insist or is_small else 1))
         if is_short and (value is None or everywhere):
             self.view = view = self._bounded(_PATIENT_SWEEPS, everywhere)[0]
@@ -120,7 +131,15 @@ class Valuation:
             return Estimate(self.offset + self.scale * value, self.offset + self.scale * value)
         ends = (view.low[ROOT].item(), view.high[ROOT].item())
         low, high = sorted(end if end == math.inf else self.offset + self.scale * Fraction(end) for end in ends)
-        return Estimate(low, high)
+        return Estimate(low, high, excluded=self.excluded)
+
+    def _adopt(self, values: Mapping[Any, Exact]) -> None:
+        """Exact probabilities for every node, with bounds to match."""
+        self.exact = values
+        for node, value in values.items():
+            if node is not CONSTANT and self.view.role[node]:
+                nearest = float(value)
+                self.view.low[node], self.view.high[node] = math.nextafter(nearest, 0), math.nextafter(nearest, 1)
 
     def _node_of(self, state: Any, key: Hashable) -> int:
         if (number := self.space.number_of(state, key)) is None:
@@ -130,6 +149,8 @@ class Valuation:
     def worth_of(self, state: Any, key: Hashable) -> Estimate:
         """Of a probability."""
         node = self._node_of(state, key)
+        if self.exact is not None:
+            return Estimate(Fraction(self.exact[node]), Fraction(self.exact[node]))
         return Estimate(Fraction(self.view.low[node].item()), Fraction(self.view.high[node].item()))
 
     def distance_of(self, state: Any, key: Hashable) -> int:

@@ -36,6 +36,7 @@ LONGEST_GAME = 100_000  # steps
 _NATIVE_STEPS, _CPYTHON_STEPS = 200_000_000, 300_000  # after which no more games are begun
 _STEPS_A_GAME = 2000  # on average, where a number of games is asked for
 _REPLAYED = 3
+_NEGLIGIBLE = 10_000  # If more than one game in so many is unfinished, the sample has no mean of its own.
 _RANGES: dict[str, tuple[Any, Any]] = {
     "probability": (Fraction(0), Fraction(1)),
     "length": (Fraction(0), graph.INF),
@@ -78,7 +79,8 @@ class Sample:
         share = (tally.total - least * tally.games) / (span or 1) / games
         low = lowest_share(share, games, risk / 2)
         high = highest_share(share + Fraction(self.unfinished, games), games, risk / 2)
-        return Estimate(least + span * low, least + span * high, confidence, least + span * share)
+        mean = None if self.unfinished * _NEGLIGIBLE > games else least + span * share
+        return Estimate(least + span * low, least + span * high, confidence, mean)
 
 
 class Sampler:

@@ -30,6 +30,7 @@ from .session import GaveUp, Session
 T = TypeVar("T")
 
 MOST_CELLS = 2000
+_MOST_DECISIONS = 100_000  # in all the cells together, of constants that have no bound
 _TRIED_BLINDLY = 20  # values of an endless domain, when the policy does not compile
 
 
@@ -92,7 +93,13 @@ class Cover(Generic[T]):
         is_simple = all(isinstance(domain, Grid | Reals | OneOf) for domain in self.domains.values())
         is_real_line = is_simple and [variable.sort for variable in variables] == ["real"]
         line, met = Line(variables[0], session.effort) if is_real_line else None, set[Truth]()
+        decisions = 0
         for count in range(MOST_CELLS):
+            if decisions > _MOST_DECISIONS and any(graph.INF in (-v.lo, v.hi) for v in variables):
+                self.gap = (
+                    f"a constant with no bound has made {count:,} cells, and may make ever more; bound its domain"
+                )
+                return
             inquiry.progress(f"cell {count + 1}")
             session.refill()
             if (model := session.find(*outside)) is None:
@@ -104,6 +111,7 @@ class Cover(Generic[T]):
             if conditions is None:
                 self.by_z3 = False
                 return
+            decisions += len(conditions)
             alike = graph.all_of(dict.fromkeys(conditions))
             assert Evaluator(point)(alike), "a cell must hold the value that it was made from"
             box = line.box_round(conditions, point) if line else box_round(session, alike, point) if is_simple else None

@@ -350,3 +350,20 @@ def test_bands_cover_each_point_once_and_span_no_other_state(seed):
     covered = [(at, band.state) for band in series.bands for at in product(*band.values.values())]
     assert sorted(covered) == sorted(states.items())
     assert all("".join(band.values[name]) in "0123" for band in series.bands for name in "ab")
+
+
+def test_figures_of_two_tunings_keep_their_columns(tmp_path):
+    source = """
+        class Duel(Game[int]):
+            hit: Number = 0.5
+            hp: int = 3
+            def start(self, play): return self.hp
+            def step(self, hp, play): return hp - play.chance("hit", self.hit)
+            def over(self, hp): return hp == 0
+        @contract
+        def gap(): return Duel().length() - Duel(hp=1).length() <= 4
+    """
+    ran = ruleproof("sweep", write(tmp_path / "duel.py", source), "--over", "hit=0.25,1")
+    lines = [line.split() for line in ran.out.splitlines()]
+    assert ["0.25", "refuted", "12", "4"] in lines
+    assert ["1", "proved", "3", "1"] in lines

@@ -7,9 +7,9 @@ from itertools import pairwise, product
 from random import Random
 
 import pytest
-from support import checked, module_from
+from support import checked, module_from, results_of
 
-from ruleproof import contract
+from ruleproof import RuleproofError, contract
 from ruleproof.solvers.checking import answer
 from ruleproof.solvers.exhaustive import values
 from ruleproof.solvers.options import Options
@@ -179,3 +179,59 @@ def test_advice_gives_each_moves_worth_and_cost(way):
                 assert move.cost.low <= abs(best - worths[move.option]) <= move.cost.high
             shown += 1
     assert shown > 30
+
+
+def test_a_constant_that_never_ends_the_game_is_passed_over_for_a_mean():
+    results = results_of("""
+        class Farm(Game[tuple]):
+            def start(self, play): return 0, False
+            def step(self, s, play):
+                if play.choose("reap", (False, True), sees=s[0]): return s[0], True
+                return min(5, s[0] + 1) if play.chance("grow", 0.5) else 0, False
+            def over(self, s): return s[1]
+        @policy("reap", k=ints(0))
+        def at(crop, k): return crop >= k
+        @contract
+        def best(): return Farm().playing(at).mean(lambda s: s[0]).max() == 5
+        @contract
+        def endless(): return Farm().playing(at, k=6).mean(lambda s: s[0]) < 100
+    """)
+    assert (results["best"].verdict, results["endless"].verdict) == ("proved", "unknown")
+
+
+def test_the_shape_of_a_game_settles_what_its_bounds_cannot(monkeypatch):
+    monkeypatch.setattr(values, "_EXACT_WORK", 0)
+    monkeypatch.setattr(values, "_PATIENT_SWEEPS", 2000)
+    game = module_from("""
+        class Streak(Game[int]):
+            def start(self, play): return 0
+            def step(self, n, play): return n + 1 if play.chance("win", 0.25) else 0 if n else play.roll("d", (0, -1))
+            def over(self, n): return n in (-1, 2000)
+        class Slog(Streak):
+            def step(self, n, play): return n + 1 if play.chance("win", 0.25) else 0
+        odds, length = Streak().probability(lambda n: n == 2000), Slog().length()
+    """)
+    claims = (game.odds > 0, game.odds == 0, 1 - game.odds < 1, game.length < math.inf, game.length == math.inf)
+    assert [decided(claim).verdict for claim in claims] == ["proved", "refuted", "proved", "proved", "refuted"]
+    assert decided(game.odds > Fraction(1, 4**2000)).verdict == "unknown"
+
+
+def test_infinity_less_infinity_is_refused():
+    with pytest.raises(RuleproofError, match="Infinity is taken from infinity"):
+        maze(0).Maze().length() + math.inf - math.inf
+
+
+def test_advice_is_exact_where_iterating_is_too_slow():
+    rules = module_from("""
+        class Gacha(Game[str]):
+            def start(self, play): return "town"
+            def step(self, s, play):
+                if play.choose("pull", (False, True)):
+                    return "won" if play.chance("win", 1e-9) else "lost" if play.chance("ban", 1e-9) else s
+                return "won" if play.chance("coin", 0.5) else "lost"
+            def over(self, s): return s != "town"
+        question = Gacha().probability(lambda s: s == "won").max().measures[0][1]
+    """)
+    pull, coin = answer(rules.question, Options(), lambda _: None).situations[0].moves
+    best = 1 / (2 - Fraction(1, 10**9))
+    assert (pull.option, pull.value.exact, coin.cost.exact) == (True, best, best - Fraction(1, 2))

@@ -121,3 +121,16 @@ def test_a_run_that_keeps_its_history_is_cut_short(monkeypatch):
         runs=5,
     )["short"]
     assert result.verdict == "tested"
+
+
+def test_games_that_do_not_finish_leave_only_an_interval(tmp_path):
+    source = """
+        class Grind(Game[bool]):
+            def start(self, play): return False
+            def step(self, s, play): return play.chance("drop", 1e-5)
+        def got(s): return s
+    """
+    question = ("odds", f"{write(tmp_path / 'grind.py', source)}:Grind", "got", "--sample", 200)
+    figure = ruleproof(*question, "--format", "json").json["figure"]
+    assert (figure["high"], figure["estimate"], figure["confidence"]) == (1, None, 0.999999)
+    assert "about" not in ruleproof(*question).out
