@@ -18,7 +18,6 @@ from .inquiry import Inquiry
 T = TypeVar("T")
 
 _DRAWS_A_TRIAL = 60  # on average, before the search stops early
-_SHRINKING_DRAWS = 6000
 
 
 @lru_cache(maxsize=4096)
@@ -84,8 +83,13 @@ def _isolated() -> Iterator[None]:
                 providers._get_local_constants = harvest
 
 
-def hunt(inquiry: Inquiry, trials: int, trial: Callable[[Drawer], tuple[T | None, bool]]) -> Hunt[T]:
-    """Run `trial`, which gives a failure if it found one, and whether it counts. A failure is shrunk."""
+def hunt(
+    inquiry: Inquiry, trials: int, trial: Callable[[Drawer], tuple[T | None, bool]], shrinking: int = 12_000
+) -> Hunt[T]:
+    """Run `trial`, which gives a failure if it found one, and whether it counts.
+
+    A failure is shrunk, with up to `shrinking` draws.
+    """
     import hypothesis.strategies
     from hypothesis.errors import Flaky, Unsatisfiable
 
@@ -115,7 +119,7 @@ def hunt(inquiry: Inquiry, trials: int, trial: Callable[[Drawer], tuple[T | None
         budget -= drawer.draws if counts else 0
         if found.failure is None:
             found.trials += counts
-            budget = budget if failure is None else _SHRINKING_DRAWS
+            budget = budget if failure is None else shrinking
         if is_too_deep(failure):
             found.failure, budget = failure, 0
             raise _Spent

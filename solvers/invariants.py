@@ -1,7 +1,7 @@
 """Deciding a claim about every run: fuzz it, then try induction, every state, and bounded search."""
 
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import islice
 from typing import Any
 
@@ -30,6 +30,7 @@ LONG_RUN = 10_000
 SEARCH_DEPTH, _GLANCE_DEPTH = 40, 10
 _STEPS_A_RUN = 80
 _FEWEST_RUNS = 4
+_SHRINKING_DRAWS = 2000  # for Hypothesis; a run is then shortened further by search
 _SIDE_STATES = 20_000  # for shortening a run, and for other side questions
 
 
@@ -50,7 +51,9 @@ def fuzz_runs(subject: Subject, inquiry: Inquiry, judge: Judge, rest: bool = Fal
             passed.append(trace)
         return trace if trace.failed else None, bool(trace.moves) or trace.end != "discarded"
 
-    found = hunt(inquiry.aside(seed=options.seed + rest), options.runs - early if rest else early, trial)
+    found = hunt(
+        inquiry.aside(seed=options.seed + rest), options.runs - early if rest else early, trial, _SHRINKING_DRAWS
+    )
     if found.failure is None:
         _require_steps_to_finish(subject)
         inquiry.show("fuzz", "{run} fuzzed", run=found.trials)
@@ -83,6 +86,10 @@ class _Trial:
         self.cut_short = any(run.end == "depth" for run in self.subject.samples)
         self.gaps: list[str] = []
         inquiry.survey.add(claim.condition, claim.lemma)
+
+    @cached_property
+    def problem(self) -> Problem | None:
+        return problem_for(self.claim, self.subject)
 
     def decide(self, is_fuzzed: bool = False) -> Finding:
         uses = self.inquiry.uses
@@ -172,7 +179,7 @@ class _Trial:
         try:
             result = self._sweep(trace.constants, steps - 1)[0]
             shorter, shortest = result.broken, result.gap is None and not self.claim.lineup.open
-            if not shortest and (problem := problem_for(self.claim, self.subject)):
+            if not shortest and (problem := self.problem):
                 effort = self.inquiry.options.z3_effort / 5
                 found = bounded.search(problem, min(steps - 1, SEARCH_DEPTH), effort, self.inquiry.progress)
                 if found.script:
@@ -184,8 +191,7 @@ class _Trial:
 
     def _induction(self) -> Finding | None:
         claim, inquiry = self.claim, self.inquiry
-        self.problem = problem = problem_for(claim, self.subject)
-        if problem is None:
+        if (problem := self.problem) is None:
             self.gaps.append("Z3 cannot read the rules")
             return None
         inquiry.progress("Z3, induction")

@@ -43,7 +43,7 @@ class _Hints:
     """What one contract about a game leaves for the next. It saves time, and nothing that is proved rests on it."""
 
     numbers: set[int]  # in the rules. Samples favour these alone, so that every contract gets the same ones.
-    states: tuple[Hashable, ...] = ()
+    states: tuple[Hashable, ...] | None = None
     shape: Shape | None = None  # that compiling found, from those sampled states
 
 
@@ -75,7 +75,9 @@ class Subject:
             self.samples.append(trace)
             if len(self.samples) >= _SAMPLED_RUNS or sum(len(t.moves) for t in self.samples) >= _SAMPLED_STEPS:
                 break
-        self._require_repeatable()
+        self._states = {move.key: move.state for trace in self.samples for move in trace.moves}
+        if self._hints.states != tuple(self._states):  # Otherwise these runs have just been repeated.
+            self._require_repeatable()
         self._require_known_decisions()
 
     def _require_repeatable(self) -> None:
@@ -120,17 +122,17 @@ class Subject:
         if self.constants is None:
             return None
         self.inquiry.progress("compiling")
-        states = {move.key: move.state for trace in self.samples for move in trace.moves}
-        guess = self._hints.shape if self._hints.states == tuple(states) else None
+        guess = self._hints.shape if self._hints.states == tuple(self._states) else None
         try:
-            system = compile_game(self.lineup, self.constants, () if guess else states.values(), guess)
+            system = compile_game(self.lineup, self.constants, () if guess else self._states.values(), guess)
         except Unsupported as reason:
             self.declined = reason
             return None
-        self._hints.states, self._hints.shape = tuple(states), system.shape
-        for trace, k in self._compared_steps():
+        # With a guess, these very steps have been compared before.
+        for trace, k in self._compared_steps()[:: 8 if guess else 1]:
             self._compare_step(system, trace, k)
         self._compare_outcome(system, system.over, self.lineup.game.over, of_step=False)
+        self._hints.states, self._hints.shape = tuple(self._states), system.shape
         return system
 
     def system(self) -> System | None:
