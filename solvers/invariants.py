@@ -28,6 +28,7 @@ from .telling import counterexample, crash_of
 FUZZ_DEPTH = 60
 LONG_RUN = 10_000
 SEARCH_DEPTH, _GLANCE_DEPTH = 40, 10
+_BLINK, _GLANCE = 0.04, 0.5  # shares of Z3's effort, for a search that comes early
 _STEPS_A_RUN = 80
 _FEWEST_RUNS = 4
 _SHRINKING_DRAWS = 2000  # for Hypothesis; a run is then shortened further by search
@@ -93,11 +94,13 @@ class _Trial:
 
     def decide(self, is_fuzzed: bool = False) -> Finding:
         uses = self.inquiry.uses
+        glances = uses("z3") and uses("fuzz")
         stages = (
             (uses("fuzz") and not is_fuzzed, self._fuzz),
+            (glances and self.claim.kind == "never", partial(self._bounded_search, _BLINK)),
             (uses("z3"), self._induction),
             (uses("exhaustive"), self._every_state),
-            (uses("z3") and uses("fuzz"), partial(self._bounded_search, is_a_glance=True)),
+            (glances, partial(self._bounded_search, _GLANCE)),
             (uses("fuzz"), self._random_runs),
             (uses("fuzz") and not is_fuzzed, partial(self._fuzz, rest=True)),
             (uses("z3"), self._bounded_search),
@@ -265,12 +268,12 @@ class _Trial:
         show_cells(self.inquiry, self.claim.lineup, cells)
         return Finding(Status.TRUE if reached else Status.VACUOUS)
 
-    def _bounded_search(self, is_a_glance: bool = False) -> Finding | None:
+    def _bounded_search(self, glance: float = 0) -> Finding | None:
         if self.problem is None or self.holds:
             return None
         effort, progress = self.inquiry.options.z3_effort, self.inquiry.progress
-        if is_a_glance:  # The full search covers all that this does, so a short watchdog changes no verdict.
-            found = bounded.search(self.problem, _GLANCE_DEPTH, effort / 2, progress, seconds=5)
+        if glance:  # The full search covers all that this does, so a short watchdog changes no verdict.
+            found = bounded.search(self.problem, _GLANCE_DEPTH, effort * glance, progress, seconds=5)
         else:
             found = bounded.search(self.problem, max(SEARCH_DEPTH, min(self.claim.steps, 200)), 2 * effort, progress)
         if found.script:
@@ -278,7 +281,7 @@ class _Trial:
             return self._refuted(trace, "z3", not self.problem.cuts)
         if found.complete:
             return self._proved(self.problem, f"every run, since none is longer than {counted(found.cleared, 'step')}")
-        if not is_a_glance and found.cleared > 0 and self._is_reached(self.problem):
+        if not glance and found.cleared > 0 and self._is_reached(self.problem):
             self.inquiry.show("z3", f"no counterexample within {counted(found.cleared, 'step')}")
         return None
 

@@ -31,6 +31,7 @@ def _expansion(subject: Subject, watch: Watch) -> Expansion | None:
 
 def explored(subject: Subject, constants: dict[str, Any], plan: Plan, solve: Callable[[Space], T]) -> tuple[T, Space]:
     """`solve` of the game's space, which it explores as far as it needs."""
+    unfit = None
     try:
         if code := _expansion(subject, plan.watch):
             space: Space = NativeSpace(subject, constants, plan, code)
@@ -38,10 +39,13 @@ def explored(subject: Subject, constants: dict[str, Any], plan: Plan, solve: Cal
             space.cross_check()
             return found, space
     except Unfit as reason:
-        subject.inquiry.cache[Expansion, subject, plan.watch] = Unfit(*reason.args)
-        note_unfit(subject.inquiry, reason)
+        subject.inquiry.cache[Expansion, subject, plan.watch] = unfit = Unfit(*reason.args)
     space = CPythonSpace(subject, constants, plan)
-    return solve(space), space
+    try:
+        return solve(space), space
+    finally:
+        if unfit and not space.unlisted:  # A draw that cannot be listed stops either kind of search.
+            note_unfit(subject.inquiry, unfit)
 
 
 def dived(

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from fractions import Fraction
+from functools import partial
 from itertools import product
 
 import pytest
@@ -234,7 +235,10 @@ def held(tmp_path):
     (tmp_path / "late.txt").write_text("0")
     (tmp_path / "hold").mkdir()
     command = [sys.executable, "-P", "-m", "ruleproof", *HELD_SWEEP]
-    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as running:
+    # A job that runs in the background inherits an ignored SIGINT.
+    interruptible = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(command, cwd=tmp_path, text=True, preexec_fn=interruptible, **pipes) as running:
         while not (waiting := os.listdir(tmp_path / "hold")):
             assert running.poll() is None, running.communicate()
             time.sleep(0.02)
@@ -249,7 +253,7 @@ def release(folder):
 @pytest.mark.parametrize(("stop", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -signal.SIGKILL)])
 def test_an_interrupted_sweep_resumes_even_after_a_torn_line(held, tmp_path, journals, stop, status):
     held[0].send_signal(stop)
-    assert "Traceback" not in held[0].communicate()[1]
+    assert "Traceback" not in held[0].communicate(timeout=60)[1]
     assert held[0].returncode == status
     release(tmp_path)
     (journal,) = journals.iterdir()
