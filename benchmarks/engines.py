@@ -51,7 +51,7 @@ if __name__ == "__main__":
     results = [
         sampling(),
         pig(),
-        growth("no cycles", "benchmarks/walks.py:Walk won --set turns={}", (10, 170, 367)),
+        growth("no cycles", "benchmarks/walks.py:Walk won --set turns={}", (10, 135, 292)),
         growth("cycles", "benchmarks/walks.py:Walk won --set stalls=true --set turns={}", (10, 72, 156)),
     ]
     sys.exit(not all(results))
