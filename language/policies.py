@@ -42,12 +42,12 @@ class Policy(Opaque):
         if name not in self.constants:
             raise ModelError(f"The policy {self.name} has no constant {name}. {suggest(name, self.constants)}")
         domain, value = self.constants[name], exact(value)
-        position = position_among(domain.values, value) if isinstance(domain, OneOf) else 0
-        if position is None or value not in domain:
-            raise ModelError(f"{name}={value} is outside the domain that the policy {self.name} gives it.")
-        if isinstance(domain, Grid):
-            return domain.at((value - domain.origin) // domain.step)
-        return domain.values[position] if isinstance(domain, OneOf) else value
+        if isinstance(domain, OneOf):
+            if (position := position_among(domain.values, value)) is not None:
+                return domain.values[position]
+        elif value in domain:
+            return domain.at((value - domain.origin) // domain.step) if isinstance(domain, Grid) else value
+        raise ModelError(f"{name}={value} is outside the domain that the policy {self.name} gives it.")
 
 
 def policy(decision: str, /, **constants: Any) -> Callable[[Callable[..., Any]], Policy]:

@@ -91,7 +91,8 @@ def _stalling(space: Space, inside: Mask, before: int, after: int) -> list[Any]:
 
     def draws_in(tree: Ahead) -> Iterator[list[Any]]:
         if isinstance(tree, Arrival):
-            yield from [[]] * (space.number_of(tree.state, tree.key) == after)
+            if space.number_of(tree.state, tree.key) == after:
+                yield []
         elif ahead.worth(tree).low:
             for option, child in zip(tree.offer.options, tree.children, strict=True):
                 yield from ([option, *rest] for rest in draws_in(child))
