@@ -30,6 +30,7 @@ _verbose = click.option("-v", "--verbose", is_flag=True, help="Show every run, f
 _engine = click.option(
     "--engine", type=click.Choice(["auto", "fuzz", "z3", "exhaustive"], case_sensitive=False), default="auto"
 )
+_cluster = click.option("--cluster", metavar="ADDRESS", help="Run on the workers of this Dask scheduler.")
 _jobs = click.option("--jobs", type=_POSITIVE, metavar="N", help="Worker processes.  [default: one a core]")
 _COMMON = (
     click.option("--set", "settings", multiple=True, metavar="NAME=VALUE", help="Replace a setting's default."),
@@ -136,6 +137,8 @@ def _command(
     ),
     click.option("--against", metavar="GIT_REF", help="Check that commit too, and show what changed."),
     click.option("--accept-losses", is_flag=True, help="With --against, let a lost proof or a dropped contract pass."),
+    click.option("--readings", is_flag=True, help="Also check under every other reading of the rules."),
+    click.option("--floats", is_flag=True, help="Also run the rules in doubles, aimed at their edges."),
     _engine,
     click.option("--require-proof", is_flag=True, help="Exit with 3 if a contract is only tested."),
     _jobs,
@@ -150,6 +153,8 @@ def check(
     reports: tuple[str, ...],
     against: str | None,
     accept_losses: bool,
+    readings: bool,
+    floats: bool,
     require_proof: bool,
     verbose: bool,
     form: str,
@@ -162,12 +167,14 @@ def check(
     from .reports import github
     from .reports.changes import Comparison
     from .reports.check_json import check_json
-    from .reports.check_text import show_changes
+    from .reports.check_text import show_conclusion
     from .reports.checkup import Checkup
     from .reports.formats import OF_A_CHECK
     from .reports.progress import ProgressLine
     from .reports.terminal import Terminal
     from .runner.against import baseline_at, counterexamples_for
+    from .runner.audits.after_check import coverage_of, floats_of
+    from .runner.audits.readings import variations_of
     from .runner.commands import docket_of
     from .runner.docket import recalled
     from .runner.failures import Failures
@@ -189,17 +196,20 @@ def check(
                 results.append(result)
                 if form != "json":
                     terminal.result(result, require_proof, verbose)
-        results, seconds = docket.in_order(results), time.monotonic() - started
+            results = docket.in_order(results)
+            coverage = coverage_of(docket, results, setup, progress.show)
+            variations = variations_of(docket, results, setup, progress.show) if readings else None
+            doubles = floats_of(docket, results, setup, progress.show) if floats else None
+            progress.clear()
+        seconds, root = time.monotonic() - started, repository_root(here) or here
         comparison = Comparison(baseline, results, accept_losses) if baseline else None
         checkup = Checkup(
-            results, require_proof, setup.settings, seconds, here, repository_root(here) or here, comparison
+            results, require_proof, setup.settings, seconds, here, root, comparison, coverage, variations, doubles
         )
         if form == "json":
             click.echo(check_json(checkup, results), nl=False)
         else:
-            terminal.summary(results, seconds)
-            if comparison:
-                show_changes(comparison, terminal)
+            show_conclusion(checkup, terminal, verbose)
     for file, kind in files.items():
         write_report(file, OF_A_CHECK[kind](checkup))
     if form == "github":
@@ -262,7 +272,7 @@ def init() -> None:
     ),
     _words,
     click.option("--report", "reports", multiple=True, metavar="FILE", help="Also write .html, .csv or .json."),
-    click.option("--cluster", metavar="ADDRESS", help="Run on the workers of this Dask scheduler."),
+    _cluster,
     _engine,
     _jobs,
     *_BUDGETS,
@@ -304,6 +314,65 @@ def sweep(
         else:
             click.echo(OF_A_SWEEP[form](found), nl=False)
     return found.status
+
+
+@_command(
+    "mutate",
+    _targets,
+    _words,
+    click.option("--min-score", metavar="N", help="Exit with 1 unless at least N percent are caught."),
+    click.option("--sample", type=_POSITIVE, metavar="N", help="Try only N mutants, picked by the seed."),
+    click.option("--report", "reports", multiple=True, metavar="FILE", help="Also write .html, .md or .json."),
+    _cluster,
+    _jobs,
+    click.option("-v", "--verbose", is_flag=True, help="Show every mutant, and what caught it."),
+    *_BUDGETS,
+)
+def mutate(
+    setup: "Setup",
+    targets: tuple[str, ...],
+    words: tuple[str, ...],
+    min_score: str | None,
+    sample: int | None,
+    reports: tuple[str, ...],
+    cluster: str | None,
+    verbose: bool,
+    form: str,
+) -> int:
+    """Make small changes to the rules, and show each that no contract notices.
+
+    No file is changed, and nor is any contract. The contracts must pass on the rules as they are.
+    """
+    from .reports.audits.mutants import Score
+    from .reports.formats import OF_MUTANTS
+    from .reports.progress import ProgressLine
+    from .reports.terminal import Terminal
+    from .runner.audits.mutate import mutate as mutated
+    from .runner.audits.mutate import percent_in
+    from .runner.files import report_format, write_report
+
+    least, progress, started = percent_in(min_score), ProgressLine(), time.monotonic()
+    files = {file: report_format(file, OF_MUTANTS) for file in reports}
+    mutations = mutated(targets, words, sample, setup, cluster, progress.show, progress.tell)
+    progress.clear()
+    if mutations.failing:
+        for result in mutations.failing:
+            Terminal(sys.stderr).result(result, require_proof=False, verbose=False)
+        raise UsageError(
+            "The contracts must pass before the rules are changed. Mend those above, mark them with @known_failure, "
+            "or leave them out with -k."
+        )
+    score = Score(mutations, least, time.monotonic() - started)
+    if form == "json":
+        click.echo(OF_MUTANTS["json"](score), nl=False)
+    else:
+        terminal = Terminal()
+        terminal.section(score.section, verbose)
+        terminal.line()
+        terminal.line(f"{score.headline}, in {score.seconds:.1f} s", "bold")
+    for file, kind in files.items():
+        write_report(file, OF_MUTANTS[kind](score))
+    return score.status
 
 
 @_command("list", _targets, _words)

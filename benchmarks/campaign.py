@@ -1,6 +1,6 @@
 """Run generated rule programs in CPython, the graph, native code and Z3, and show each on which they disagree.
 
-    python benchmarks/campaign.py [FIRST_SEED [LAST_SEED]]
+python benchmarks/campaign.py [FIRST_SEED [LAST_SEED]]
 """
 
 import sys

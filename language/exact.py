@@ -5,6 +5,8 @@ import dataclasses
 import math
 import operator
 from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
 from decimal import Decimal
 from fractions import Fraction
 from types import MappingProxyType
@@ -26,6 +28,7 @@ _converted: dict[int, tuple[object, object]] = {}
 _MOST_CONVERTED = 20_000
 _SMALL = 32
 _MUTABLE = (list, set, dict, deque, MappingProxyType)
+_takes_any_double = False
 
 
 class Opaque:
@@ -69,9 +72,25 @@ def exact_number(value: object, what: str) -> int | Fraction:
     return number
 
 
+@contextmanager
+def taking_any_double() -> Iterator[None]:
+    """No double is refused, and one such as 1 / 3 is read as the simple fraction that it is nearest to."""
+    global _takes_any_double
+    _takes_any_double = True
+    _converted.clear()
+    try:
+        yield
+    finally:
+        _takes_any_double = False
+        _converted.clear()
+
+
 def _decimal(value: float, typed: bool) -> Number:
     if not math.isfinite(value):
         return value
+    if _takes_any_double:
+        near = Fraction(value).limit_denominator(10**6)
+        return near if float(near) == value else Fraction(float.__repr__(value))
     printed = Decimal(float.__repr__(value))
     if typed and len(printed.normalize().as_tuple().digits) > MOST_DIGITS and printed != Decimal(value):
         near = Fraction(value).limit_denominator(10_000)
@@ -102,7 +121,7 @@ def _convert(value: Any, typed: bool) -> Any:
     if not _plain.issuperset(map(type, parts)):
         changed = [part if type(part) in _plain else exact(part, typed) for part in parts]
         if any(map(operator.is_not, changed, parts)):
-            result = _rebuilt(value, changed)
+            result = rebuilt(value, changed)
     if len(parts) > _SMALL or not isinstance(value, _MUTABLE):
         if len(_converted) > _MOST_CONVERTED:
             _converted.clear()
@@ -110,7 +129,8 @@ def _convert(value: Any, typed: bool) -> Any:
     return result
 
 
-def _rebuilt(value: Any, parts: list[Any]) -> Any:
+def rebuilt(value: Any, parts: list[Any]) -> Any:
+    """A container or a record like `value`, with other parts."""
     kind = type(value)
     if is_named_tuple(kind):
         return kind._make(parts)
@@ -119,7 +139,7 @@ def _rebuilt(value: Any, parts: list[Any]) -> Any:
     if isinstance(value, deque):
         return deque(parts, value.maxlen)
     if isinstance(value, MappingProxyType):
-        return MappingProxyType(_rebuilt(dict(value), parts))
+        return MappingProxyType(rebuilt(dict(value), parts))
     result = copy.copy(value)
     if isinstance(value, dict):
         result.clear()

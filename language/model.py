@@ -138,6 +138,11 @@ def _with_overrides(cls: type[Model], initialise: Callable[..., None]) -> Callab
             if name in settings:
                 value = settings[name].parse(text)
                 (outside.applied if values.setdefault(name, value) == value else outside.outranked).add(name)
+        for name, setting in settings.items():
+            if (reading := setting.reading) and name not in values:
+                outside.readings[reading] = None
+                if (way := overrides().ways.get(reading, reading.default)) != reading.default:
+                    values[name] = setting.readings[way]
         made = {f.name for f in dataclasses.fields(cls) if f.init and callable(f.default_factory)}  # type: ignore[arg-type]
         initialise(self, **{name: settings[name].default for name in made} | values)
         object.__setattr__(self, "_overrides", outside)
@@ -151,6 +156,7 @@ def note_overrides(model: Model) -> None:
     made = vars(model).get("_overrides", Overrides())
     overrides().applied |= made.applied
     overrides().outranked |= made.outranked
+    overrides().readings |= made.readings
 
 
 def settings_of(cls: type[Model]) -> dict[str, Setting]:

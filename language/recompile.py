@@ -3,11 +3,15 @@
 import ast
 import copy
 import functools
+import math
+import operator
+import sys
 from fractions import Fraction
 from itertools import pairwise
 from types import CellType, CodeType, FunctionType, MethodType
 from typing import Any, TypeVar, cast
 
+from .doubles import doubled, switched_cell
 from .errors import ModelError
 from .exact import divide, exact, power
 from .source import Definition, Source, nested_code, parameters, source_of
@@ -73,6 +77,21 @@ def _divisor(value: Any) -> Any:
 
 def _formattable(value: Any) -> Any:
     return float(value) if isinstance(value, Fraction) else value
+
+
+_IN_DOUBLES: dict[object, object] = {
+    exact: doubled,
+    _returned: doubled,
+    _divisor: doubled,
+    divide: operator.truediv,
+    power: operator.pow,
+}
+
+
+def _cell_for(helper: object) -> CellType:
+    if isinstance(helper, Fraction):
+        return switched_cell(helper, float(helper) if helper <= sys.float_info.max else math.inf)
+    return switched_cell(helper, _IN_DOUBLES[helper]) if any(helper is f for f in _IN_DOUBLES) else CellType(helper)
 
 
 class Rewriter(ast.NodeTransformer):
@@ -175,7 +194,7 @@ def recompiled(function: FunctionType, rewriter_for: Any) -> FunctionType:
     node = rewriter.visit(node)
 
     cells = dict(zip(old.co_freevars, function.__closure__ or (), strict=True))
-    cells |= {name: CellType(value) for name, value in rewriter.helpers.items()}
+    cells |= {name: _cell_for(value) for name, value in rewriter.helpers.items()}
     wrapped = getattr(function, "__wrapped__", None)
     if wrapped is not None:
         holding = [name for name, cell in cells.items() if not is_empty(cell) and cell.cell_contents is wrapped]

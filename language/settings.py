@@ -6,13 +6,23 @@ from contextlib import contextmanager
 from dataclasses import MISSING, dataclass, field
 from enum import Enum
 from fractions import Fraction
-from types import NoneType, UnionType
+from functools import cached_property
+from types import BuiltinFunctionType, FunctionType, NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin
 
 from .errors import UsageError, suggest
 from .exact import exact, number_text
 
 _WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False, "none": None}
+
+
+@dataclass(frozen=True)
+class Reading:
+    """An ambiguous rule, as plain data: the spelling of each way to read it, and the position of the default."""
+
+    name: str
+    ways: tuple[str, ...]
+    default: int
 
 
 @dataclass(frozen=True)
@@ -27,6 +37,13 @@ class Setting:
     @property
     def required(self) -> bool:
         return self.default is MISSING
+
+    @cached_property
+    def reading(self) -> Reading | None:
+        if not self.readings:
+            return None
+        ways = self.readings if self.default in self.readings else (*self.readings, self.default)
+        return Reading(self.name, tuple(map(spelling, ways)), ways.index(self.default))
 
     @property
     def choices(self) -> tuple[Any, ...]:
@@ -89,6 +106,8 @@ def spelling(value: object) -> str:
         return value.name.lower()
     if isinstance(value, Fraction):
         return number_text(value)
+    if isinstance(value, FunctionType | BuiltinFunctionType | type):
+        return value.__name__
     if type(value) is tuple:
         return f"({', '.join(repr(item) if isinstance(item, str) else spelling(item) for item in value)})"
     return str(value).lower() if value is None or isinstance(value, bool) else str(value)
@@ -109,9 +128,11 @@ def pick(name: str, text: str, choices: tuple[Any, ...]) -> Any:
 
 @dataclass
 class Overrides:
-    """The texts that replace defaults, and what became of them in the models built so far."""
+    """The texts and the `ways` of readings that replace defaults, and what became of them in the models so far."""
 
     texts: Mapping[str, str] = field(default_factory=dict)
+    ways: Mapping[Reading, int] = field(default_factory=dict)
+    readings: dict[Reading, None] = field(default_factory=dict)  # those that nothing else gave a value
     applied: set[str] = field(default_factory=set)
     outranked: set[str] = field(default_factory=set)
 
@@ -124,8 +145,8 @@ def overrides() -> Overrides:
 
 
 @contextmanager
-def overriding(texts: Mapping[str, str]) -> Iterator[Overrides]:
-    _stack.append(Overrides(texts))
+def overriding(texts: Mapping[str, str], ways: Mapping[Reading, int] = {}) -> Iterator[Overrides]:
+    _stack.append(Overrides(texts, ways))
     try:
         yield _stack[-1]
     finally:

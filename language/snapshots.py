@@ -23,7 +23,8 @@ def as_of_now(value: Any, copies: dict[int, Any] | None = None) -> Any:
     now = functools.partial(as_of_now, copies=copies)
     match value:
         case FunctionType() if _may_change(value):
-            closure = tuple(cell if is_empty(cell) else CellType() for cell in value.__closure__ or ())
+            cells = zip(value.__code__.co_freevars, value.__closure__ or (), strict=True)
+            closure = tuple(cell if is_empty(cell) or name.startswith(HELPER) else CellType() for name, cell in cells)
             made = copies[id(value)] = remade(value, value.__code__, closure)
             made.__defaults__, made.__kwdefaults__ = now(value.__defaults__), now(value.__kwdefaults__)
             for old, new in zip(value.__closure__ or (), closure, strict=True):

@@ -15,13 +15,14 @@ Definition: TypeAlias = ast.FunctionDef | ast.Lambda
 
 
 class Source:
-    """One parsed file."""
+    """One parsed file. A `tree` that is given may have more in it than the lines, but keeps their positions."""
 
-    def __init__(self, filename: str, lines: list[str]) -> None:
+    def __init__(self, filename: str, lines: list[str], tree: ast.Module | None = None) -> None:
         self.filename = filename
         self.lines = lines
+        self.tree = tree or ast.parse("".join(lines), filename)
         self._starting_at: dict[int, list[Definition]] = defaultdict(list)
-        for node in ast.walk(ast.parse("".join(lines), filename)):
+        for node in ast.walk(self.tree):
             if isinstance(node, ast.FunctionDef):
                 # Python starts a function at its first decorator, which a recompiled one no longer has.
                 for line in {node.lineno, *(decorator.lineno for decorator in node.decorator_list)}:
@@ -80,9 +81,12 @@ def _no_source(code: CodeType) -> ModelError:
 
 
 _sources: dict[str, Source] = {}
+planted: dict[str, Source] = {}  # by file name: what is run in place of the file on disk
 
 
 def source_of(code: CodeType) -> Source:
+    if code.co_filename in planted:
+        return planted[code.co_filename]
     linecache.checkcache(code.co_filename)
     lines = linecache.getlines(code.co_filename)
     if not lines:

@@ -3,6 +3,7 @@
 import json
 import math
 import sys
+from collections.abc import Collection
 from dataclasses import asdict
 from decimal import ROUND_CEILING, ROUND_FLOOR
 from fractions import Fraction
@@ -95,13 +96,14 @@ def example_json(example: Example | None) -> dict[str, Any] | None:
     }
 
 
-def results_json(results: list[Result], require_proof: bool, **more: Any) -> str:
+def results_json(results: list[Result], require_proof: bool, failing: Collection[str], **more: Any) -> str:
+    """The contracts that are `failing` do not pass, whatever their verdicts."""
     contracts = [
         {
             "id": result.id,
             "promise": result.promise,
             "verdict": result.verdict,
-            "passed": result.status(require_proof) == OK,
+            "passed": result.status(require_proof) == OK and result.id not in failing,
             "known_failure": result.known_failure,
             "evidence": list(map(asdict, result.evidence)),
             "figures": list(map(figure_json, result.figures)),

@@ -4,6 +4,9 @@ from typing import Any
 
 from ..solvers.results import OK, Replay, Result
 from .as_json import document, example_json, figure_json, results_json
+from .audits.coverage import coverage_json
+from .audits.floats import floats_json
+from .audits.readings import readings_json
 from .changes import Change, Comparison
 from .check_text import account_of
 from .checkup import Checkup
@@ -11,8 +14,17 @@ from .checkup import Checkup
 
 def check_json(checkup: Checkup, results: list[Result]) -> str:
     folder = checkup.here.relative_to(checkup.root).as_posix()
-    against = {"against": _against(checkup.comparison)} if checkup.comparison else {}
-    return results_json(results, checkup.require_proof, settings=checkup.settings, folder=folder, **against) + "\n"
+    parts = {
+        "against": checkup.comparison and _against(checkup.comparison),
+        "coverage": checkup.coverage and coverage_json(checkup.coverage),
+        "readings": checkup.variations and readings_json(checkup.variations, checkup.require_proof),
+        "floats": checkup.floats and floats_json(checkup.floats),
+    }
+    more = {key: part for key, part in parts.items() if part is not None}
+    failing = {problem.contract.id for problem in checkup.objections}
+    return (
+        results_json(results, checkup.require_proof, failing, settings=checkup.settings, folder=folder, **more) + "\n"
+    )
 
 
 def _against(comparison: Comparison) -> dict[str, Any]:

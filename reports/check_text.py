@@ -1,16 +1,27 @@
-"""What the terminal shows besides the results themselves: the changes since a commit, and replays."""
+"""What the terminal shows besides the results themselves: how a check ends, and replays."""
 
 from collections import Counter
 
 from ..solvers.results import OK, Replay, counted
 from .changes import Comparison
+from .checkup import Checkup
 from .terminal import Terminal
 from .verdicts import remarks_on, settings_text
 
 _OUTCOMES = {"still fails": ("✗", "red"), "mended": ("✓", "green"), "undecided": ("?", "yellow"), "error": ("!", "red")}
 
 
-def show_changes(comparison: Comparison, terminal: Terminal) -> None:
+def show_conclusion(checkup: Checkup, terminal: Terminal, verbose: bool) -> None:
+    for section in checkup.sections:
+        terminal.section(section, verbose)
+    terminal.summary(checkup.results, checkup.seconds)
+    if checkup.objections:
+        terminal.line(f"{checkup.headline}.", "bold")
+    if checkup.comparison:
+        _show_changes(checkup.comparison, terminal)
+
+
+def _show_changes(comparison: Comparison, terminal: Terminal) -> None:
     rows = comparison.rows
     terminal.line()
     if rows:

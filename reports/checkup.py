@@ -4,11 +4,18 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from ..solvers.audits.findings import Coverage, Floats, Variation
 from ..solvers.results import ERROR, FAILED, OK, UNDECIDED, Place, Result, counted, worst
+from .audits.coverage import coverage_section
+from .audits.floats import floats_section
+from .audits.readings import readings_section
+from .audits.sections import Section
 from .changes import HOW_TO_ACCEPT, Change, Comparison
-from .terminal import text_of
+from .terminal import text_of, text_of_entry
 from .verdicts import reason_of, remarks_on, standing, tally
 from .wording import printable
+
+_ELSEWHERE = {"refuted under another reading": "under another reading", "fails in doubles": "in doubles"}
 
 
 @dataclass(frozen=True)
@@ -34,6 +41,36 @@ class Checkup:
     here: Path
     root: Path
     comparison: Comparison | None = None
+    coverage: Coverage | None = None
+    variations: list[Variation] | None = None
+    floats: Floats | None = None
+
+    @cached_property
+    def sections(self) -> list[Section]:
+        found = (
+            self.coverage and coverage_section(self.coverage),
+            self.variations is not None and readings_section(self.variations, self.require_proof),
+            self.floats and floats_section(self.floats),
+        )
+        return [section for section in found if section]
+
+    @cached_property
+    def objections(self) -> list[Problem]:
+        """What fails under another reading, or in doubles."""
+        results = {result.id: result for result in self.results}
+        return [
+            Problem(
+                results[entry.name],
+                f"{entry.label} under another reading" if section.title == "Readings" else entry.label,
+                entry.status,
+                printable(f"It {entry.remark}." if entry.remark else entry.lines[0]),
+                text_of_entry(entry),
+                entry.place or results[entry.name].place,
+            )
+            for section in self.sections
+            for entry in section.entries
+            if entry.status != OK
+        ]
 
     def status_of(self, result: Result) -> int:
         return result.status(self.require_proof)
@@ -67,6 +104,9 @@ class Checkup:
         if broken:
             others = f", with {counted(len(kinds) - broken, 'other problem')}" * (len(kinds) > broken)
             return f"{counted(broken, 'promise')} {'is' if broken == 1 else 'are'} broken{others}"
+        if kinds and set(kinds) <= _ELSEWHERE.keys():
+            where = " or ".join(text for kind, text in _ELSEWHERE.items() if kind in kinds)
+            return f"{counted(len(kinds), 'promise')} {'is' if len(kinds) == 1 else 'are'} broken {where}"
         if kinds:
             noun = "error" if errors == len(kinds) else "problem"
             return f"{counted(len(kinds), noun)} {'needs' if len(kinds) == 1 else 'need'} attention"
@@ -84,6 +124,10 @@ class Checkup:
             known = found.get(change.contract.id)
             if change.contract.system not in unloaded and (known is None or known.status == UNDECIDED):
                 found[change.contract.id] = self._loss(change)
+        for objection in self.objections:
+            known = found.get(objection.contract.id)
+            if known is None or worst([known.status, objection.status]) != known.status:
+                found[objection.contract.id] = objection
         return sorted(found.values(), key=lambda problem: (FAILED, ERROR, UNDECIDED).index(problem.status))
 
     def _failure(self, result: Result) -> Problem:

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 
+from .audits.mutants import Score, score_json
 from .bands import Sweep
 from .check_json import check_json
 from .checkup import Checkup
 from .junit import junit
-from .markdown import markdown
+from .markdown import markdown, score_markdown
 from .sarif import sarif
 from .sweep_data import sweep_csv, sweep_json
 
@@ -24,6 +25,12 @@ def _sweep_page(sweep: Sweep) -> str:
     return sweep_page(sweep)
 
 
+def _score_page(score: Score) -> str:
+    from .pages.rendering import score_page
+
+    return score_page(score)
+
+
 OF_A_CHECK: dict[str, Callable[[Checkup], str]] = {
     "html": _check_page,
     "md": markdown,
@@ -31,4 +38,5 @@ OF_A_CHECK: dict[str, Callable[[Checkup], str]] = {
     "xml": junit,
     "sarif": sarif,
 }
+OF_MUTANTS: dict[str, Callable[[Score], str]] = {"html": _score_page, "md": score_markdown, "json": score_json}
 OF_A_SWEEP: dict[str, Callable[[Sweep], str]] = {"csv": sweep_csv, "json": sweep_json, "html": _sweep_page}

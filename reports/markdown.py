@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterable, Iterator
 
 from ..solvers.results import OK, UNDECIDED, Example, Result, counted
+from .audits.mutants import Score
+from .audits.sections import Entry, Section
 from .changes import Comparison
 from .checkup import Checkup
 from .steps import step_table
@@ -45,8 +47,20 @@ def _folded(summary: str, content: str) -> str:
 
 
 def markdown(checkup: Checkup) -> str:
+    return _fitted(_blocks(checkup))
+
+
+def score_markdown(score: Score) -> str:
+    return _fitted([f"## {_sign(score.status)} Rule check: {score.headline}", *_section(score.section)])
+
+
+def _sign(status: int) -> str:
+    return {OK: "✅", UNDECIDED: "⚠️"}.get(status, "❌")
+
+
+def _fitted(blocks: Iterable[str]) -> str:
     kept, room, left_out = [], MOST_CHARACTERS, 0
-    for block in _blocks(checkup):
+    for block in blocks:
         if len(block) < room:
             kept.append(block)
             room -= len(block) + 2
@@ -58,13 +72,14 @@ def markdown(checkup: Checkup) -> str:
 
 
 def _blocks(checkup: Checkup) -> Iterator[str]:
-    sign = {OK: "✅", UNDECIDED: "⚠️"}.get(checkup.status, "❌")
     settings = f", with {code(settings_text(checkup.settings))}" if checkup.settings else ""
-    yield f"## {sign} Rule check: {checkup.headline[0].lower()}{checkup.headline[1:]}"
+    yield f"## {_sign(checkup.status)} Rule check: {checkup.headline[0].lower()}{checkup.headline[1:]}"
     yield ", ".join(checkup.tally.values()) + settings
     if checkup.comparison:
         yield from _changes(checkup.comparison)
     yield from map(_failure, checkup.failing)
+    for section in checkup.sections:
+        yield from _section(section)
     passing = [result for result in checkup.ranked if checkup.status_of(result) == OK]
     if known := [result for result in passing if result.state == "known failure"]:
         rows = [[code(r.id), prose(r.promise), prose(r.known_failure or "")] for r in known]
@@ -101,17 +116,53 @@ def _failure(result: Result) -> str:
     if facts := [*map(figure_line, result.figures[:10]), *(f"Note: {note}" for note in result.notes[:10])]:
         parts.append("\n".join(f"- {prose(fact)}" for fact in facts))
     if example := example_of(result):
-        parts += _example(example, result)
+        parts += _example(example, explained=result.verdict == "error")
+        parts += [f"<sub>{prose(origin_of(example, result))}</sub>"] * (result.verdict != "error")
     return "\n\n".join(parts)
 
 
-def _example(example: Example, result: Result) -> Iterator[str]:
+def _example(example: Example, explained: bool) -> Iterator[str]:
     if given := example.inputs | example.constants:
         yield f"With {prose(named_values(given))}:"
     if example.steps:
         table = step_table(example)
         yield _table(list(map(prose, table.headings)), [list(map(prose, row)) for row in table.rows], table.numeric)
-    if result.verdict != "error":
+    if not explained:
         sides = "".join(f"<br>{prose(f'{side} is {value_text(value)}')}" for side, value in example.compared)
         yield f"<b>{prose(example.reason)}</b>{sides}"
-        yield f"<sub>{prose(origin_of(example, result))}</sub>"
+
+
+def _section(section: Section) -> Iterator[str]:
+    yield f"### {section.title}"
+    yield prose(section.summary[0].upper() + section.summary[1:])
+    yield from map(_entry, section.major)
+    yield from (f"> {prose(note)}" for note in section.notes)
+    if section.minor:
+        rows = [
+            [f"{prose(e.mark)} {e.label}", code(e.name), "<br>".join([_with_code(e.remark), *map(code, e.diff)])]
+            for e in section.minor
+        ]
+        yield _folded(f"{len(rows):,} more", _table(["What", "Where", "Details"], rows))
+
+
+def _with_code(text: str) -> str:
+    """What stands between backticks is code."""
+    pieces = text.split("`")
+    return "".join(
+        code(p) if k % 2 else " " * (p[:1] == " ") + prose(p) + " " * (p[-1:] == " ") for k, p in enumerate(pieces)
+    )
+
+
+def _entry(entry: Entry) -> str:
+    parts = [f"{prose(entry.mark)} **{entry.label}** {code(entry.name)} {_with_code(entry.remark)}".strip()]
+    parts += map(_with_code, entry.lines)
+    if entry.diff:
+        lines = "\n".join(clipped(printable(line), _LONGEST_TEXT) for line in entry.diff)
+        parts.append(f"```diff\n{lines}\n```")  # Each line starts with a sign, so none can close the block.
+    if entry.example:
+        parts += _example(entry.example, explained=not entry.example.reason)
+    if grid := entry.grid:
+        parts.append(
+            _table(list(map(prose, grid.headings)), [list(map(prose, row)) for row in grid.rows], grid.numeric)
+        )
+    return "\n\n".join(parts)

@@ -14,6 +14,7 @@ from rich.text import Text
 from ..solvers.catalogue import Catalogue
 from ..solvers.results import OK, Answer, Example, Result, Situation
 from .advice import move_rows, situation_headings
+from .audits.sections import Entry, Section
 from .steps import step_table
 from .verdicts import example_of, figure_line, how, mark_of, origin_of, remarks_on, settings_text, standing, tally
 from .wording import cell_text, figure_text, loss_text, named_values, printable, value_text
@@ -99,8 +100,34 @@ class Terminal:
         self.line(f"{'← ' * bool(example.steps)}{example.reason}", "bold", 2)
         for side, value in example.compared:
             self.line(f"{side} is {value_text(value)}", indent=4)
+        if origin := origin_of(example, result):
+            self.line()
+            self.line(origin, "dim", 2)
+
+    def section(self, section: Section, verbose: bool) -> None:
         self.line()
-        self.line(origin_of(example, result), "dim", 2)
+        self.line(f"{section.title}: {section.summary}", "bold" if section.major else "dim")
+        shown = section.entries if verbose else section.major
+        for entry in shown:
+            self.entry(entry, max(len(each.label) for each in shown))
+        for note in section.notes:
+            self.line(note, "dim")
+        if section.major and section.minor and not verbose:
+            self.line(f"-v shows {len(section.minor):,} more.", "dim")
+
+    def entry(self, entry: Entry, width: int = 0) -> None:
+        self.heading(f"{entry.mark} {entry.label:<{width}} ", entry.colour, entry.name, entry.remark)
+        for line in entry.lines:
+            self.line(line, indent=2)
+        for line in entry.diff:
+            self.line(line, "red" if line.startswith("-") else "green", 2)
+        if entry.example:
+            self.example(entry.example, explained=not entry.example.reason)
+        if entry.grid:
+            self.line()
+            self.table(entry.grid.headings, entry.grid.rows, entry.grid.numeric)
+        if entry.example or entry.grid:
+            self.line()
 
     def summary(self, results: list[Result], seconds: float) -> None:
         self.line()
@@ -186,6 +213,12 @@ class Terminal:
         for cell in answer.cells:
             if cell.losing_run and (verbose or not constants):
                 self.example(cell.losing_run)
+
+
+def text_of_entry(entry: Entry) -> str:
+    stream = io.StringIO()
+    Terminal(stream, plain=True).entry(entry)
+    return stream.getvalue().rstrip()
 
 
 def text_of(result: Result, require_proof: bool = False) -> str:

@@ -19,7 +19,8 @@ from .targets import PACKAGE
 # The digest of each file, by its absolute path. A file that cannot be read has None.
 Digests = dict[str, str | None]
 
-_NOT_LOCAL = ("/dev/", "/proc/", "/sys/", *(f"{PACKAGE / folder}{os.sep}" for folder in ("models", "invariants")))
+BUNDLED_FOLDERS = tuple(f"{PACKAGE / folder}{os.sep}" for folder in ("models", "invariants"))
+_NOT_LOCAL = ("/dev/", "/proc/", "/sys/", *BUNDLED_FOLDERS)
 
 
 def is_local(file: str) -> bool:

@@ -14,6 +14,7 @@ from typing import Any, TypeGuard
 from ..language import contracts
 from ..language.contracts import Contract
 from ..language.errors import UsageError
+from ..language.source import planted
 from ..solvers.faults import located, place_of, where
 from ..solvers.results import Place
 from .targets import PACKAGE
@@ -117,8 +118,8 @@ def load(file: Path) -> Loaded:
             raise
         loaded.broken[contract], loaded.places[contract] = located(fault), where(fault)
 
-    tree = ast.parse(file.read_bytes(), str(file))
-    tree.body = list(map(_guarded, tree.body))
+    written = planted[str(file)].tree if str(file) in planted else ast.parse(file.read_bytes(), str(file))
+    tree = ast.Module(list(map(_guarded, written.body)), [])
     sys.modules[name] = loaded.module
     namespace = vars(loaded.module)
     namespace[_ON_FAULT] = on_fault

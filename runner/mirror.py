@@ -11,9 +11,10 @@ from typing import Any, TypeVar
 
 from ..language.errors import UsageError
 from ..solvers.faults import short_path
+from .desk import Desk
 from .footprint import Footprint, is_local
 from .targets import PACKAGE
-from .tasks import Desk, Progress
+from .tasks import Progress
 from .workers import Task
 
 MOST_MIB = 16

@@ -3,15 +3,14 @@
 from dataclasses import replace
 from pathlib import Path
 
-from ..language.errors import UsageError
 from ..solvers.catalogue import Catalogue
-from ..solvers.faults import FAULTS, located
 from ..solvers.options import Options
 from ..solvers.results import Result
 from . import tasks
+from .desk import Desk
 from .footprint import Digests, Footprint, footprint
 from .grid import Grid
-from .tasks import Desk, Progress
+from .tasks import Progress
 
 
 def _prepare(desk: Desk, file: Path, settings: dict[str, str]) -> None:
@@ -35,14 +34,7 @@ def check_at(
 ) -> tuple[Result, list[str], Digests]:
     """A result without runs or cells, the settings that gave way to an explicit argument, and the files read."""
     _prepare(desk, file, settings)
-    try:
-        loaded = desk.open(file)
-        failure = loaded.broken.get(name, None if name in loaded.contracts else "The contract is not defined here.")
-    except UsageError:
-        raise
-    except FAULTS as fault:
-        failure = located(fault)
-    if failure:
+    if failure := tasks.failure_of(desk, file, name):
         return Result(result_id, "", "error", message=failure), [], desk.reads.digests()
     result, outranked = tasks.decide(desk, progress, file, name, result_id, options)
     result.witnesses, result.counterexample = [], result.counterexample and replace(result.counterexample, steps=[])

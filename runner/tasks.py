@@ -3,8 +3,6 @@
 import gc
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -14,69 +12,15 @@ from ..language.errors import UsageError, suggest
 from ..language.game import Game
 from ..language.model import Model, settings_of
 from ..language.policies import Policy
-from ..language.settings import Setting, literal, overriding, pick, spelling
+from ..language.settings import Setting, literal, pick, spelling
 from ..solvers.catalogue import Catalogue, ContractEntry, ModelEntry, PolicyEntry, SettingEntry
 from ..solvers.faults import FAULTS, located, place_of, where
 from ..solvers.options import Options
 from ..solvers.results import ERROR, Answer, Replay, Result
 from ..solvers.stored import Stored
-from .footprint import Reads, is_local
-from .loading import Loaded, importable, load
+from .desk import Desk
 
 Progress = Callable[[str], None]
-
-_MOST_RELOADS = 100  # The engines' caches keep something of every module that they have seen.
-
-
-class Spent(BaseException):
-    """This process cannot take the task, so a new one must."""
-
-
-@dataclass
-class Desk:
-    """A worker's one open file."""
-
-    settings: dict[str, str]
-    file: Path | None = None
-    loaded: Loaded | None = None
-    stack: ExitStack = field(default_factory=ExitStack)
-    reads: Reads = field(default_factory=Reads)  # since the file was opened
-    reloads: int = 0
-    modules_before: frozenset[str] = field(default_factory=lambda: frozenset(sys.modules))
-
-    def open(self, file: Path) -> Loaded:
-        if file != self.file or self.loaded is None:
-            self._close()
-            self.file = file
-            self.reads.restart(file)
-            self.stack.enter_context(importable(file))
-            with overriding(self.settings):
-                self.loaded = load(file)
-        return self.loaded
-
-    def _close(self) -> None:
-        self.stack.close()
-        if self.loaded:
-            sys.modules.pop(self.loaded.module.__name__, None)
-        self.loaded = None
-
-    def change(self, file: Path, settings: dict[str, str]) -> None:
-        """A model takes its settings when it is built, often on import, so the user's modules must run again."""
-        if self.file and (file, settings) != (self.file, self.settings):
-            self._close()
-            self.reloads += 1
-            if self.reloads > _MOST_RELOADS or any(map(_may_keep_models, sys.modules.keys() - self.modules_before)):
-                raise Spent
-        self.settings = settings
-
-
-def _may_keep_models(name: str) -> bool:
-    """Whether a module that stays imported could hand out a model that was built under earlier settings."""
-    if name.startswith("ruleproof."):
-        return name.startswith("ruleproof.invariants.")
-    members = getattr(sys.modules[name], "__dict__", {})
-    classes = (member if issubclass(type(member), type) else type(member) for member in members.values())
-    return is_local(members.get("__file__") or "<none>") or any(issubclass(cls, Model) for cls in classes)
 
 
 def _live_models(cls: type[Model] = Model) -> Iterator[type[Model]]:
@@ -119,7 +63,9 @@ def catalogue(desk: Desk, progress: Progress, file: Path, solving: bool) -> Cata
     except FAULTS as fault:
         in_the_code = isinstance(fault, SyntaxError | NameError)
         return Catalogue(failure=located(fault), places={"": where(fault)}, lacks_something=not in_the_code)
-    found = Catalogue(broken=loaded.broken, places=loaded.places, setting_names=_setting_names())
+    found = Catalogue(
+        broken=loaded.broken, places=loaded.places, setting_names=_setting_names(), sources=desk.sources()
+    )
     for name, contract in loaded.contracts.items():
         found.contracts.append(
             ContractEntry(name, contract.promise, contract.known_failure, place_of(contract.function))
@@ -140,6 +86,17 @@ def catalogue(desk: Desk, progress: Progress, file: Path, solving: bool) -> Cata
 def _entry(setting: Setting, texts: dict[str, str]) -> SettingEntry:
     default = texts.get(setting.name, None if setting.required else spelling(setting.default))
     return SettingEntry(setting.name, default, list(map(spelling, setting.choices)), bool(setting.readings))
+
+
+def failure_of(desk: Desk, file: Path, name: str) -> str | None:
+    """Why a contract cannot be run, now that its file has been loaded in another way."""
+    try:
+        loaded = desk.open(file)
+    except UsageError:
+        raise
+    except FAULTS as fault:
+        return located(fault)
+    return loaded.broken.get(name, None if name in loaded.contracts else "The contract is not defined here.")
 
 
 def check(
@@ -167,8 +124,9 @@ def decide(
     from ..solvers.retrial import check_after
 
     contract = desk.open(file).contracts[name]
-    with overriding(desk.settings) as overrides:
+    with desk.overriding() as overrides:
         result = check_after(earlier, contract, result_id, options, progress)
+    result.readings = list(overrides.readings)
     result.settings = {name: text for name, text in desk.settings.items() if name in overrides.applied}
     return result, sorted(overrides.outranked)
 
@@ -180,7 +138,7 @@ def replay(
     from ..solvers.retrial import replayed
 
     contract = desk.open(file).contracts[name]
-    with overriding(desk.settings):
+    with desk.overriding():
         found = replayed(stored, contract, result_id, options, progress)
     found.result.settings = desk.settings
     return found
@@ -210,7 +168,7 @@ def ask(
         for setting in settings_of(cls).values():
             if setting.required and setting.name not in desk.settings:
                 raise UsageError(f"{game} needs a value for {setting.name}. Add --set {setting.name}=VALUE.")
-        with overriding(desk.settings):
+        with desk.overriding():
             played = cls()
             for policy in chosen:
                 played = played.playing(policy, **_constants(policy, desk.settings))

@@ -16,7 +16,7 @@ from typing import Any, Protocol
 
 from ..language.errors import UsageError
 from ..solvers.faults import describe, where
-from .tasks import Desk, Spent
+from .desk import Desk, Spent
 from .watchdog import BEAT, overdue, start_watchdog
 
 # A function of tasks.py, with its arguments after the desk and the progress callback.
@@ -36,6 +36,7 @@ class Stopped:
     """In place of a task's result."""
 
     why: str
+    is_our_fault: bool = False
 
 
 class Crew(Protocol):
@@ -78,7 +79,7 @@ def _serve(pipe: Any, settings: dict[str, str], timeout: float, start: Start) ->
                     sys.excepthook(type(fault), fault, fault.__traceback__)
                 place = where(fault)
                 blame = str(place) if place else "This is a bug in ruleproof"
-                send("done", Stopped(f"{blame}: {describe(fault)}"))
+                send("done", Stopped(f"{blame}: {describe(fault)}", place is None))
 
 
 @contextmanager

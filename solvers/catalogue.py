@@ -1,6 +1,7 @@
 """What a file of contracts holds, as plain data."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from .results import Place
 
@@ -42,6 +43,7 @@ class Catalogue:
     models: list[ModelEntry] = field(default_factory=list)
     policies: list[PolicyEntry] = field(default_factory=list)
     setting_names: set[str] = field(default_factory=set)  # of every model that the file can reach
+    sources: list[Path] = field(default_factory=list)  # the file itself, and the user's modules that it imports
     broken: dict[str, str] = field(default_factory=dict)  # contracts that could not be declared, and why
     failure: str | None = None  # why the file could not be loaded
     places: dict[str, Place | None] = field(default_factory=dict)  # of each that is broken, and under "" the failure

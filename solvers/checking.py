@@ -18,7 +18,7 @@ from .figures import Wish, work_out
 from .fuzz import hunt
 from .goals import decide_forcing
 from .inputs import ReturnsClaim, call, case_count, decide_inputs, every_case, refutation
-from .inquiry import Crash, Finding, Inquiry, NoFigure, Status
+from .inquiry import Crash, Disagreement, Finding, Inquiry, NoFigure, Status
 from .mixing import refusing_near_misses
 from .options import Options
 from .results import ERROR, FAILED, UNDECIDED, Answer, Example, Result, Verdict
@@ -58,6 +58,7 @@ def result_of(contract: Contract, name: str, inquiry: Inquiry, work: Callable[[]
         result.message = _message_of(crash.example) if crash.malformed else None
         return result
     except RuleproofError as mistake:
+        result.is_our_fault = isinstance(mistake, Disagreement)
         result.message = located(mistake) if where(mistake) else prefix + str(mistake)
         return result
     finally:

@@ -1,8 +1,9 @@
 """Deciding any claim, by handing its parts to the engines and putting their findings together."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
-from ..language.claims import Both, CanForce, Claim, Comparison, Ends, Fact, Invariant, NoGainLoop, Not
+from ..language.claims import Both, CanForce, Claim, Comparison, Ends, Fact, Invariant, Measure, NoGainLoop, Not
 from .comparisons import decide_comparison
 from .endings import decide_ending
 from .gains.deciding import decide_gains
@@ -15,6 +16,24 @@ from .telling import name_of
 _OPPOSITES = {Status.LIKELY: Status.UNLIKELY, Status.UNLIKELY: Status.LIKELY}
 # In a conjunction, the first of these that either side has is the outcome.
 _WEAKEST_FIRST = (Status.FALSE, Status.VACUOUS, Status.UNLIKELY, Status.UNKNOWN, Status.LIKELY, Status.TRUE)
+
+Leaf = Invariant | CanForce | Ends | NoGainLoop | Measure
+
+
+def leaves(claim: Claim, must_be: bool | None = True) -> Iterator[tuple[Leaf, Invariant | None]]:
+    """Each part of a claim that is about one game, and again if one bad run of it would refute the whole."""
+    match claim:
+        case Not():
+            yield from leaves(claim.claim, None if must_be is None else not must_be)
+        case Both():
+            for part in (claim.first, claim.second):
+                yield from leaves(part, must_be or None)
+        case Invariant():
+            yield claim, claim if must_be else None
+        case CanForce() | Ends() | NoGainLoop():
+            yield claim, None
+        case Comparison():
+            yield from ((measure, None) for _, measure in claim.left.measures + claim.right.measures)
 
 
 def decide(claim: Claim, inquiry: Inquiry, negated: bool = False) -> Finding:

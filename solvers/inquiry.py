@@ -38,7 +38,7 @@ class Crash(Exception):
     """A rule raised or got stuck, which settles the whole contract."""
 
     def __init__(self, example: Example, fault: BaseException) -> None:
-        self.example, self.malformed = example, is_mistake(fault)
+        self.example, self.fault, self.malformed = example, fault, is_mistake(fault)
         self.stuck, self.external = isinstance(fault, Stuck), isinstance(fault, OSError | ImportError)
         self.foreseen = False  # whether it is the very thing that the claim denies
 

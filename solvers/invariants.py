@@ -175,7 +175,8 @@ class _Trial:
         """Search for a shorter run than fuzzing found, or show that there is none."""
         steps = len(trace.draws) - 1
         malformed = trace.fault is not None and is_mistake(trace.fault)
-        if steps == 0 or malformed or self.claim.kind == "ends_within" or self.inquiry.options.engine != "auto":
+        searches = self.inquiry.options.engine == "auto" and self.inquiry.options.shortens
+        if steps == 0 or malformed or self.claim.kind == "ends_within" or not searches:
             return self._refuted(trace, "fuzz", steps == 0)
         self.inquiry.progress("shortening")
         self.subject.inquiry = self.inquiry.aside(max_states=min(_SIDE_STATES, self.inquiry.options.most_states()))

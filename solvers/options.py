@@ -18,6 +18,7 @@ class Options:
     z3_effort: int = 10  # for one attempt; a point is two million of Z3's resource units
     sample: int | None = None  # estimate each figure from this many games, and do not work it out
     reductions: bool = True  # whether to leave out states that cannot change the answer
+    shortens: bool = True  # whether to search for a shorter counterexample than the first
 
     def most_states(self, native: bool = False) -> int:
         return self.max_states or (NATIVE_STATES if native else CPYTHON_STATES)

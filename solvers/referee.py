@@ -136,7 +136,7 @@ class Referee(Play):
         if assignment is None:
             return self._draw(offer)
         policy = assignment.policy
-        answer = policy.function(sees, **self.constants[assignment])
+        answer = exact(policy.function(sees, **self.constants[assignment]), False)
         if (position := position_among(offer.options, answer)) is None:
             shown = repr(offer.options if isinstance(offer.options, range) else tuple(offer.options[:12]))
             message = (

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, Literal, TypeAlias
 
+from ..language.settings import Reading
+
 Verdict: TypeAlias = Literal["proved", "tested", "refuted", "vacuous", "unknown", "error"]
 Engine: TypeAlias = Literal["fuzz", "z3", "exhaustive", "sampling"]
 Outcome: TypeAlias = Literal["still fails", "mended", "undecided", "error"]
@@ -197,6 +199,8 @@ class Result:
     unloaded: bool = False  # it stands for a whole file, which could not be loaded
     lacks_something: bool = False  # it may have failed for want of something outside the code, such as a file
     unconfirmed: bool = False  # it is tested, but an earlier counterexample could not be replayed
+    is_our_fault: bool = False  # two engines disagree
+    readings: list[Reading] = field(default_factory=list)  # of its models, where neither it nor --set gives a value
 
     @property
     def system(self) -> str:

@@ -2,13 +2,15 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import repeat
 from typing import Any
 
-from ..language.claims import Both, CanForce, Claim, Comparison, Ends, Invariant, Lineup, NoGainLoop, Not
+from ..language.claims import Claim, Invariant, Lineup
 from ..language.contracts import Contract
 from .checking import check, result_of
+from .claims import leaves
 from .inputs import call, refutation
 from .inquiry import Crash, Disagreement, Finding, Inquiry, Status
 from .invariants import LONG_RUN
@@ -85,22 +87,6 @@ def _named(draw: Offer | StoredDraw) -> str:
     return f"play.{draw.kind}({draw.name!r}{f', by={draw.by}' if draw.by else ''})"
 
 
-def _games(claim: Claim, must_be: bool | None = True) -> Iterator[tuple[Lineup, Invariant | None]]:
-    """Each game of a claim, with the invariant that one bad run of it would refute the whole by, if there is one."""
-    match claim:
-        case Not():
-            yield from _games(claim.claim, None if must_be is None else not must_be)
-        case Both():
-            for part in (claim.first, claim.second):
-                yield from _games(part, must_be or None)
-        case Invariant():
-            yield claim.lineup, claim if must_be else None
-        case CanForce() | Ends() | NoGainLoop():
-            yield claim.lineup, None
-        case Comparison():
-            yield from ((measure.lineup, None) for _, measure in claim.left.measures + claim.right.measures)
-
-
 def _retried(contract: Contract, stored: Stored, inquiry: Inquiry) -> Finding:
     """FALSE if it still fails, and LIKELY if it does not. Raises `Misfit` or `_Unsettled` if it cannot say."""
     engine, inputs = stored.engine or "fuzz", values_for(stored.inputs, contract.domains, "input")
@@ -126,7 +112,7 @@ def _retried(contract: Contract, stored: Stored, inquiry: Inquiry) -> Finding:
 
 def _played(claim: Claim, stored: Stored, engine: Engine) -> Finding:
     """A results file does not say which part of a claim its run refuted, so each part gets it."""
-    games, misfits, doubt = list(_games(claim)), [], None
+    games, misfits, doubt = [(leaf.lineup, invariant) for leaf, invariant in leaves(claim)], [], None
     for lineup, invariant in games:
         try:
             trace = _Reader(stored).run(lineup, invariant)
@@ -159,6 +145,12 @@ def _is_over_by(trace: Trace, steps: int) -> bool:
 def _retrial(contract: Contract, name: str, stored: Stored, options: Options) -> Result:
     inquiry = Inquiry(options)
     return result_of(contract, name, inquiry, lambda: _retried(contract, stored, inquiry))
+
+
+def rerun(stored: Stored, contract: Contract, options: Options) -> None:
+    """Take the rules through a stored run, whatever comes of it."""
+    with suppress(Misfit, _Unsettled):
+        _retrial(contract, contract.name, stored, options)
 
 
 def check_after(

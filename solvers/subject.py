@@ -14,6 +14,7 @@ from ..compiler.programs import Outcome, System, Transition, compile_game, picks
 from ..compiler.shapes import Shape
 from ..compiler.values import Unsupported, concrete
 from ..language.claims import Lineup
+from ..language.doubles import is_in_doubles
 from ..language.errors import Discarded, ModelError, suggest
 from ..language.likeness import alike
 from .drawing import random_runs
@@ -50,9 +51,13 @@ class _Hints:
 _hints: dict[Hashable, _Hints] = {}
 
 
+def likeness_of(lineup: Lineup) -> Hashable:
+    """The same for games that have the same settings and policies."""
+    return type(lineup.game), repr(lineup.game), *((a.policy, a.by, repr(a.fixed)) for a in lineup.assignments)
+
+
 def _hints_for(lineup: Lineup) -> _Hints:
-    key = type(lineup.game), repr(lineup.game), *((a.policy, a.by, repr(a.fixed)) for a in lineup.assignments)
-    if key not in _hints:
+    if (key := likeness_of(lineup)) not in _hints:
         if len(_hints) > _MOST_HINTS:
             _hints.clear()
         survey = Survey()
@@ -111,6 +116,8 @@ class Subject:
 
     @cached_property
     def constants(self) -> dict[str, Pick] | None:
+        if is_in_doubles():  # The compiler knows only exact numbers.
+            return None
         try:
             return picks_for(self.lineup.open)
         except Unsupported as reason:
@@ -165,7 +172,7 @@ class Subject:
         ]
         return steps[:: len(steps) // _COMPARED_STEPS + 1] + stopped[:5]
 
-    def _evaluator(self, system: System, trace: Trace, k: int) -> tuple[Transition, Evaluator]:
+    def evaluator_of(self, system: System, trace: Trace, k: int) -> tuple[Transition, Evaluator]:
         """The graph, given the state and the draws of step `k` of a run."""
         evaluate = evaluator_at(system.constants, trace.constants)
         if k:
@@ -191,7 +198,7 @@ class Subject:
         return self._rows[move.key]
 
     def _compare_step(self, system: System, trace: Trace, k: int) -> None:
-        transition, evaluate = self._evaluator(system, trace, k)
+        transition, evaluate = self.evaluator_of(system, trace, k)
         trouble = transition.trouble
         if evaluate(trouble.cut):
             return
@@ -210,7 +217,7 @@ class Subject:
                 continue
             moves = trace.moves[k - of_step : k + 1]
             states = [move.state for move in moves]
-            evaluate = self._evaluator(system, trace, k)[1] if of_step else Evaluator(self.row_of(system, moves[0]))
+            evaluate = self.evaluator_of(system, trace, k)[1] if of_step else Evaluator(self.row_of(system, moves[0]))
             if not (of_step and evaluate(system.step.trouble.any)):
                 compare_outcome(outcome, evaluate, lambda: holds(condition, *states), f"of {states[-1]}")  # noqa: B023
 

@@ -13,7 +13,7 @@ from ..language.errors import Discarded, ModelError
 from ..language.exact import field_names, is_frozen_dataclass, is_named_tuple
 from ..language.model import Model, settings_of
 from ..language.policies import Policy
-from ..language.recompile import Rewriter, definition_of, recompiled
+from ..language.recompile import HELPER, Rewriter, definition_of, recompiled
 from ..language.settings import spelling
 from ..language.source import Source
 from .faults import FAULTS, describe, place_of, short_path, where
@@ -66,7 +66,7 @@ def name_of(function: Any) -> str:
 
 
 def _has_names(node: ast.expr) -> bool:
-    return any(isinstance(part, ast.Name) for part in ast.walk(node))
+    return any(isinstance(part, ast.Name) and not part.id.startswith(HELPER) for part in ast.walk(node))
 
 
 class _Watching(Rewriter):

@@ -10,6 +10,7 @@ from markupsafe import Markup
 
 from ...solvers.results import OK, Result, counted
 from .. import sweep_wording, verdicts, wording
+from ..audits.mutants import Score
 from ..bands import Sweep
 from ..checkup import Checkup
 from ..steps import step_table
@@ -73,6 +74,10 @@ def check_page(checkup: Checkup) -> str:
     anchors = {result.id: f"contract-{k}" for k, result in enumerate(checkup.results)}
     galleries = {system.name: system.gallery for system in systems}
     return _page("check.html", checkup=checkup, systems=systems, anchors=anchors, galleries=galleries)
+
+
+def score_page(score: Score) -> str:
+    return _page("mutants.html", score=score)
 
 
 def sweep_page(sweep: Sweep) -> str:

@@ -81,12 +81,8 @@ class _Unrolling:
         fixed = session.values(model, problem.constants)
         picks = problem.subject.constants or {}
         search.constants = {label: concrete(pick.value, Evaluator(fixed)) for label, pick in picks.items()}
-        search.script, row = [], dict[Term, Any]()
-        for k, copies in enumerate(self.drawn):
-            transition = problem.step if k else problem.start
-            evaluate = Evaluator(fixed | row | {v: value_in(model, copy, v) for v, copy in copies.items()})
-            search.script.append([concrete(d.pick.value, evaluate) for d in transition.draws if evaluate(d.when)])
-            row = {variable: evaluate(value) for variable, value in transition.row.items()}
+        drawn = [{v: value_in(model, copy, v) for v, copy in copies.items()} for copies in self.drawn]
+        search.script = problem.script_of(fixed, drawn)
         return True
 
 

@@ -4,11 +4,13 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ...compiler import graph
+from ...compiler.evaluation import Evaluator
 from ...compiler.graph import Term, Truth
 from ...compiler.picks import variables_of
 from ...compiler.programs import Outcome, Transition
-from ...compiler.values import Unsupported
+from ...compiler.values import Unsupported, concrete
 from ...language.claims import Invariant
+from ..runs import Script
 from ..subject import Subject
 
 
@@ -40,6 +42,15 @@ class Problem:
     def reaching(self) -> "Problem":
         """The problem whose counterexamples are the runs that get as far as the condition."""
         return replace(self, bad_start=False, bad_state=self.reached_state, bad_step=self.reached_step)
+
+    def script_of(self, constants: dict[Term, Any], drawn: list[dict[Term, Any]]) -> Script:
+        """The run in which the variables of the constants, and of each step's draws, have these values."""
+        script, row = [], dict[Term, Any]()
+        for k, values in enumerate(drawn):
+            transition, evaluate = self.step if k else self.start, Evaluator(constants | row | values)
+            script.append([concrete(draw.pick.value, evaluate) for draw in transition.draws if evaluate(draw.when)])
+            row = {variable: evaluate(value) for variable, value in transition.row.items()}
+        return script
 
     def sampled_rows(self) -> list[dict[Term, Any]]:
         """The sampled states from which the game goes on. The counter is first, since guesses favour the first."""

@@ -1,0 +1,1 @@
+"""Coverage, readings, doubles and mutants, in a designer's words and as JSON."""

@@ -1,0 +1,117 @@
+"""The score of `mutate`, and each mutant that no contract notices."""
+
+import math
+from collections import Counter
+from dataclasses import asdict, dataclass
+from fractions import Fraction
+from functools import cached_property
+from textwrap import dedent
+from typing import Any
+
+from ...language.exact import number_text
+from ...solvers.audits.findings import Mutation, Mutations
+from ...solvers.results import FAILED, OK, UNDECIDED, counted
+from ..as_json import document
+from .sections import Entry, Section
+
+_MARKS = {"survived": ("✗", "red"), "invalid": ("!", "yellow"), "equivalent": ("=", "cyan"), "caught": ("✓", "green")}
+
+
+def _diff(mutation: Mutation) -> list[str]:
+    lines = dedent("\n".join([*mutation.before, *mutation.after])).split("\n")
+    return [f"{'-' if k < len(mutation.before) else '+'} {line}" for k, line in enumerate(lines)]
+
+
+@dataclass(frozen=True)
+class Score:
+    """`least` is in percent."""
+
+    mutations: Mutations
+    least: Fraction | None
+    seconds: float
+
+    def of(self, kind: str) -> list[Mutation]:
+        return [mutation for mutation in self.mutations.found if mutation.fate.kind == kind]
+
+    @cached_property
+    def counts(self) -> Counter[str]:
+        return Counter(mutation.fate.kind for mutation in self.mutations.found)
+
+    @property
+    def scored(self) -> int:
+        return self.counts["caught"] + self.counts["survived"]
+
+    @property
+    def percent(self) -> Fraction | None:
+        return Fraction(100 * self.counts["caught"], self.scored) if self.scored else None
+
+    @property
+    def status(self) -> int:
+        if self.least is None:
+            return OK
+        return UNDECIDED if self.percent is None else FAILED if self.percent < self.least else OK
+
+    @property
+    def headline(self) -> str:
+        if self.percent is None:
+            return "No mutant could be scored"
+        shown = number_text(Fraction(math.floor(10 * self.percent), 10))
+        gate = (
+            ""
+            if self.least is None
+            else f", {'below' if self.status else 'which meets'} the minimum of {number_text(self.least)}%"
+        )
+        return f"{self.counts['caught']:,} of {counted(self.scored, 'mutant')} caught ({shown}%){gate}"
+
+    @property
+    def section(self) -> Section:
+        entries = [
+            Entry(
+                *mark,
+                kind,
+                str(mutation.place),
+                f"{mutation.kind}, in {mutation.rule or 'the module'}{f', by {mutation.fate.contract}' * (kind == 'caught')}",
+                list(filter(None, [mutation.fate.why])),
+                _diff(mutation),
+                is_minor=kind != "survived",
+            )
+            for kind, mark in _MARKS.items()
+            for mutation in self.of(kind)
+        ]
+        tried, made = len(self.mutations.found), self.mutations.made
+        notes = [
+            f"Set aside: {self.counts['equivalent']:,} that Z3 shows to be equivalent."
+            * bool(self.counts["equivalent"]),
+            f"Set aside: {self.counts['invalid']:,} that only give an error, or never return."
+            * bool(self.counts["invalid"]),
+            f"These are a sample: {tried:,} of {made:,}." * (tried < made),
+        ]
+        return Section("Mutants", f"{self.counts['survived']:,} survived.", entries, list(filter(None, notes)))
+
+
+def score_json(score: Score) -> str:
+    def listed(kind: str) -> list[dict[str, Any]]:
+        return [
+            {
+                **asdict(m.place),
+                "diff": "\n".join(_diff(m)),
+                "kind": m.kind,
+                "rule": m.rule,
+                "contract": m.fate.contract,
+                "message": m.fate.why,
+            }
+            for m in score.of(kind)
+        ]
+
+    found = {"survivors": "survived", "equivalent": "equivalent", "invalid": "invalid", "catches": "caught"}
+    return (
+        document(
+            mutants=score.scored,
+            caught=score.counts["caught"],
+            score=None if score.percent is None else float(score.percent),
+            passed=score.status == OK,
+            made=score.mutations.made,
+            **{key: listed(kind) for key, kind in found.items()},
+        )
+        + "\n"
+    )

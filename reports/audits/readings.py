@@ -1,0 +1,189 @@
+"""Which verdicts depend on which reading, and how far each reading moves each figure."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+from ...solvers.audits.findings import Variation
+from ...solvers.results import ERROR, FAILED, OK, UNDECIDED, FigureValue, Result, counted
+from ..as_json import example_json, figure_json
+from ..verdicts import remarks_on, settings_text
+from ..wording import rounded, short_figure_text
+from .sections import Entry, Grid, Section, listed
+
+Ways = tuple[int, ...]
+
+_MARKS = {OK: ("•", "yellow"), UNDECIDED: ("?", "yellow"), FAILED: ("✗", "red"), ERROR: ("!", "red")}
+
+
+@dataclass(frozen=True)
+class Dependence:
+    """What one contract's results under its readings come to."""
+
+    variation: Variation
+    require_proof: bool
+
+    @property
+    def base(self) -> Result:
+        return next(iter(self.variation.results.values()))
+
+    @property
+    def is_pairwise(self) -> bool:
+        return len(self.variation.results) < self.variation.combinations
+
+    def changes(self, ways: Ways) -> dict[str, str]:
+        return {r.name: r.ways[k] for r, k in zip(self.variation.readings, ways, strict=True) if k != r.default}
+
+    @cached_property
+    def depends_on(self) -> list[str]:
+        """The readings that change the verdict, with all the others staying as they are."""
+
+        def matters(k: int) -> bool:
+            states: dict[Ways, str] = {}
+            pairs = ((ways[:k] + ways[k + 1 :], result.state) for ways, result in self.variation.results.items())
+            return any(states.setdefault(others, state) != state for others, state in pairs)
+
+        return [reading.name for k, reading in enumerate(self.variation.readings) if matters(k)]
+
+    @cached_property
+    def departures(self) -> list[tuple[Ways, Result]]:
+        """Where the verdict is another, leaving out what only adds more changes to one that is listed."""
+        found: list[tuple[Ways, Result]] = []
+        for ways, result in self.variation.results.items():
+            known = (self.changes(w).items() <= self.changes(ways).items() for w, r in found if r.state == result.state)
+            if result.state != self.base.state and not any(known):
+                found.append((ways, result))
+        return found
+
+    @cached_property
+    def worst(self) -> tuple[Ways, Result] | None:
+        """The gravest of the other verdicts, if it fails the check."""
+        failing = [(ways, result) for ways, result in self.departures if result.status(self.require_proof) != OK]
+        return min(
+            failing, key=lambda pair: (ERROR, FAILED, UNDECIDED).index(pair[1].status(self.require_proof)), default=None
+        )
+
+    def figures(self) -> Iterator[tuple[FigureValue, dict[Ways, FigureValue]]]:
+        """Each figure under each combination that got as far as it. A name may have settings in it, so it is not used."""
+        for k, figure in enumerate(self.base.figures):
+            there = {ways: r.figures[k] for ways, r in self.variation.results.items() if k < len(r.figures)}
+            yield figure, {ways: other for ways, other in there.items() if _subject(other) == _subject(figure)}
+
+    @property
+    def singles(self) -> list[Ways]:
+        return [ways for ways in self.variation.results if len(self.changes(ways)) == 1]
+
+
+def _subject(figure: FigureValue) -> object:
+    return figure.topic and (figure.topic.quantity, figure.topic.policies)
+
+
+def _verdict_entry(dependence: Dependence) -> Entry:
+    base, tried = dependence.base, dependence.variation.results
+    lines = [f"It is {_in_words(base)} by default."]
+    for ways, result in dependence.departures:
+        lines.append(f"With {settings_text(dependence.changes(ways))}, it is {_in_words(result)}.")
+    if len(tried) > 2:
+        lines.append(
+            f"Its verdict changes in {sum(r.state != base.state for r in tried.values())} of {len(tried)} combinations."
+        )
+    remark = f"depends on {listed(dependence.depends_on)}"
+    if dependence.worst is None:
+        return Entry(*_MARKS[OK], "changes", base.id, remark, lines)
+    ways, result = dependence.worst
+    status, example = result.status(dependence.require_proof), result.counterexample
+    flags = " ".join(f"--set {name}={way}" for name, way in dependence.changes(ways).items())
+    lines = [*filter(None, [base.promise]), *lines, *remarks_on(result), f"To see that alone, check it with {flags}."]
+    place = (example and example.place) or base.place
+    return Entry(*_MARKS[status], result.verdict, base.id, remark, lines, example=example, status=status, place=place)
+
+
+def _in_words(result: Result) -> str:
+    return {"known failure": "a known failure", "error": "an error"}.get(result.state, result.state)
+
+
+def _shown(figure: FigureValue | None, default: FigureValue) -> str:
+    if figure is None:
+        return "?"
+    if figure.value == default.value:
+        return "same"
+    text, ends = short_figure_text(figure.value, figure.is_probability), (figure.value.low, default.value.low)
+    if not all(isinstance(end, Fraction) for end in ends) or " " in text:
+        return text
+    moved = Fraction(ends[0]) - Fraction(ends[1])
+    return f"{text} ({float(100 * moved):+.2f})" if figure.is_probability else f"{text} ({rounded(moved, 4):+g})"
+
+
+def _figure_entries(dependences: list[Dependence]) -> Iterator[Entry]:
+    """A table for each system and set of readings. A figure that several contracts share has one row."""
+    tables: dict[tuple[str, tuple[str, ...]], dict[object, list[str]]] = {}
+    for dependence in dependences:
+        columns = tuple(settings_text(dependence.changes(ways)) for ways in dependence.singles)
+        for figure, under in dependence.figures():
+            ordered = sorted(under.values(), key=lambda each: each.value.low)
+            span = " to ".join(
+                dict.fromkeys(short_figure_text(f.value, f.is_probability) for f in (ordered[0], ordered[-1]))
+            )
+            cells = [_shown(under.get(ways), figure) for ways in dependence.singles] + [span] * (
+                len(dependence.variation.readings) > 1
+            )
+            row = [figure.name, short_figure_text(figure.value, figure.is_probability), *cells]
+            rows = tables.setdefault((dependence.base.system, columns), {})
+            rows[figure.topic or figure.name] = min(
+                rows.get(figure.topic or figure.name, row), row, key=lambda r: r.count("?")
+            )
+    for (system, columns), rows in tables.items():
+        moving = [row for row in rows.values() if set(row[2:]) - {"same", row[1]}]
+        headings = ["figure", "default", *columns, "in any combination"][: len(next(iter(rows.values())))]
+        grid = Grid(headings, moving, [False] + [True] * (len(headings) - 1)) if moving else None
+        remark = f"{len(moving)} of {counted(len(rows), 'figure')} moved" + ", each reading alone" * (
+            len(headings) > len(columns) + 2 and bool(moving)
+        )
+        yield Entry("↕", "cyan", "figures", system, remark, grid=grid)
+
+
+def readings_section(variations: list[Variation], require_proof: bool) -> Section:
+    dependences = [Dependence(variation, require_proof) for variation in variations]
+    if not dependences:
+        return Section(
+            "Readings", "no contract uses a model with an open reading. Mark an ambiguous rule with reading()."
+        )
+    entries = sorted((_verdict_entry(each) for each in dependences if each.departures), key=lambda e: e.status == OK)
+    checks = sum(len(each.variation.results) for each in dependences)
+    summary = f"{len(entries):,} of {counted(len(dependences), 'verdict')} {'depends' if len(entries) == 1 else 'depend'} on a reading, in {counted(checks, 'check')}."
+    pairwise = {
+        (len(d.variation.results), d.variation.combinations, listed([r.name for r in d.variation.readings])): None
+        for d in dependences
+        if d.is_pairwise
+    }
+    notes = [
+        f"{names} make {total:,} combinations, which is too many. They were varied in pairs, in {tried:,} combinations, "
+        "so a failure that needs three of them to change is missed."
+        for tried, total, names in pairwise
+    ]
+    return Section("Readings", summary, [*entries, *_figure_entries(dependences)], notes)
+
+
+def readings_json(variations: list[Variation], require_proof: bool) -> list[dict[str, Any]]:
+    return [
+        {
+            "id": each.base.id,
+            "readings": {reading.name: reading.ways for reading in each.variation.readings},
+            "depends_on": each.depends_on,
+            "pairwise": each.is_pairwise,
+            "combinations": [
+                {
+                    "readings": {r.name: r.ways[k] for r, k in zip(each.variation.readings, ways, strict=True)},
+                    "verdict": result.verdict,
+                    "passed": result.status(require_proof) == OK,
+                    "figures": list(map(figure_json, result.figures)),
+                    "counterexample": example_json(result.counterexample if result.state != each.base.state else None),
+                    "message": result.message,
+                }
+                for ways, result in each.variation.results.items()
+            ],
+        }
+        for each in (Dependence(variation, require_proof) for variation in variations)
+    ]

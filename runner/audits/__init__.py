@@ -1,0 +1,1 @@
+"""Checking the check: coverage, mutants, other readings and doubles."""

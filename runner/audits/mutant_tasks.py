@@ -1,0 +1,116 @@
+"""What `mutate` asks of a worker, from the cheapest evidence to the dearest."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from ...language.contracts import Contract
+from ...language.errors import RuleproofError, UsageError
+from ...language.source import Source
+from ...solvers.audits.findings import Fate
+from ...solvers.faults import located, short_path
+from ...solvers.results import Result
+from .. import tasks
+from ..desk import Desk
+from ..footprint import Footprint, footprint
+from ..planting import source_in
+from ..tasks import Progress
+from .mutants import Mutant
+from .tasks import Brief
+
+
+def needs(desk: Desk, progress: Progress, file: Path) -> Footprint:
+    """What a cluster must be sent."""
+    tasks.import_engines(fuzzing=True)
+    desk.reads.listen()
+    desk.change(file, desk.settings, planted=[])  # A list is no tuple, so the file is read again.
+    desk.open(file)
+    return footprint(file, desk.reads, desk.modules_before)
+
+
+def timed_check(desk: Desk, progress: Progress, brief: Brief) -> tuple[Result, float]:
+    """Of the brief's one contract, on the rules as they are."""
+    tasks.import_engines(fuzzing=True)
+    desk.change(brief.file, brief.settings)
+    ((name, result_id),) = brief.ids.items()
+    desk.open(brief.file)
+    started = time.process_time()
+    result, _ = tasks.decide(desk, progress, brief.file, name, result_id, brief.options)
+    return replace(result, witnesses=[], searches=[], figures=[]), time.process_time() - started
+
+
+def _changed(mutant: Mutant) -> Source:
+    if (lines := mutant.lines_in(source_in(mutant.file))) is None:
+        raise UsageError(f"{short_path(str(mutant.file))} changed during the run. Run the command again.")
+    return Source(str(mutant.file), lines)
+
+
+def _mutated(desk: Desk, brief: Brief, mutant: Mutant) -> dict[str, Contract] | Fate:
+    """The contracts by id, or the fate of a mutant that does not even load."""
+    tasks.import_engines(fuzzing=True)
+    desk.change(brief.file, brief.settings, planted=[_changed(mutant)])
+    for name, result_id in brief.ids.items():
+        if failure := tasks.failure_of(desk, brief.file, name):
+            return Fate("invalid", result_id, failure)
+    return {result_id: desk.open(brief.file).contracts[name] for name, result_id in brief.ids.items()}
+
+
+def glance(desk: Desk, progress: Progress, brief: Brief, mutant: Mutant) -> Fate | None:
+    if isinstance(contracts := _mutated(desk, brief, mutant), Fate):
+        return contracts
+    from ...solvers.audits.glancing import glance
+    from ...solvers.inquiry import Inquiry
+
+    try:
+        with desk.overriding():
+            return glance(contracts, Inquiry(brief.options))
+    except RuleproofError as mistake:
+        return Fate("invalid", None, located(mistake))
+
+
+def equivalent(desk: Desk, progress: Progress, brief: Brief, mutants: Sequence[tuple[Mutant, str]]) -> list[bool]:
+    """Each mutant comes with the qualified name of its function."""
+    tasks.import_engines(fuzzing=True)
+    from ...solvers.audits.equivalence import calls_during, is_equivalent
+    from ...solvers.audits.glancing import glance
+    from ...solvers.inquiry import Inquiry
+
+    desk.change(brief.file, brief.settings)
+    contracts = {name: desk.open(brief.file).contracts[name] for name in brief.ids}
+    files = {str(mutant.file) for mutant, _ in mutants}
+    with desk.overriding():
+        calls = calls_during(lambda: glance(contracts, Inquiry(brief.options)), files)
+
+    def decided(mutant: Mutant, name: str) -> bool:
+        progress(f"Z3, {name}")
+        codes = [code for code in calls if (code.co_filename, code.co_qualname) == (str(mutant.file), name)]
+        effort, changed = brief.options.z3_effort / 10, _changed(mutant)
+        return bool(codes) and all(is_equivalent(code, calls[code], changed, mutant.line, effort) for code in codes)
+
+    return [decided(mutant, name) for mutant, name in mutants]
+
+
+def full_check(desk: Desk, progress: Progress, brief: Brief, mutant: Mutant, proved: Sequence[str]) -> Fate | None:
+    """The brief's contracts in turn. Those that were `proved` need less fuzzing, unless they no longer are."""
+    if isinstance(contracts := _mutated(desk, brief, mutant), Fate):
+        return contracts
+    from ...solvers.checking import check
+
+    fate, options = None, replace(brief.options, shortens=False)
+    for name, contract in contracts.items():
+        with desk.overriding():
+            result = check(contract, name, replace(options, runs=1) if name in proved else options, progress)
+            if name in proved and result.verdict in ("tested", "unknown", "vacuous"):
+                result = check(contract, name, options, progress)
+        if result.verdict == "refuted":
+            return Fate("caught", name)
+        if result.verdict == "error" and not result.is_our_fault:
+            fate = Fate("invalid", name, result.message)
+        elif result.verdict != ("proved" if name in proved else "tested") and result.verdict != "proved":
+            fate = fate or Fate(
+                "survived",
+                name,
+                f"{name} is no longer {'proved' if name in proved else 'tested'}, but it is not refuted: it is {result.verdict}.",
+            )
+    return fate

@@ -1,0 +1,77 @@
+"""Checking each contract under the other readings of its rules."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import combinations, product
+
+from ...language.errors import UsageError
+from ...language.settings import Reading
+from ...solvers.audits.findings import Variation
+from ...solvers.results import Result
+from ..docket import Docket, Setup, Watcher, watched
+from ..workers import Stopped, Task
+from . import tasks
+from .briefs import briefs_of
+
+MOST_COMBINATIONS = 32  # past which readings are varied in pairs
+MOST_PAIRS = 2000
+
+Ways = tuple[int, ...]
+
+
+def _departing(readings: Sequence[Reading], most: int) -> Iterator[Ways]:
+    """Every combination in which up to so many readings depart from their defaults, the fewest first."""
+    for count in range(most + 1):
+        for changed in combinations(readings, count):
+            others = ([k for k in range(len(r.ways)) if (k != r.default) == (r in changed)] for r in readings)
+            yield from product(*others)
+
+
+def _planned(result: Result) -> tuple[list[Ways], int]:
+    total, others = math.prod(len(r.ways) for r in result.readings), [len(r.ways) - 1 for r in result.readings]
+    if total > MOST_COMBINATIONS and (pairs := (sum(others) ** 2 - sum(n * n for n in others)) // 2) > MOST_PAIRS:
+        raise UsageError(
+            f"--readings: even in pairs, the readings of {result.id} make {pairs:,} combinations, past the limit of "
+            f"{MOST_PAIRS:,}. Settle some with --set NAME=VALUE."
+        )
+    return list(_departing(result.readings, len(others) if total <= MOST_COMBINATIONS else 2)), total
+
+
+def variations_of(docket: Docket, results: Sequence[Result], setup: Setup, watcher: Watcher) -> list[Variation]:
+    """A model that is built only under another reading may bring new readings, and then its contract starts over."""
+    by_id = {result.id: result for result in results if result.readings and result.verdict != "error"}
+    found: dict[str, Variation] = {}
+    waiting = list(by_id.values())
+    while waiting:
+        found |= _varied(docket, waiting, setup, watcher)
+        met = {r.id: [each for v in found[r.id].results.values() for each in v.readings] for r in waiting}
+        waiting = [
+            replace(r, readings=list(dict.fromkeys(met[r.id]))) for r in waiting if set(met[r.id]) - set(r.readings)
+        ]
+    return [found[name] for name in by_id]
+
+
+def _varied(docket: Docket, bases: list[Result], setup: Setup, watcher: Watcher) -> dict[str, Variation]:
+    chosen, found, cases = {contract.id: contract for contract in docket.chosen}, {}, []
+    for base in bases:
+        (default, *others), total = _planned(base)
+        found[base.id] = Variation(base.readings, dict.fromkeys((default, *others), base), total)
+        for ways in others:
+            cases.append((base, ways, {r: k for r, k in zip(base.readings, ways, strict=True) if k != r.default}))
+    # A worker loads a file again whenever the readings change.
+    cases.sort(key=lambda case: (chosen[case[0].id].file, sorted((r.name, k) for r, k in case[2].items())))
+    work: list[Task] = [
+        (tasks.check_under, (briefs_of(docket, [chosen[base.id]], setup)[0], changes)) for base, _, changes in cases
+    ]
+    spelt = [{reading.name: reading.ways[k] for reading, k in changes.items()} for *_, changes in cases]
+    names = [
+        f"{case[0].id} at {', '.join(map('='.join, each.items()))}" for case, each in zip(cases, spelt, strict=True)
+    ]
+    for (base, ways, _), settings, result in zip(cases, spelt, watched(docket.pool, work, names, watcher), strict=True):
+        result = chosen[base.id].stopped(result.why) if isinstance(result, Stopped) else result
+        result.promise, result.place, result.known_failure = base.promise, base.place, base.known_failure
+        result.settings = base.settings | settings
+        result.mended_by_settings = base.mended_by_settings or base.state == "known failure"
+        found[base.id].results[ways] = result
+    return found

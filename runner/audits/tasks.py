@@ -1,0 +1,134 @@
+"""What the audits ask of a worker. Each loads the user's files afresh, with markers or a mutant planted in them."""
+
+import ast
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ...language.contracts import Contract
+from ...language.settings import Reading
+from ...language.source import Source, own_nodes
+from ...solvers.audits.findings import Coverage, Floats, OneSided, Reach, Site
+from ...solvers.options import Options
+from ...solvers.results import Result
+from ...solvers.stored import Stored
+from .. import tasks
+from ..desk import Desk
+from ..planting import source_in
+from ..tasks import Progress
+from .outline import Outline, Part, is_claim
+
+if TYPE_CHECKING:
+    from ...solvers.audits.markers import Marker
+
+
+@dataclass(frozen=True)
+class Brief:
+    """Some contracts of one file. `ids` has each one's id by its name, and `declared` the names of all the file's."""
+
+    file: Path
+    sources: list[Path]
+    declared: list[str]
+    ids: dict[str, str]
+    settings: dict[str, str]
+    options: Options
+
+
+@contextmanager
+def _marked(desk: Desk, brief: Brief, sources: Sequence[Source], marker: "Marker") -> Iterator[dict[str, Contract]]:
+    """The contracts by id, from sources whose trees have been given markers."""
+    desk.change(brief.file, brief.settings, planted=[Source(s.filename, s.lines, s.tree) for s in sources])
+    with marker.installed():
+        loaded = desk.open(brief.file)
+        with desk.overriding():
+            yield {result_id: loaded.contracts[name] for name, result_id in brief.ids.items()}
+
+
+def check_under(desk: Desk, progress: Progress, brief: Brief, ways: Mapping[Reading, int]) -> Result:
+    """The result of the brief's one contract, under other readings."""
+    tasks.import_engines(fuzzing=True)
+    desk.change(brief.file, brief.settings, ways)
+    ((name, result_id),) = brief.ids.items()
+    if failure := tasks.failure_of(desk, brief.file, name):
+        return Result(result_id, "", "error", message=failure)
+    result, _ = tasks.decide(desk, progress, brief.file, name, result_id, brief.options)
+    return replace(result, witnesses=[], searches=[], figures=[replace(f, cells=[]) for f in result.figures])
+
+
+def floats(desk: Desk, progress: Progress, brief: Brief) -> Floats:
+    tasks.import_engines(fuzzing=True)
+    from ...solvers.audits.floats import floats
+    from ...solvers.audits.taps import Tapper, Taps
+    from ...solvers.inquiry import Inquiry
+
+    taps, sources = Taps(), list(map(source_in, brief.sources))
+    for source in sources:
+        Tapper(taps, source).visit(source.tree)
+    with _marked(desk, brief, sources, taps) as contracts:
+        return floats(contracts, taps, Inquiry(brief.options, progress))
+
+
+def coverage(
+    desk: Desk, progress: Progress, brief: Brief, examples: Mapping[str, list[Stored]], with_unused: bool
+) -> Coverage:
+    """`examples` has the runs that the check came up with, by id."""
+    tasks.import_engines(fuzzing=True)
+    from ...solvers.audits.probes import Probes, RuleProber, SideProber
+    from ...solvers.audits.reaching import Reaching
+    from ...solvers.inquiry import Inquiry
+    from ...solvers.retrial import rerun
+
+    outline, probes = Outline(map(source_in, brief.sources), {brief.file: brief.declared}), Probes()
+    reach = {result_id: outline.reach(brief.file, name) for name, result_id in brief.ids.items()}
+    rules, used, sites = set(outline.rules), set[Part]().union(*reach.values()), dict[Part, range]()
+    for part in outline.parts:
+        first, source = len(probes.sites), outline.sources[part.file]
+        if part in rules and part.is_function and (with_unused or part in used):
+            RuleProber(probes, source, part.title).visit(part.node)
+        elif part not in rules and part in used and not isinstance(part.node, ast.ClassDef):
+            joining = set(own_nodes(part.node)) if part.builds_claims and part.is_function else set()
+            SideProber(probes, source, lambda node: node in joining or any(map(is_claim, ast.walk(node)))).visit(
+                part.node
+            )  # noqa: B023
+        sites[part] = range(first, len(probes.sites))
+    near = {name: {site for part in parts for site in sites[part]} for name, parts in reach.items()}
+    named = set[int]().union(*near.values())
+    if not probes.sites:
+        return Coverage()
+    with _marked(desk, brief, list(outline.sources.values()), probes) as contracts:
+        for name, contract in contracts.items():
+            near[name] -= {k for k in near[name] if probes.sites[k].kind == "side" and contract.known_failure}
+            for stored in examples.get(name, ()):
+                rerun(stored, contract, brief.options)
+        reaching = Reaching(contracts, near, probes, Inquiry(brief.options, lambda doing: progress("coverage")))
+        reaching.run()
+    reached: dict[Site, Reach] = {
+        site: "reached"
+        if k in probes.met
+        else "not reached"
+        if k in reaching.open
+        else "unreachable"
+        if k in named
+        else "unused"
+        for k, site in enumerate(probes.sites)
+    }
+    owners = {site: [name for name in near if k in near[name]] for k, site in enumerate(probes.sites)}
+    return Coverage(
+        {site: state for site, state in reached.items() if site.kind != "side"}, _one_sided(reached, owners)
+    )
+
+
+def _one_sided(reached: dict[Site, Reach], owners: dict[Site, list[str]]) -> list[OneSided]:
+    sides: dict[object, list[Site]] = {}
+    for site in reached:
+        if site.kind == "side" and owners[site]:
+            sides.setdefault((site.place, site.column, site.outcome), []).append(site)
+    found = []
+    for group in sides.values():
+        idle, first = [site for site in group if reached[site] != "reached"], group[0]
+        if 0 < len(idle) < len(group):
+            proved = all(reached[site] == "unreachable" for site in idle)
+            found.append(OneSided(owners[first], first.place, first.outcome, [site.text for site in idle], proved))
+    return found

@@ -1,0 +1,204 @@
+"""Showing with Z3 that a changed function does just what it did before, for any arguments and any settings.
+
+The contracts' domains play no part, or a contract that tries too little would excuse the mutants that it misses.
+"""
+
+import ast
+import gc
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
+from enum import Enum, Flag
+from fractions import Fraction
+from types import CodeType, FrameType, FunctionType, NoneType, UnionType
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
+
+from ...compiler import graph
+from ...compiler.calls import Compiler
+from ...compiler.draws import Draw, Player
+from ...compiler.evaluation import substitute
+from ...compiler.expressions import Closure
+from ...compiler.graph import Term, Truth
+from ...compiler.path import Scope
+from ...compiler.picks import among
+from ...compiler.values import (
+    Record,
+    Seq,
+    Symbolic,
+    Unsupported,
+    as_seq,
+    class_of,
+    fields_of,
+    is_known,
+    is_transparent,
+    present,
+    seq,
+    variants,
+)
+from ...language.claims import Lineup
+from ...language.exact import field_names
+from ...language.game import Play
+from ...language.likeness import alike
+from ...language.model import Model, settings_of
+from ...language.recompile import definition_of, is_exact
+from ...language.source import Source, parameters
+from ..smt.session import GaveUp, Session
+
+_MOST_CALLS, _MOST_DEPTH = 300, 6
+
+Calls = list[dict[str, Any]]
+
+
+def calls_during(work: Callable[[], object], files: Collection[str]) -> dict[CodeType, Calls]:
+    """Some of the arguments that the functions of these files are called with."""
+    seen = defaultdict[CodeType, Calls](list)
+
+    def listen(frame: FrameType, event: str, _: object) -> None:
+        if event == "call" and frame.f_code.co_filename in files and len(seen[frame.f_code]) < _MOST_CALLS:
+            seen[frame.f_code].append(dict(frame.f_locals))
+
+    sys.setprofile(listen)
+    try:
+        work()
+    finally:
+        sys.setprofile(None)
+    return seen
+
+
+class _Sealed(Symbolic):
+    """Any value of a kind that Z3 cannot range over. It can be passed on, but not looked into."""
+
+
+def _hints(owner: Any) -> dict[str, Any]:
+    with suppress(Exception):
+        return get_type_hints(owner)
+    return {}
+
+
+def _any_value(hint: Any, seen: Sequence[Any], depth: int = 0) -> Any:
+    """Any value of the annotated type, or of a type that was seen."""
+    hinted = get_args(hint) if get_origin(hint) in (Union, UnionType) else [] if hint in (None, Any) else [hint]
+    literals = [value for each in hinted if get_origin(each) is Literal for value in get_args(each)]
+    classes = {get_origin(each) or each: each for each in hinted if get_origin(each) is not Literal}
+    classes = {type(value): None for value in seen if value not in literals} | classes
+    classes = {cls: hint for cls, hint in classes.items() if cls is not Play or not seen}
+    if classes.keys() & {float, Fraction}:
+        classes = {cls: hint for cls, hint in classes.items() if cls not in (int, float)} | {Fraction: None}
+    kinds = [_any_of(cls, each, [v for v in seen if type(v) is cls], depth) for cls, each in classes.items()]
+    if not kinds + literals or (len(kinds + literals) > 1 and any(isinstance(kind, _Sealed) for kind in kinds)):
+        return _Sealed()
+    return _one_of([*kinds, *literals])
+
+
+def _one_of(values: Sequence[Any]) -> Any:
+    return values[0] if len(values) == 1 else among(values).value
+
+
+def _any_of(cls: Any, hint: Any, seen: list[Any], depth: int) -> Any:
+    def parts(names: Sequence[str]) -> dict[str, Any]:
+        hints = _hints(cls)
+        return {name: _any_value(hints.get(name), [getattr(v, name) for v in seen], depth + 1) for name in names}
+
+    if cls in (bool, int, Fraction):
+        return graph.variable("bool", 0, 1) if cls is bool else graph.variable("int" if cls is int else "real")
+    if cls is NoneType:
+        return None
+    if not isinstance(cls, type) or depth > _MOST_DEPTH:
+        return _Sealed()
+    if issubclass(cls, Play):
+        return Player(Lineup(None), {}).value
+    if issubclass(cls, Enum) and not issubclass(cls, Flag):
+        return _one_of(list(cls))
+    if issubclass(cls, Model) and all(vars(model).keys() <= {*settings_of(cls), "_overrides"} for model in seen):
+        listed = {name: _one_of(setting.choices) for name, setting in settings_of(cls).items() if setting.choices}
+        return Record(cls, parts(list(settings_of(cls))) | listed)
+    if is_transparent(cls):
+        return Record(cls, parts(field_names(cls)))
+    if cls is tuple and ... not in get_args(hint) and len({len(value) for value in seen}) == 1:
+        hints = [*get_args(hint), *[None] * len(seen[0])]
+        return seq(present(_any_value(hints[k], items, depth + 1) for k, items in enumerate(zip(*seen, strict=True))))
+    return _Sealed()
+
+
+def _same(a: Any, b: Any) -> Truth:
+    pairs = ((graph.and_(g, h), x, y) for g, x in variants(a) for h, y in variants(b))
+    return a is b or graph.any_of(graph.and_(both, _same_variant(x, y)) for both, x, y in pairs if both is not False)
+
+
+def _same_variant(a: Any, b: Any) -> Truth:
+    if a is b or (is_known(a) and is_known(b)):
+        return a is b or (type(a) is type(b) and alike(a, b))
+    if all(type(value) in (Term, bool, int, Fraction) for value in (a, b)):
+        return graph.sort_of(a) == graph.sort_of(b) and graph.eq(a, b)
+    if {type(a), type(b)} <= {tuple, Seq}:
+        first, second = as_seq(a).items, as_seq(b).items
+        return len(first) == len(second) and graph.all_of(
+            graph.and_(graph.eq(g, h), graph.or_(graph.not_(g), _same(x, y)))
+            for (g, x), (h, y) in zip(first, second, strict=True)
+        )
+    if Record in (type(a), type(b)) and class_of(a) is class_of(b):
+        return graph.all_of(_same(value, fields_of(b)[name]) for name, value in fields_of(a).items())
+    return False
+
+
+class _Call(Compiler):
+    def __init__(self, function: FunctionType, node: ast.FunctionDef, source: Source, given: dict[str, Any]) -> None:
+        super().__init__()
+        self.visited: set[ast.AST] = set()
+        callee = Closure(node, Scope(function, source, is_exact(function.__code__), frozenset()), {})
+        named = {parameter.arg: given[parameter.arg] for parameter in node.args.kwonlyargs}
+        self.result = self.run(lambda: self.call(callee, *(v for n, v in given.items() if n not in named), **named))
+
+    def value(self, node: ast.expr) -> Any:
+        self.visited.add(node)
+        return super().value(node)
+
+
+def _same_draw(a: Draw, b: Draw) -> Truth:
+    def shape(draw: Draw) -> Any:
+        return draw.kind, [(v.sort, v.lo, v.hi) for v in draw.pick.variables], draw.pick.span is None
+
+    def offer(draw: Draw) -> Any:
+        return seq(present([draw.by, draw.pick.legal, *(draw.pick.span or ()), *(draw.pick.weights or ())]))
+
+    alike_if_made = graph.or_(graph.not_(a.when), _same(offer(a), offer(b)))
+    return shape(a) == shape(b) and graph.and_(graph.eq(a.when, b.when), alike_if_made)
+
+
+def is_equivalent(code: CodeType, calls: Calls, changed: Source, line: int, effort: float) -> bool:
+    """Whether the function is sure to be the same in the `changed` source, which differs at this line."""
+    function = next((each for each in gc.get_referrers(code) if isinstance(each, FunctionType)), None)
+    (old, source), new = definition_of(code), changed.definition(code)
+    if function is None or not (isinstance(old, ast.FunctionDef) and isinstance(new, ast.FunctionDef)):
+        return False
+    # A test for a kind of value that was never seen would seem to make no difference.
+    tests_kinds = any(word in source.lines[line - 1] for word in ("None", "isinstance", "type("))
+    if tests_kinds or old.args.vararg or old.args.kwarg or ast.dump(old.args) != ast.dump(new.args):
+        return False
+    with suppress(Unsupported, GaveUp):
+        hints = _hints(function)
+        given = {name: _any_value(hints.get(name), [call[name] for call in calls]) for name in parameters(old)}
+        before, after = _Call(function, old, source, given), _Call(function, new, changed, given)
+        is_compiled = any(getattr(node, "lineno", 0) == line for node in before.visited)
+        if not is_compiled or len(before.draws) != len(after.draws):
+            return False
+        return _never_differ(before, after, effort)
+    return False
+
+
+def _never_differ(before: _Call, after: _Call, effort: float) -> bool:
+    old, new, draws = before.trouble, after.trouble, list(zip(before.draws, after.draws, strict=True))
+    conditions = [
+        graph.not_(graph.or_(old.cut, new.cut)),
+        graph.eq(old.fails, new.fails),
+        graph.eq(old.discards, new.discards),
+        graph.or_(old.any, _same(before.result, after.result)),
+        *(_same_draw(a, b) for a, b in draws),
+    ]
+    if (same := graph.all_of(conditions)) is False:
+        return False
+    shared = {y: x for a, b in draws for x, y in zip(a.pick.variables, b.pick.variables, strict=True)}
+    (differs,) = substitute([graph.not_(same)], shared)
+    session = Session(effort, name_products=True)
+    return session.find(session(differs)) is None and session.find(session(graph.not_(old.any))) is not None

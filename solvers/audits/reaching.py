@@ -1,0 +1,166 @@
+"""Which probes can be met: first by a few runs, and then by every engine, with the remaining probes armed."""
+
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from ...compiler.programs import compile_promise
+from ...compiler.values import Unsupported
+from ...language.claims import Claim, Invariant, Lineup
+from ...language.contracts import Contract
+from ...language.errors import Discarded, RuleproofError
+from ..checking import MOST_CASES
+from ..drawing import random_runs
+from ..faults import FAULTS
+from ..inputs import ReturnsClaim, decide_inputs
+from ..inquiry import Crash, Finding, Inquiry, Status
+from ..invariants import decide_invariant
+from ..runs import Trace
+from ..subject import subject_of
+from .plays import DEPTH, Arena, Arenas, Watcher, is_listed, some_cases, survey_all
+from .probes import Probes, Reached
+
+_FEW_CASES = 50  # of a contract whose cases cannot all be tried
+_STEPS = 3000  # of all the games together
+_NATIVE_STATES, _CPYTHON_STATES = 1_000_000, 5000
+_MOST_SEARCHES, _MOST_UNDECIDED = 60, 5
+
+Decide = Callable[[Inquiry], Finding]
+
+
+class Reaching:
+    """`near` has, for each contract, the sites in the code that it names.
+
+    Afterwards a site is among those that the probes have `met`, or is `open`, or else is proved unreachable.
+    """
+
+    def __init__(
+        self, contracts: Mapping[str, Contract], near: Mapping[str, set[int]], probes: Probes, inquiry: Inquiry
+    ) -> None:
+        self.contracts, self.near, self.probes, self.inquiry = contracts, near, probes, inquiry
+        self.open: set[int] = set()
+        self.searches, self.undecided = _MOST_SEARCHES, _MOST_UNDECIDED
+
+    def _left(self, names: Iterable[str]) -> set[int]:
+        return {site for name in set(names) for site in self.near[name]} - self.probes.met
+
+    def _left_in(self, arena: Arena) -> set[int]:
+        return self._left(watcher.contract for watcher in arena.watchers)
+
+    def run(self) -> None:
+        survey_all(self.contracts, self.inquiry)
+        arenas, unlisted = Arenas(), {}
+        for name, contract in self.contracts.items():
+            most = MOST_CASES if is_listed(contract, MOST_CASES) else _FEW_CASES
+            cases = some_cases(contract, self.inquiry, most) if self._left([name]) else ()
+            claims = [isinstance(arenas.call(name, contract, inputs).result, Claim) for inputs in cases]
+            if most == _FEW_CASES:
+                unlisted[name] = any(claims)
+        self._play(list(arenas))
+        for name, gives_claims in unlisted.items():
+            if gives_claims:
+                self.open |= self._left([name])
+            elif self._left([name]):
+                self._settle_inputs(name)
+        for arena in arenas:
+            self._settle_game(arena)
+
+    def _play(self, arenas: list[Arena]) -> None:
+        survey, seed, steps = self.inquiry.survey, self.inquiry.options.seed, _STEPS
+        playing = [(a, random_runs(a.lineup, survey, seed + k, DEPTH, _watching(a))) for k, a in enumerate(arenas)]
+        while steps > 0 and (playing := [(arena, runs) for arena, runs in playing if self._left_in(arena)]):
+            for arena, runs in playing:
+                if self._left_in(arena) and steps > 0:
+                    steps -= len(trace.moves) + 1 if (trace := next(runs, None)) else DEPTH
+
+    def _compiles(self, names: Iterable[str]) -> bool:
+        """Whether compiling could still tell anything about these contracts' sites."""
+        if self.inquiry.options.engine == "fuzz" or self.searches <= 0:
+            self.open |= self._left(names)
+            return False
+        return bool(self._left(names))
+
+    def _settle_inputs(self, name: str) -> None:
+        if not self._compiles([name]):
+            return
+        contract, compiled = self.contracts[name], False
+        with self.probes.aside() as possible, suppress(Unsupported):
+            compiled = not compile_promise(contract).trouble.cuts
+        left = self._left([name])
+        self._search(left & possible if compiled else left, lambda aside: decide_inputs(contract, aside), False)
+
+    def _settle_game(self, arena: Arena) -> None:
+        names = [watcher.contract for watcher in arena.watchers]
+        if not self._compiles(names):
+            return
+        lineup, compiled = arena.lineup, False
+        subject = subject_of(lineup, self._fresh(False))
+        with self.probes.aside() as possible:
+            if system := subject.system():
+                compiled = not any(part.trouble.cuts for part in (system.start, system.step, system.over))
+        left, plain = self._left(names), Invariant(lineup, "never_stuck")
+        self._search(left & possible if compiled else left, lambda aside: decide_invariant(plain, aside), compiled)
+        for watcher in arena.watchers:
+            if watcher.function and (left := self._left([watcher.contract])):
+                claim = _merely_running(lineup, watcher)
+                assert claim.condition is not None
+                with self.probes.aside() as possible:
+                    outcome = subject.compiled(claim.condition, watcher.of_step)
+                whole = compiled and outcome is not None and not outcome.trouble.cuts
+                self._search(left & possible if whole else left, lambda a: decide_invariant(claim, a), whole)  # noqa: B023
+
+    def _fresh(self, is_native: bool) -> Inquiry:
+        options = self.inquiry.options
+        states = min(options.most_states(is_native), _NATIVE_STATES if is_native else _CPYTHON_STATES)
+        effort, runs = max(1, options.z3_effort // 5), max(1, options.runs // 5)
+        lighter = replace(options, max_states=states, z3_effort=effort, runs=runs, shortens=False)
+        return Inquiry(lighter, self.inquiry.progress, self.inquiry.survey)
+
+    def _search(self, sites: set[int], decide: Decide, is_native: bool) -> None:
+        """`decide` is TRUE only if no rule raises, and so only if no armed probe can be met."""
+        while sites := sites - self.probes.met:
+            if self.searches <= 0 or self.undecided <= 0:
+                self.open |= sites
+                return
+            self.searches -= 1
+            fault = None
+            try:
+                with self.probes.aside(sites):
+                    if decide(self._fresh(is_native)).status is Status.TRUE:
+                        return
+            except Crash as crash:
+                fault = crash.fault
+            except (RuleproofError, ReturnsClaim):
+                pass
+            if not isinstance(fault, Reached):
+                break
+            self.probes.met.add(fault.site)
+        if sites:
+            self.undecided -= 1
+            self.open |= sites if len(sites) == 1 else set()
+        for site in sorted(sites) if len(sites) > 1 else ():
+            self._search({site}, decide, is_native)
+
+
+def _watching(arena: Arena) -> Callable[[Trace], None]:
+    """A judge that runs every condition, and never stops the game."""
+    conditions = [(watcher.function, 1 + watcher.of_step) for watcher in arena.watchers if watcher.function]
+
+    def judge(trace: Trace) -> None:
+        for condition, states in conditions:
+            if len(trace.moves) >= states:
+                with suppress(*FAULTS, Discarded):
+                    condition(*(move.state for move in trace.moves[-states:]))
+
+    return judge
+
+
+def _merely_running(lineup: Lineup, watcher: Watcher) -> Invariant:
+    condition: Any = watcher.function
+
+    def runs(*states: Any) -> bool:
+        condition(*states)
+        return True
+
+    return Invariant(lineup, "each_step" if watcher.of_step else "always", runs)
