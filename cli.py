@@ -321,7 +321,7 @@ def sweep(
     _targets,
     _words,
     click.option("--min-score", metavar="N", help="Exit with 1 unless at least N percent are caught."),
-    click.option("--sample", type=_POSITIVE, metavar="N", help="Try only N mutants, picked by the seed."),
+    click.option("--sample", "most", type=_POSITIVE, metavar="N", help="Try only N mutants, picked by the seed."),
     click.option("--report", "reports", multiple=True, metavar="FILE", help="Also write .html, .md or .json."),
     _cluster,
     _jobs,
@@ -333,7 +333,7 @@ def mutate(
     targets: tuple[str, ...],
     words: tuple[str, ...],
     min_score: str | None,
-    sample: int | None,
+    most: int | None,
     reports: tuple[str, ...],
     cluster: str | None,
     verbose: bool,
@@ -353,7 +353,7 @@ def mutate(
 
     least, progress, started = percent_in(min_score), ProgressLine(), time.monotonic()
     files = {file: report_format(file, OF_MUTANTS) for file in reports}
-    mutations = mutated(targets, words, sample, setup, cluster, progress.show, progress.tell)
+    mutations = mutated(targets, words, most, setup, cluster, progress.show, progress.tell)
     progress.clear()
     if mutations.failing:
         for result in mutations.failing:

@@ -37,7 +37,7 @@ def _entry(drift: Drift) -> Entry:
         ]
         place = drift.place or drift.example.place
         return Entry("✗", "red", "fails in doubles", drift.contract, "", lines, [], drift.example, grid, FAILED, place)
-    lines = [f"The run goes another way in doubles{when}, and this breaks no promise that was tried."]
+    lines = [f"The run goes another way in doubles{when}."]
     return Entry(
         "~",
         "cyan",

@@ -1,6 +1,7 @@
 """What `mutate` asks of a worker, from the cheapest evidence to the dearest."""
 
 import time
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -18,6 +19,8 @@ from ..planting import source_in
 from ..tasks import Progress
 from .mutants import Mutant
 from .tasks import Brief
+
+_MOST_PURSUED = 2
 
 
 def needs(desk: Desk, progress: Progress, file: Path) -> Footprint:
@@ -92,25 +95,35 @@ def equivalent(desk: Desk, progress: Progress, brief: Brief, mutants: Sequence[t
 
 
 def full_check(desk: Desk, progress: Progress, brief: Brief, mutant: Mutant, proved: Sequence[str]) -> Fate | None:
-    """The brief's contracts in turn. Those that were `proved` need less fuzzing, unless they no longer are."""
+    """Each contract that was `proved` gets a light check first. The others, and those it leaves open, get a full one.
+
+    A mutant that breaks a lemma can cost every contract its proof, and each then takes all its budget. So only the
+    first few of those are pursued.
+    """
     if isinstance(contracts := _mutated(desk, brief, mutant), Fate):
         return contracts
     from ...solvers.checking import check
 
-    fate, options = None, replace(brief.options, shortens=False)
-    for name, contract in contracts.items():
+    full = replace(brief.options, shortens=False)
+    light = replace(full, runs=1, z3_effort=max(1, full.z3_effort // 10))
+    waiting = deque(
+        sorted(((name, light if name in proved else full) for name in contracts), key=lambda e: e[1] is full)
+    )
+    unproved, fate = dict[str, Result](), None
+    while waiting:
+        name, options = waiting.popleft()
+        if options is full and name in proved and len(unproved) >= _MOST_PURSUED:
+            continue
         with desk.overriding():
-            result = check(contract, name, replace(options, runs=1) if name in proved else options, progress)
-            if name in proved and result.verdict in ("tested", "unknown", "vacuous"):
-                result = check(contract, name, options, progress)
+            result = check(contracts[name], name, options, progress)
         if result.verdict == "refuted":
             return Fate("caught", name)
         if result.verdict == "error" and not result.is_our_fault:
             fate = Fate("invalid", name, result.message)
-        elif result.verdict != ("proved" if name in proved else "tested") and result.verdict != "proved":
-            fate = fate or Fate(
-                "survived",
-                name,
-                f"{name} is no longer {'proved' if name in proved else 'tested'}, but it is not refuted: it is {result.verdict}.",
-            )
-    return fate
+        elif result.verdict != "proved" and options is light:
+            waiting.append((name, full))
+        elif result.verdict != "proved" and (name in proved or result.verdict != "tested"):
+            unproved[name] = result
+    remarks = [f"It makes {name} {result.verdict}, but does not refute it." for name, result in unproved.items()]
+    remarks += [result.message or "" for result in unproved.values() if result.is_our_fault]
+    return fate or (Fate("survived", next(iter(unproved)), " ".join(remarks)) if unproved else None)

@@ -134,7 +134,7 @@ class _Editor:
                 yield from ((self.span(node.test), truth, "dropped condition") for truth in ("True", "False"))
             case ast.comprehension():
                 yield from ((self.span(test), "True", "dropped condition") for test in node.ifs)
-        if bound is not None and isinstance(node, ast.stmt) and _is_update(node, bound):
+        if bound is not None and isinstance(node, ast.stmt) and _is_update(node, bound) and not _replaces_one(node):
             yield self.span(node), "pass", "dropped update"
 
     def with_comma(self, keyword: ast.keyword) -> tuple[int, int]:
@@ -166,6 +166,14 @@ def _is_update(statement: ast.stmt, bound: dict[str, int]) -> bool:
         return all(bound.get(name, statement.lineno) < statement.lineno for name in _stored(statement))
     is_call = isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Call)
     return isinstance(statement, ast.AugAssign) or (is_call and last_name(statement.value) != "print")  # type: ignore[attr-defined]
+
+
+def _replaces_one(statement: ast.stmt) -> bool:
+    """Dropping `s = replace(s, hp=0)` is the same mutant as dropping its one field."""
+    match statement:
+        case ast.Assign([ast.Name(name)], ast.Call(args=[ast.Name(given)], keywords=[_]) as call):
+            return name == given and last_name(call) == "replace"
+    return False
 
 
 def _joins_sequences(node: ast.BinOp) -> bool:

@@ -1,0 +1,166 @@
+"""`ruleproof mutate`, held against the plain way to do it: save the mutant, and run `check`."""
+
+import pytest
+from support import results_of, ruleproof, write
+
+RULES = """
+CAP = 10
+class Pool(Game[tuple]):
+    def start(self, play): return 0, 5
+    def step(self, s, play):
+        turn, hp = s
+        if play.chance("heal", 0.5):
+            hp = min(CAP, hp + 4)
+        if hp > CAP:
+            hp = CAP
+        return turn + 1, hp
+    def over(self, s): return s[0] >= 3
+@rules
+def share(gold, heirs): return gold // heirs
+"""
+CONTRACTS = """
+@contract(game=Pool())
+def capped(game): return game.always(lambda s: 0 < s[1] <= 10)
+@contract(game=Pool())
+def often_full(game): return game.probability(lambda s: s[1] == 10) >= 0.5
+@contract(gold=ints(0), heirs=ints(1))
+def no_gold_appears(gold, heirs): return share(gold, heirs) * heirs <= gold
+@known_failure("change is lost")
+@contract(gold=ints(0))
+def nothing_is_lost(gold): return share(gold, 2) * 2 == gold
+"""
+
+
+def mutate(*arguments, cwd=None):
+    return ruleproof("mutate", *arguments, "--format", "json", cwd=cwd)
+
+
+def changed(mutants):
+    return [each["diff"].splitlines()[-1].removeprefix("+ ") for each in mutants]
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("project")
+    write(folder / "models" / "pool.py", RULES)
+    write(folder / "invariants" / "pool.py", f"from models.pool import Pool, share\n{CONTRACTS}")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def found(project):
+    before = {file: (file.read_bytes(), file.stat().st_mtime_ns) for file in project.rglob("*") if file.is_file()}
+    ran = mutate(cwd=project)
+    assert before == {
+        file: (file.read_bytes(), file.stat().st_mtime_ns) for file in project.rglob("*") if file.is_file()
+    }
+    assert ran.status == 0
+    return ran.json
+
+
+def test_a_mutant_is_caught_exactly_when_a_check_of_it_refutes_a_contract(found):
+    assert found["mutants"] == found["caught"] + len(found["survivors"]) and found["caught"] == len(found["catches"])
+    assert found["caught"] > 5 and len(found["survivors"]) > 5
+    for key in ("catches", "survivors", "equivalent"):
+        for mutant in found[key]:
+            lines = RULES.split("\n")
+            before, after = (line[2:] for line in mutant["diff"].splitlines())
+            assert mutant["file"] == "models/pool.py" and lines[mutant["line"] - 1].strip() == before
+            lines[mutant["line"] - 1] = lines[mutant["line"] - 1].replace(before, after)
+            results = results_of("\n".join(lines) + CONTRACTS, runs=10)
+            refuted = {
+                f"pool/{name}"
+                for name, result in results.items()
+                if result.state == "refuted" and not result.known_failure
+            }
+            assert mutant["contract"] in refuted if key == "catches" else not refuted, mutant
+
+
+def test_a_change_that_makes_no_difference_is_set_aside(found):
+    assert changed(found["equivalent"]) == ["if hp >= CAP:"]
+
+
+def test_the_score_gates(project, found):
+    score = 100 * found["caught"] // found["mutants"]
+    statuses = [mutate("--min-score", least, cwd=project).status for least in (score, f"0.{score + 1}")]
+    assert statuses == [0, 1]
+
+
+@pytest.mark.parametrize("least", ["101", "-5", "most", "1", "nan", "1e2"])
+def test_a_score_that_is_no_clear_percentage_is_refused(project, least):
+    ran = mutate(f"--min-score={least}", cwd=project)
+    assert (ran.status, ran.err.startswith(f"Error: --min-score {least}")) == (2, True)
+
+
+def test_a_seed_fixes_the_sample(project, found):
+    first, again, other = (mutate("--sample", 4, "--seed", seed, cwd=project).json for seed in (1, 1, 2))
+    picks = [
+        sorted(changed(each["catches"] + each["survivors"] + each["equivalent"])) for each in (first, again, other)
+    ]
+    assert picks[0] == picks[1] != picks[2]
+    assert (len(picks[0]), first["made"]) == (4, found["made"])
+
+
+NOT_EQUIVALENT = {
+    "outside the contract's domain": ("def f(n): return 1 if n > 100 else 0", "f(1)", "n >= 100"),
+    "under another setting": (
+        "class M(Model):\n    k: int = 1\n    def f(self, n): return n * self.k",
+        "M().f(1)",
+        "n / self.k",
+    ),
+    "under another reading": (
+        "class M(Model):\n    w: str = reading('a', 'b')\n    def f(self, n): return n if self.w == 'a' else 0",
+        "M().f(1)",
+        "if True",
+    ),
+    "for another word": ("def f(word): return 2 if word == 'ice' else 0", "f('fire')", "if False"),
+    "for None": ("def f(n): return 0 if n is None else n", "f(1)", "if False"),
+    "for an empty tuple": ("def f(xs: tuple[int, ...]): return xs[0] if xs else 0", "f((1,))", "if True"),
+    "for another member": ("class E(Enum): A, B = 'ab'\ndef f(e): return 1 if e is E.B else 0", "f(E.A)", "if False"),
+    "in a default": ("def f(n, k=1): return n + k", "f(1, 1)", "k=2"),
+    "in the odds alone": (
+        "class G(Game):\n    def start(self, play): return play.chance('c', 0.5)\n    def over(self, s): return True",
+        "G().always(lambda s: s in (0, 1))",
+        "0.6",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", NOT_EQUIVALENT)
+def test_a_difference_that_the_contracts_never_meet_is_a_survivor(tmp_path, name):
+    rule, use, mutant = NOT_EQUIVALENT[name]
+    file = write(tmp_path / "rules.py", f"{rule}\n@contract\ndef c(): return {use}{' >= 0' * ('always' not in use)}")
+    assert any(mutant in line for line in changed(mutate(file).json["survivors"]))
+
+
+def test_a_mutant_that_cannot_run_is_neither_caught_nor_a_survivor(tmp_path):
+    source = """
+        @rules
+        def total(n):
+            k = 0
+            while k < n: k = k + 1
+            return len(range(k * 1))
+        @contract
+        def counts(): return total(3) == 3
+    """
+    found = mutate(write(tmp_path / "rules.py", source), "--timeout", 1).json
+    assert changed(found["invalid"]) == ["while k < n: pass", "while k < n: k = k - 1", "return len(range(k / 1))"]
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ("@rules\ndef f(n): return n + 1\n@contract\ndef c(): return f(1) == 1", "must pass before"),
+        ("@contract\ndef c(): return 1 + 1 == 2", "nothing to mutate"),
+        ("@known_failure('x')\n@contract\ndef c(): return False", "Every contract here is a known failure"),
+        ("def broken(:", "must pass before"),
+    ],
+)
+def test_what_cannot_be_scored_is_an_error(tmp_path, source, message):
+    ran = mutate(write(tmp_path / "rules.py", source), "--min-score", 0)
+    assert (ran.status, ran.out, message in ran.err) == (2, "", True)
+
+
+def test_a_seeded_share_of_the_bundled_mutants_is_caught():
+    ran = mutate("reference", "--sample", 40, "--seed", 1, "--min-score", 90)
+    assert (ran.status, len({each["file"] for each in ran.json["catches"]})) == (0, 4)
