@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: check test lint benchmark clean
+.PHONY: check test lint benchmark campaign clean
 
 check: $(BIN)/.installed
 	$(BIN)/ruleproof check reference
@@ -18,8 +18,11 @@ lint: $(BIN)/.installed-dev
 	"$(CURDIR)/$(BIN)/mypy" --config-file ruleproof/pyproject.toml --cache-dir "$(CURDIR)/.mypy_cache" ruleproof
 
 benchmark: $(BIN)/.installed .venv/storm/.installed
-	status=0; for script in budgets.py engines.py "against_storm.py .venv/storm/bin/python"; do \
+	status=0; for script in budgets.py engines.py mutants.py "against_storm.py .venv/storm/bin/python"; do \
 	$(BIN)/python benchmarks/$$script || status=1; done; exit $$status
+
+campaign: $(BIN)/.installed-dev
+	$(BIN)/python benchmarks/campaign.py
 
 # stormpy is under the GPL, so it is kept apart and used for the benchmark alone.
 .venv/storm/.installed: | $(BIN)/pip

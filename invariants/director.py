@@ -282,7 +282,9 @@ def padding_examples() -> None:
     stale = Offer(tier=3, anchor=330, live_anchor=1250, template=Template.TANK)
     s = composed(stale)
     assert (cards_of(s), [pack.copies for pack in s.packs], s.spend) == ([0, 2, 0, 2], [0, 1, 0, 1], 640)
-    assert composed(replace(stale, live_anchor=1400)).spend == 840
+    assert [composed(replace(stale, live_anchor=live)).spend for live in (900, 1400)] == [520, 840]
+    assert cards_of(composed(Offer(tier=3, anchor=300, live_anchor=700))) == [3, 1, 0, 0]
+    assert SHIPPED.pad(Encounter(stale, Phase.PAD), Given({})) == Encounter(stale, Phase.DONE)
     assert cards_of(composed(Offer(tier=3, anchor=264, node=Node.ELITE))) == [1, 0, 0, 0]
 
 
@@ -297,7 +299,8 @@ def rejected_designs_show_their_faults() -> None:
     reanchor, small = replace(SHIPPED, version="reanchor"), Offer(tier=3, anchor=100, live_anchor=350)
     s = composed(small, director=reanchor)
     assert (s.described, cards_of(s)) == (frozenset({Species.LARVA}), [1, 1, 0, 0])
-    assert cards_of(composed(elite, director=reanchor)) == cards_of(composed(elite))
+    assert cards_of(composed(replace(small, node=Node.ELITE, live_anchor=450), director=reanchor)) == [1, 0, 0, 0]
+    assert reanchor.step(replace(composed(elite), phase=Phase.ELEVATE, described=frozenset()), Given({})).cards == 2
 
 
 @contract

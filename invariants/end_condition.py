@@ -183,6 +183,7 @@ def majority_examples() -> None:
     seats = (Seat(0, Stage.DENY),) * 3 + (Seat(0),) * 3
     for majority, collapses in (("strict", [True, False, False]), ("half", [True, True, False])):
         assert [AnyBaseGame(majority=majority).collapses(seats[k : k + 4]) for k in range(3)] == collapses
+        assert not AnyBaseGame(majority=majority).collapses(seats[2:5])
 
 
 @contract
@@ -218,6 +219,7 @@ def stand_in_action_examples() -> None:
     for shared, k, claimed, personal in ((1, 2, 3, s.personal), (0, 2, 2, (0, 1, 0)), (0, 0, 2, (0, 0, 1))):
         after = THREE_SEATS.act(replace(s, shared=shared), k, Given(WORKS))
         assert (after.table.claimed, after.personal, after.shared) == (claimed, personal, 0)
+    assert THREE_SEATS.act(Session(table, (False,) * 3, shared=2), 0, Given(FAILS)).shared == 1
 
 
 @contract
@@ -237,6 +239,7 @@ def stand_in_round_examples() -> None:
     fixed, first = replace(THREE_SEATS, early_endings=False), THREE_SEATS.start(Given({}))
     s = THREE_SEATS.step(replace(first, table=replace(first.table, lead=1), shared=1), Given(WORKS))
     assert (s.personal, [seat.stress for seat in s.table.seats]) == ((False, True, False), [2, 3, 2])
+    assert THREE_SEATS.step(first, Given(WORKS)).personal == (True, True, False)
     s = THREE_SEATS.step(first, Given(WORKS))
     cleared_early = THREE_SEATS.step(s, Given(WORKS)).table
     assert (cleared_early.ending, cleared_early.claimed, cleared_early.round) == (Ending.CLEAR, 12, 2)

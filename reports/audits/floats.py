@@ -66,7 +66,7 @@ def floats_section(floats: Floats) -> Section:
         if name not in troubled
     ]
     total = len(floats.tried.keys() | troubled)
-    summary = f"{len(failures):,} of {counted(total, 'contract')} that hold exactly {'fails' if len(failures) == 1 else 'fail'} in doubles"
+    summary = f"{len(failures):,} of {counted(total, 'contract')} that {'holds' if total == 1 else 'hold'} exactly {'fails' if len(failures) == 1 else 'fail'} in doubles"
     summary += f", {len(floats.undecided):,} could not be run" * bool(floats.undecided)
     summary += f", and a run differs at {counted(len(notes), 'other place' if failures else 'place')}" * bool(notes)
     return Section("Doubles", f"{summary}.", entries)

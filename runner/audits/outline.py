@@ -99,6 +99,8 @@ class Outline:
             if (not part.owner and set(part.names) & set(contracts.get(part.file, ())))
             or any(is_contract(node) for node in part.nodes if isinstance(node, ast.stmt))
         }
+        plays = [part for part in self.parts if self._derives(part, {"Play"})]
+        self.stand_ins = {each for part in plays for each in (part, *part.members)}  # for the engines' own `play`
         self.rules = self._rules()
 
     def _named(self, name: str, file: Path) -> list[Part]:
@@ -179,7 +181,7 @@ class Outline:
             if top.is_function
         }
         theirs = self.contracts | {part for part in self.parts if part.builds_claims or part in handed} - played
-        theirs |= {each for part in self.parts if self._derives(part, {"Play"}) for each in (part, *part.members)}
+        theirs |= self.stand_ins
         used = self._closure([*self.contracts, *self._on_import])
         apart = {p for p in self.parts if p.file not in files and (p in used or "rules" in p.decorators)} - theirs
         has_rules_apart = any(part.is_function and part.file not in files for part in apart | played)

@@ -87,7 +87,12 @@ def coverage(
         first, source = len(probes.sites), outline.sources[part.file]
         if part in rules and part.is_function and (with_unused or part in used):
             RuleProber(probes, source, part.title).visit(part.node)
-        elif part not in rules and part in used and not isinstance(part.node, ast.ClassDef):
+        elif (
+            part not in rules
+            and part in used
+            and part not in outline.stand_ins
+            and not isinstance(part.node, ast.ClassDef)
+        ):
             joining = set(own_nodes(part.node)) if part.builds_claims and part.is_function else set()
             SideProber(probes, source, lambda node: node in joining or any(map(is_claim, ast.walk(node)))).visit(
                 part.node

@@ -58,10 +58,10 @@ class Dive:
         score: Compiled | None = None,
     ) -> None:
         self.subject, self.constants, self.plan, self.code = subject, constants, plan, code
-        self.sides, self.score = sides, score
+        self.sides, self.score, self.layout = sides, score, code.layout.branched()
         options = subject.inquiry.options
         self.most_states, self.most_bytes = min(options.most_states(native=True), 2**30), most_bytes(options)
-        self.memo = Memo(table=table_for(code.layout.packing.words, 4096))
+        self.memo = Memo(table=table_for(self.layout.packing.words, 4096))
         self._make_room(4096)
         self.divers = [self._new_diver(0)]
 
@@ -90,7 +90,7 @@ class Dive:
         return diver
 
     def _fit(self, diver: Diver) -> None:
-        diver.packing = self.code.layout.packing
+        diver.packing = self.layout.packing
         diver.path = np.empty((diver.most_depth + 1) * diver.packing.words, np.int64)
 
     def _make_room(self, room: int) -> None:
@@ -161,7 +161,7 @@ class Dive:
             self._make_room(min(2 * memo.table.room, memo.table.room + 4096 + self._left()))
             self.subject.inquiry.progress(counted(self.count, "state"))
         elif stop == NARROW:
-            memo.table = self.code.layout.widened(memo.table, diver.after[: self.code.game.columns])
+            memo.table = self.layout.widened(memo.table, diver.after[: self.code.game.columns])
             for each in self.divers:
                 self._fit(each)
         elif stop == FULL:
@@ -190,7 +190,7 @@ class Dive:
         with suppress(Spent):
             for number in [0, *numbers] if is_first else numbers[: self.code.explorations % _COMPARED_EVERY == 0]:
                 row = np.zeros(self.code.game.columns, np.int64)
-                unpack(self.code.layout.packing, self.memo.table.keys, number * self.memo.table.width, row)
+                unpack(self.layout.packing, self.memo.table.keys, number * self.memo.table.width, row)
                 state = self.code.game.state_at(row.tolist()) if number else START
                 found = estimate_kept_at(self.memo.worths, number * KEPT) if number else self.worth()
                 expected, cost = ahead.worth(ahead.tree(state)), int(number > 0 and self.divers[0].counts_steps)

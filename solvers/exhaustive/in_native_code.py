@@ -41,8 +41,8 @@ class NativeSpace(Space):
 
     def __init__(self, subject: Subject, constants: dict[str, Any], plan: Plan, code: Expansion) -> None:
         super().__init__(subject, constants, plan)
-        self.code, self.game = code, code.game
-        self.table = table_for(code.layout.packing.words, self.store.room)
+        self.code, self.game, self.layout = code, code.game, code.layout.branched()
+        self.table = table_for(self.layout.packing.words, self.store.room)
         self.room, self.batch_size = _FIRST_ROOM, MOST_STATES
         self.batches = [self._new_batch()]
         self.batch = self.batches[0]
@@ -50,7 +50,7 @@ class NativeSpace(Space):
     def _new_batch(self) -> Batch:
         fields = self.code.listening(self.constants, batches)
         batch = Batch(**fields, has_edges=self.store.has_edges, alarms=self.store.alarms)
-        batch.make_room(self.room, self.code.layout.packing)
+        batch.make_room(self.room, self.layout.packing)
         return batch
 
     def _explore(self, until: int) -> None:
@@ -117,7 +117,7 @@ class NativeSpace(Space):
 
     def _enlarge(self, stop: int, batch: Batch) -> None:
         if stop == NARROW:
-            self.table = self.code.layout.widened(self.table, batch.after[: self.game.columns])
+            self.table = self.layout.widened(self.table, batch.after[: self.game.columns])
         elif not batch.make_room_to_note():
             if batch.done and self.room > 128 * MOST_STATES:
                 self.batch_size = max(1, batch.done // 2)
@@ -127,7 +127,7 @@ class NativeSpace(Space):
         if 4 * held > self.store.most_bytes and held > 2**24:
             self.halt(PAST_MEMORY)
         for each in self.batches:
-            each.make_room(self.room, self.code.layout.packing)
+            each.make_room(self.room, self.layout.packing)
 
     def _require_cut(self) -> None:
         """A step stopped that CPython takes. It must have left what the compiled rules cover."""
@@ -146,7 +146,7 @@ class NativeSpace(Space):
 
     def row(self, number: int) -> Words:
         row = np.zeros(self.game.columns, np.int64)
-        unpack(self.code.layout.packing, self.table.keys, number * self.table.width, row)
+        unpack(self.layout.packing, self.table.keys, number * self.table.width, row)
         return row
 
     def _drawn(self, number: int, batch: Batch) -> list[Any]:
@@ -177,7 +177,7 @@ class NativeSpace(Space):
 
     def number_of(self, state: Any, key: Hashable) -> int | None:
         row = self.game.row_of(state)
-        packed = None if row is None else key_of(self.code.layout.packing, row)
+        packed = None if row is None else key_of(self.layout.packing, row)
         return None if packed is None else look_up(self.table, packed, 0) or None
 
     def conditions(self) -> list[Truth] | None:

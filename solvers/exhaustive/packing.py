@@ -6,6 +6,7 @@ checked as it is packed. One that does not fit stops the engine, which widens th
 
 import math
 from collections.abc import Sequence
+from copy import copy
 from itertools import cycle, islice
 
 import numpy as np
@@ -41,12 +42,19 @@ def _proved_range(variable: Term) -> list[tuple[int, int] | None]:
 
 
 class Layout:
-    """The packing of one game, which only ever widens."""
+    """The packing of one table's keys, which only ever widens."""
 
     def __init__(self, variables: list[Term]) -> None:
         self.proved = [span for variable in variables for span in _proved_range(variable)]
         self.least, self.most = np.zeros(len(self.proved), np.int64), np.ones(len(self.proved), np.int64)
         self.packing = self._planned()
+        self.origin: Layout | None = None
+
+    def branched(self) -> "Layout":
+        """One for a new table. It starts as wide as the latest has grown, but no other table can change it."""
+        branch = copy(self)
+        branch.origin = self
+        return branch
 
     def _planned(self) -> Packing:
         spans = list(zip(self.proved, self.least.tolist(), self.most.tolist(), strict=True))
@@ -76,6 +84,8 @@ class Layout:
             assert span is None or span[0] <= value <= span[1], f"column {column} has left its proved bounds"
         _measure(old, table, scratch, self.least, self.most)
         self.packing = self._planned()
+        if self.origin:
+            self.origin.least, self.origin.most, self.origin.packing = self.least, self.most, self.packing
         wider = table_for(self.packing.words, table.room)
         _repack(old, table, self.packing, wider, scratch)
         wider.reindex()

@@ -60,7 +60,7 @@ def _natively(space: NativeSpace, function: Callable[..., Any], states: Indexes)
         return None
     pairs = np.zeros((2, len(states)), np.int64)
     scratch = np.zeros(space.game.columns, np.int64), np.zeros(2, np.int64)
-    if not _score_all(code.address, space.code.layout.packing, space.table, states, len(states), *scratch, *pairs):
+    if not _score_all(code.address, space.layout.packing, space.table, states, len(states), *scratch, *pairs):
         return None
     (tops, top_index), (bottoms, bottom_index) = (np.unique(half, return_inverse=True) for half in pairs)
     distinct, index = np.unique(top_index * len(bottoms) + bottom_index, return_inverse=True)

@@ -1,4 +1,4 @@
-"""Sweeps on a Dask scheduler and two worker processes, which these tests start on loopback."""
+"""Sweeps and mutants on a Dask scheduler and two worker processes, which these tests start on loopback."""
 
 import importlib.util
 import json
@@ -122,6 +122,15 @@ def here(tmp_path, monkeypatch):
 def cluster(tmp_path, here):
     with ExitStack() as stack:
         yield Cluster(tmp_path, stack)
+
+
+def test_a_cluster_catches_the_same_mutants(cluster, here):
+    cluster.add("a", "b")
+    command = ("mutate", "../design", "-k", "sells", "--format", "json", "--timeout", 600)
+    local, remote = ruleproof(*command, cwd=here), ruleproof(*command, "--cluster", cluster.address, cwd=here)
+    assert (remote.status, remote.json) == (0, local.json)
+    assert local.json["caught"] > 0 < len(local.json["survivors"])
+    assert sorted(path.name for path in cluster.folder.glob("seen/*/*")) == ["False", "False"]
 
 
 def local_sweep(here, tmp_path):

@@ -20,10 +20,19 @@ KNOWN_FAILURES = {
 
 
 @pytest.fixture(scope="module")
-def contracts():
-    ran = ruleproof("check", "reference", "--require-proof", "--format", "json")
+def ran():
+    return ruleproof("check", "reference", "--require-proof", "--format", "json")
+
+
+@pytest.fixture(scope="module")
+def contracts(ran):
     assert ran.status == 0
     return ran.contracts
+
+
+def test_every_branch_of_the_rules_is_reached(ran):
+    coverage = ran.json["coverage"]
+    assert coverage["reached"] == coverage["total"] > 150
 
 
 def figures(entry):
@@ -31,7 +40,7 @@ def figures(entry):
 
 
 def test_everything_is_proved_but_the_known_failures(contracts):
-    assert len(contracts) == 61
+    assert len(contracts) == 90
     assert {name for name, entry in contracts.items() if entry["verdict"] != "proved"} == KNOWN_FAILURES
     assert {contracts[name]["verdict"] for name in KNOWN_FAILURES} == {"refuted"}
     assert {name for name, entry in contracts.items() if entry["notes"]} == {"allocation_stays_live"}
