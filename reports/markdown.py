@@ -139,23 +139,19 @@ def _section(section: Section) -> Iterator[str]:
     yield from (f"> {prose(note)}" for note in section.notes)
     if section.minor:
         rows = [
-            [f"{prose(e.mark)} {e.label}", code(e.name), "<br>".join([_with_code(e.remark), *map(code, e.diff)])]
+            [f"{prose(e.mark)} {e.label}", code(e.name), "<br>".join([_remark(e), *map(code, e.diff)])]
             for e in section.minor
         ]
         yield _folded(f"{len(rows):,} more", _table(["What", "Where", "Details"], rows))
 
 
-def _with_code(text: str) -> str:
-    """What stands between backticks is code."""
-    pieces = text.split("`")
-    return "".join(
-        code(p) if k % 2 else " " * (p[:1] == " ") + prose(p) + " " * (p[-1:] == " ") for k, p in enumerate(pieces)
-    )
+def _remark(entry: Entry) -> str:
+    return f"{entry.code and code(entry.code)} {prose(entry.remark)}".strip()
 
 
 def _entry(entry: Entry) -> str:
-    parts = [f"{prose(entry.mark)} **{entry.label}** {code(entry.name)} {_with_code(entry.remark)}".strip()]
-    parts += map(_with_code, entry.lines)
+    parts = [f"{prose(entry.mark)} **{entry.label}** {code(entry.name)} {_remark(entry)}".strip()]
+    parts += map(prose, entry.lines)
     if entry.diff:
         lines = "\n".join(clipped(printable(line), _LONGEST_TEXT) for line in entry.diff)
         parts.append(f"```diff\n{lines}\n```")  # Each line starts with a sign, so none can close the block.

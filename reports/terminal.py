@@ -116,7 +116,8 @@ class Terminal:
             self.line(f"-v shows {len(section.minor):,} more.", "dim")
 
     def entry(self, entry: Entry, width: int = 0) -> None:
-        self.heading(f"{entry.mark} {entry.label:<{width}} ", entry.colour, entry.name, entry.remark)
+        remark = f"`{entry.code}` {entry.remark}" if entry.code else entry.remark
+        self.heading(f"{entry.mark} {entry.label:<{width}} ", entry.colour, entry.name, remark)
         for line in entry.lines:
             self.line(line, indent=2)
         for line in entry.diff:

@@ -15,12 +15,8 @@ _LABELS = {"not reached": ("?", "yellow"), "unreachable": ("∅", "cyan"), "unus
 
 def _gaps(coverage: Coverage) -> list[tuple[Site, Reach]]:
     """What lies past a site that no run reached goes without saying."""
-    sites = coverage.sites
-    gaps = [
-        (s, reach)
-        for s, reach in sites.items()
-        if reach != "reached" and sites.get(s.outer or s) in ("reached", reach * (not s.outer))
-    ]
+    missed = {site: reach for site, reach in coverage.sites.items() if reach != "reached"}
+    gaps = [(site, reach) for site, reach in missed.items() if site.outer not in missed]
     return sorted(gaps, key=lambda gap: (gap[1] == "unreachable", gap[0].place.file, gap[0].place.line))
 
 
@@ -30,16 +26,16 @@ def _counts(coverage: Coverage) -> Counter[Reach]:
 
 
 def _account(site: Site, reach: Reach) -> str:
-    code, done = clipped(site.text, _LONGEST_CODE), site.outcome or {"rule": "called", "draw": "drawn"}[site.kind]
     if reach == "unused":
-        return f"no contract uses `{code}`"
-    return f"`{code}` {'can never be' if reach == 'unreachable' else 'was never'} {done}"
+        return "is used by no contract"
+    done = site.outcome or {"rule": "called", "draw": "drawn"}[site.kind]
+    return f"{'can never be' if reach == 'unreachable' else 'was never'} {done}"
 
 
 def _warning(each: OneSided) -> str:
     idle = listed([f"`{clipped(side, _LONGEST_CODE)}`" for side in each.idle], "or")
     never = "can never be" if each.proved else "was never"
-    return f"{idle} {never} the side that makes this true, so the contract may check less than it seems to."
+    return f"{idle} {never} the side that makes it true, so the contract may check less than it seems to."
 
 
 def coverage_section(coverage: Coverage) -> Section | None:
@@ -53,12 +49,20 @@ def coverage_section(coverage: Coverage) -> Section | None:
             "one-sided",
             str(each.place),
             f"in {listed(each.contracts)}",
-            [clipped(each.text, 200), _warning(each)],
+            [_warning(each)],
+            code=clipped(each.text, _LONGEST_CODE),
         )
         for each in coverage.one_sided
     ]
     entries += [
-        Entry(*_LABELS[reach], reach, str(site.place), _account(site, reach), is_minor=k >= _MOST_SHOWN)
+        Entry(
+            *_LABELS[reach],
+            reach,
+            str(site.place),
+            _account(site, reach),
+            code=clipped(site.text, _LONGEST_CODE),
+            is_minor=k >= _MOST_SHOWN,
+        )
         for k, (site, reach) in enumerate(gaps)
     ]
     missed = {"not reached": counts["not reached"] + counts["unused"], "proved unreachable": counts["unreachable"]}
@@ -77,7 +81,7 @@ def coverage_json(coverage: Coverage) -> dict[str, Any]:
 
     def gaps(*reaches: Reach) -> list[dict[str, Any]]:
         return [
-            {"location": asdict(site.place), "kind": site.kind, "summary": _account(site, reach)}
+            {"location": asdict(site.place), "kind": site.kind, "summary": f"`{site.text}` {_account(site, reach)}"}
             for site, reach in _gaps(coverage)
             if reach in reaches
         ]

@@ -23,32 +23,15 @@ def _notes(floats: Floats) -> list[Drift]:
 
 def _entry(drift: Drift) -> Entry:
     rows = [[split.text, value_text(split.exact), value_text(split.double)] for split in drift.splits]
-    grid = (
-        Grid([f"at {drift.place}" if drift.place else "", "exactly", "in doubles"], rows, [False, True, True])
-        if rows
-        else None
-    )
-    when = "" if drift.step is None else f", from step {drift.step} on"
+    headings = [f"at {drift.place}" if drift.place else "", "exactly", "in doubles"]
+    grid = Grid(headings, rows, [False, True, True]) if rows else None
+    when = "" if drift.step is None else f" from step {drift.step} on"
     if drift.fails:
-        lines = [
-            f"It holds in exact numbers, and fails in doubles. The two part{when}."
-            if when
-            else "It holds in exact numbers, and fails in doubles."
-        ]
+        lines = ["It holds in exact numbers, and fails in doubles." + f" The two differ{when}." * bool(when)]
         place = drift.place or drift.example.place
         return Entry("✗", "red", "fails in doubles", drift.contract, "", lines, [], drift.example, grid, FAILED, place)
-    lines = [f"The run goes another way in doubles{when}."]
-    return Entry(
-        "~",
-        "cyan",
-        "differs",
-        str(drift.place or drift.contract),
-        f"seen in {drift.contract}",
-        lines,
-        [],
-        drift.example,
-        grid,
-    )
+    name, lines = str(drift.place or drift.contract), [f"The run goes another way in doubles{when}."]
+    return Entry("~", "cyan", "differs", name, f"seen in {drift.contract}", lines, [], drift.example, grid)
 
 
 def floats_section(floats: Floats) -> Section:
@@ -66,7 +49,8 @@ def floats_section(floats: Floats) -> Section:
         if name not in troubled
     ]
     total = len(floats.tried.keys() | troubled)
-    summary = f"{len(failures):,} of {counted(total, 'contract')} that {'holds' if total == 1 else 'hold'} exactly {'fails' if len(failures) == 1 else 'fail'} in doubles"
+    hold, fail = "holds" if total == 1 else "hold", "fails" if len(failures) == 1 else "fail"
+    summary = f"{len(failures):,} of {counted(total, 'contract')} that {hold} exactly {fail} in doubles"
     summary += f", {len(floats.undecided):,} could not be run" * bool(floats.undecided)
     summary += f", and a run differs at {counted(len(notes), 'other place' if failures else 'place')}" * bool(notes)
     return Section("Doubles", f"{summary}.", entries)

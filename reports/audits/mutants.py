@@ -16,10 +16,19 @@ from .sections import Entry, Section
 
 _MARKS = {"survived": ("✗", "red"), "invalid": ("!", "yellow"), "equivalent": ("=", "cyan"), "caught": ("✓", "green")}
 
+_ASIDE = {"equivalent": "Z3 shows to be equivalent", "invalid": "can only give an error, or never return"}
+
 
 def _diff(mutation: Mutation) -> list[str]:
     lines = dedent("\n".join([*mutation.before, *mutation.after])).split("\n")
     return [f"{'-' if k < len(mutation.before) else '+'} {line}" for k, line in enumerate(lines)]
+
+
+def _entry(mutation: Mutation) -> Entry:
+    fate, place = mutation.fate, str(mutation.place)
+    remark = f"{mutation.kind}, in {mutation.rule or 'the module'}" + f", by {fate.contract}" * (fate.kind == "caught")
+    lines, is_minor = [fate.why] if fate.why else [], fate.kind != "survived"
+    return Entry(*_MARKS[fate.kind], fate.kind, place, remark, lines, _diff(mutation), is_minor=is_minor)
 
 
 @dataclass(frozen=True)
@@ -56,37 +65,18 @@ class Score:
         if self.percent is None:
             return "No mutant could be scored"
         shown = number_text(Fraction(math.floor(10 * self.percent), 10))
-        gate = (
-            ""
-            if self.least is None
-            else f", {'below' if self.status else 'which meets'} the minimum of {number_text(self.least)}%"
-        )
-        return f"{self.counts['caught']:,} of {counted(self.scored, 'mutant')} caught ({shown}%){gate}"
+        caught = f"{self.counts['caught']:,} of {counted(self.scored, 'mutant')} caught ({shown}%)"
+        if self.least is None:
+            return caught
+        return f"{caught}, {'below' if self.status else 'which meets'} the minimum of {number_text(self.least)}%"
 
     @property
     def section(self) -> Section:
-        entries = [
-            Entry(
-                *mark,
-                kind,
-                str(mutation.place),
-                f"{mutation.kind}, in {mutation.rule or 'the module'}{f', by {mutation.fate.contract}' * (kind == 'caught')}",
-                list(filter(None, [mutation.fate.why])),
-                _diff(mutation),
-                is_minor=kind != "survived",
-            )
-            for kind, mark in _MARKS.items()
-            for mutation in self.of(kind)
-        ]
-        tried, made = len(self.mutations.found), self.mutations.made
-        notes = [
-            f"Set aside: {self.counts['equivalent']:,} that Z3 shows to be equivalent."
-            * bool(self.counts["equivalent"]),
-            f"Set aside: {self.counts['invalid']:,} that only give an error, or never return."
-            * bool(self.counts["invalid"]),
-            f"These are a sample: {tried:,} of {made:,}." * (tried < made),
-        ]
-        return Section("Mutants", f"{self.counts['survived']:,} survived.", entries, list(filter(None, notes)))
+        entries = [_entry(mutation) for kind in _MARKS for mutation in self.of(kind)]
+        notes = [f"Set aside: {self.counts[kind]:,} that {why}." for kind, why in _ASIDE.items() if self.counts[kind]]
+        if (tried := len(self.mutations.found)) < self.mutations.made:
+            notes.append(f"These are a sample: {tried:,} of {self.mutations.made:,}.")
+        return Section("Mutants", f"{self.counts['survived']:,} survived.", entries, notes)
 
 
 def score_json(score: Score) -> str:

@@ -66,7 +66,7 @@ class Dependence:
         )
 
     def figures(self) -> Iterator[tuple[FigureValue, dict[Ways, FigureValue]]]:
-        """Each figure under each combination that got as far as it. A name may have settings in it, so it is not used."""
+        """Each figure under each combination that got as far as it. They pair by position, since names vary."""
         for k, figure in enumerate(self.base.figures):
             there = {ways: r.figures[k] for ways, r in self.variation.results.items() if k < len(r.figures)}
             yield figure, {ways: other for ways, other in there.items() if _subject(other) == _subject(figure)}
@@ -86,9 +86,8 @@ def _verdict_entry(dependence: Dependence) -> Entry:
     for ways, result in dependence.departures:
         lines.append(f"With {settings_text(dependence.changes(ways))}, it is {_in_words(result)}.")
     if len(tried) > 2:
-        lines.append(
-            f"Its verdict changes in {sum(r.state != base.state for r in tried.values())} of {len(tried)} combinations."
-        )
+        changed = sum(result.state != base.state for result in tried.values())
+        lines.append(f"Its verdict changes in {changed} of {len(tried)} combinations.")
     remark = f"depends on {listed(dependence.depends_on)}"
     if dependence.worst is None:
         return Entry(*_MARKS[OK], "changes", base.id, remark, lines)
@@ -116,54 +115,53 @@ def _shown(figure: FigureValue | None, default: FigureValue) -> str:
     return f"{text} ({float(100 * moved):+.2f})" if figure.is_probability else f"{text} ({rounded(moved, 4):+g})"
 
 
+def _row(dependence: Dependence, figure: FigureValue, under: dict[Ways, FigureValue]) -> list[str]:
+    row = [figure.name, short_figure_text(figure.value, figure.is_probability)]
+    row += [_shown(under.get(ways), figure) for ways in dependence.singles]
+    if len(dependence.variation.readings) > 1:
+        ordered = sorted(under.values(), key=lambda each: each.value.low)
+        ends = (short_figure_text(end.value, end.is_probability) for end in (ordered[0], ordered[-1]))
+        row.append(" to ".join(dict.fromkeys(ends)))
+    return row
+
+
 def _figure_entries(dependences: list[Dependence]) -> Iterator[Entry]:
-    """A table for each system and set of readings. A figure that several contracts share has one row."""
+    """A table for each system and set of readings. A figure that several contracts share has its fullest row."""
     tables: dict[tuple[str, tuple[str, ...]], dict[object, list[str]]] = {}
     for dependence in dependences:
         columns = tuple(settings_text(dependence.changes(ways)) for ways in dependence.singles)
         for figure, under in dependence.figures():
-            ordered = sorted(under.values(), key=lambda each: each.value.low)
-            span = " to ".join(
-                dict.fromkeys(short_figure_text(f.value, f.is_probability) for f in (ordered[0], ordered[-1]))
-            )
-            cells = [_shown(under.get(ways), figure) for ways in dependence.singles] + [span] * (
-                len(dependence.variation.readings) > 1
-            )
-            row = [figure.name, short_figure_text(figure.value, figure.is_probability), *cells]
-            rows = tables.setdefault((dependence.base.system, columns), {})
-            rows[figure.topic or figure.name] = min(
-                rows.get(figure.topic or figure.name, row), row, key=lambda r: r.count("?")
-            )
+            rows, key = tables.setdefault((dependence.base.system, columns), {}), figure.topic or figure.name
+            row = _row(dependence, figure, under)
+            rows[key] = min(rows.get(key, row), row, key=lambda cells: cells.count("?"))
     for (system, columns), rows in tables.items():
         moving = [row for row in rows.values() if set(row[2:]) - {"same", row[1]}]
-        headings = ["figure", "default", *columns, "in any combination"][: len(next(iter(rows.values())))]
-        grid = Grid(headings, moving, [False] + [True] * (len(headings) - 1)) if moving else None
-        remark = f"{len(moving)} of {counted(len(rows), 'figure')} moved" + ", each reading alone" * (
-            len(headings) > len(columns) + 2 and bool(moving)
-        )
+        remark, grid = f"{len(moving)} of {counted(len(rows), 'figure')} moved", None
+        if moving:
+            headings = ["figure", "default", *columns, "in any combination"][: len(moving[0])]
+            grid = Grid(headings, moving, [False] + [True] * (len(headings) - 1))
         yield Entry("↕", "cyan", "figures", system, remark, grid=grid)
+
+
+def _pairwise_note(variation: Variation) -> str:
+    return (
+        f"{listed([reading.name for reading in variation.readings])} make {variation.combinations:,} combinations, "
+        f"which is too many. They were varied in pairs, in {len(variation.results):,} combinations, "
+        "so a failure that needs three of them to change is missed."
+    )
 
 
 def readings_section(variations: list[Variation], require_proof: bool) -> Section:
     dependences = [Dependence(variation, require_proof) for variation in variations]
     if not dependences:
-        return Section(
-            "Readings", "no contract uses a model with an open reading. Mark an ambiguous rule with reading()."
-        )
+        advice = "no contract uses a model with an open reading. Mark an ambiguous rule with reading()."
+        return Section("Readings", advice)
     entries = sorted((_verdict_entry(each) for each in dependences if each.departures), key=lambda e: e.status == OK)
-    checks = sum(len(each.variation.results) for each in dependences)
-    summary = f"{len(entries):,} of {counted(len(dependences), 'verdict')} {'depends' if len(entries) == 1 else 'depend'} on a reading, in {counted(checks, 'check')}."
-    pairwise = {
-        (len(d.variation.results), d.variation.combinations, listed([r.name for r in d.variation.readings])): None
-        for d in dependences
-        if d.is_pairwise
-    }
-    notes = [
-        f"{names} make {total:,} combinations, which is too many. They were varied in pairs, in {tried:,} combinations, "
-        "so a failure that needs three of them to change is missed."
-        for tried, total, names in pairwise
-    ]
-    return Section("Readings", summary, [*entries, *_figure_entries(dependences)], notes)
+    share = f"{len(entries):,} of {counted(len(dependences), 'verdict')}"
+    checks = counted(sum(len(variation.results) for variation in variations), "check")
+    summary = f"{share} {'depends' if len(entries) == 1 else 'depend'} on a reading, in {checks}."
+    notes = dict.fromkeys(_pairwise_note(each.variation) for each in dependences if each.is_pairwise)
+    return Section("Readings", summary, [*entries, *_figure_entries(dependences)], list(notes))
 
 
 def readings_json(variations: list[Variation], require_proof: bool) -> list[dict[str, Any]]:

@@ -27,6 +27,7 @@ class Entry:
     grid: Grid | None = None
     status: int = OK
     place: Place | None = None
+    code: str = ""  # that the remark is about
     is_minor: bool = False  # the terminal shows it only with -v, and the others fold it away
 
 

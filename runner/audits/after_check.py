@@ -47,10 +47,8 @@ def coverage_of(docket: Docket, results: Sequence[Result], setup: Setup, watcher
 def floats_of(docket: Docket, results: Sequence[Result], setup: Setup, watcher: Watcher) -> Floats:
     """Of the contracts that hold. If a file's are stopped, each is tried alone, so that one costs only itself."""
     holding = {result.id for result in results if result.verdict in ("proved", "tested") and not result.known_failure}
-    briefs, whole = (
-        briefs_of(docket, [contract for contract in docket.chosen if contract.id in holding], setup),
-        Floats(),
-    )
+    briefs = briefs_of(docket, [contract for contract in docket.chosen if contract.id in holding], setup)
+    whole = Floats()
     while briefs:
         names, again = [short_path(str(brief.file)) for brief in briefs], []
         work: list[Task] = [(tasks.floats, (brief,)) for brief in briefs]

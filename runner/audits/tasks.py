@@ -1,7 +1,7 @@
 """What the audits ask of a worker. Each loads the user's files afresh, with markers or a mutant planted in them."""
 
 import ast
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -22,6 +22,7 @@ from .outline import Outline, Part, is_claim
 
 if TYPE_CHECKING:
     from ...solvers.audits.markers import Marker
+    from ...solvers.audits.probes import Probes
 
 
 @dataclass(frozen=True)
@@ -75,29 +76,14 @@ def coverage(
 ) -> Coverage:
     """`examples` has the runs that the check came up with, by id."""
     tasks.import_engines(fuzzing=True)
-    from ...solvers.audits.probes import Probes, RuleProber, SideProber
+    from ...solvers.audits.probes import Probes
     from ...solvers.audits.reaching import Reaching
     from ...solvers.inquiry import Inquiry
     from ...solvers.retrial import rerun
 
     outline, probes = Outline(map(source_in, brief.sources), {brief.file: brief.declared}), Probes()
     reach = {result_id: outline.reach(brief.file, name) for name, result_id in brief.ids.items()}
-    rules, used, sites = set(outline.rules), set[Part]().union(*reach.values()), dict[Part, range]()
-    for part in outline.parts:
-        first, source = len(probes.sites), outline.sources[part.file]
-        if part in rules and part.is_function and (with_unused or part in used):
-            RuleProber(probes, source, part.title).visit(part.node)
-        elif (
-            part not in rules
-            and part in used
-            and part not in outline.stand_ins
-            and not isinstance(part.node, ast.ClassDef)
-        ):
-            joining = set(own_nodes(part.node)) if part.builds_claims and part.is_function else set()
-            SideProber(probes, source, lambda node: node in joining or any(map(is_claim, ast.walk(node)))).visit(
-                part.node
-            )  # noqa: B023
-        sites[part] = range(first, len(probes.sites))
+    sites = _probed(outline, probes, set[Part]().union(*reach.values()), with_unused)
     near = {name: {site for part in parts for site in sites[part]} for name, parts in reach.items()}
     named = set[int]().union(*near.values())
     if not probes.sites:
@@ -109,20 +95,37 @@ def coverage(
                 rerun(stored, contract, brief.options)
         reaching = Reaching(contracts, near, probes, Inquiry(brief.options, lambda doing: progress("coverage")))
         reaching.run()
-    reached: dict[Site, Reach] = {
-        site: "reached"
-        if k in probes.met
-        else "not reached"
-        if k in reaching.open
-        else "unreachable"
-        if k in named
-        else "unused"
-        for k, site in enumerate(probes.sites)
-    }
+
+    def how_far(k: int) -> Reach:
+        if k in probes.met:
+            return "reached"
+        return "not reached" if k in reaching.open else "unreachable" if k in named else "unused"
+
+    reached = {site: how_far(k) for k, site in enumerate(probes.sites)}
     owners = {site: [name for name in near if k in near[name]] for k, site in enumerate(probes.sites)}
-    return Coverage(
-        {site: state for site, state in reached.items() if site.kind != "side"}, _one_sided(reached, owners)
-    )
+    of_rules = {site: state for site, state in reached.items() if site.kind != "side"}
+    return Coverage(of_rules, _one_sided(reached, owners))
+
+
+def _probed(outline: Outline, probes: "Probes", used: set[Part], with_unused: bool) -> dict[Part, range]:
+    """Put probes in the rules, and on the sides of the contracts' `or`s. Gives the numbers of each part's sites."""
+    from ...solvers.audits.probes import RuleProber, SideProber
+
+    rules, sites = set(outline.rules), {}
+    for part in outline.parts:
+        first, source = len(probes.sites), outline.sources[part.file]
+        if part in rules:
+            if part.is_function and (with_unused or part in used):
+                RuleProber(probes, source, part.title).visit(part.node)
+        elif part in used and part not in outline.stand_ins and not isinstance(part.node, ast.ClassDef):
+            SideProber(probes, source, _joining_claims(part)).visit(part.node)
+        sites[part] = range(first, len(probes.sites))
+    return sites
+
+
+def _joining_claims(part: Part) -> Callable[[ast.AST], bool]:
+    joining = set(own_nodes(part.node)) if part.builds_claims and part.is_function else set()
+    return lambda node: node in joining or any(map(is_claim, ast.walk(node)))
 
 
 def _one_sided(reached: dict[Site, Reach], owners: dict[Site, list[str]]) -> list[OneSided]:

@@ -76,20 +76,14 @@ class _Trial:
             self.notes[drift.place] = rank, drift
 
     def _cannot_run(self, name: str, fault: BaseException | None) -> bool:
-        if found := fault is not None and is_mistake(fault):
-            assert fault is not None
-            self.undecided.setdefault(name, f"It cannot run in doubles. {located(fault)}")
-        return found
+        if fault is None or not is_mistake(fault):
+            return False
+        self.undecided.setdefault(name, f"It cannot run in doubles. {located(fault)}")
+        return True
 
     def _inputs(self, name: str, contract: Contract, arenas: Arenas) -> None:
-        first = next(
-            filter(
-                lambda made: made.result is not None,
-                (call(contract, i) for i in some_cases(contract, self.inquiry, 50)),
-            ),
-            None,
-        )
-        gives_claims = first is not None and isinstance(first.result, Claim)
+        returned = (call(contract, inputs).result for inputs in some_cases(contract, self.inquiry, 50))
+        gives_claims = isinstance(next((value for value in returned if value is not None), None), Claim)
         listed = is_listed(contract, most := MOST_CASES if gives_claims else _MOST_LISTED)
         drawn = most if listed else self.inquiry.options.runs // 5 if gives_claims else 10 * self.inquiry.options.runs
         cases: list[tuple[dict[str, Any], Engine]]

@@ -65,7 +65,7 @@ def test_a_draw_that_is_never_made_and_a_rule_that_is_never_used(tmp_path):
     """
     found = coverage(tmp_path, source)
     assert summaries(found, "unreachable") == ['`play.chance("again", 0.5)` can never be drawn']
-    assert summaries(found, "not_reached") == ["no contract uses `Duel.bonus`"]
+    assert summaries(found, "not_reached") == ["`Duel.bonus` is used by no contract"]
     assert coverage(tmp_path, source, "-k", "short")["not_reached"] == []
 
 
@@ -88,7 +88,8 @@ def test_what_can_be_reached_is_never_called_unreachable(tmp_path, name, use):
         "condition": "@contract\ndef c(): return Pick().always(lambda n: rule(n) >= 0)",
         "claim's inputs": "@contract(k=ints(0))\ndef c(k): return Pick().ends_within(5 + rule(k))",
     }
-    game = "class Pick(Game[int]):\n    def start(self, play): return play.any('n', ints(0))\n    def over(self, n): return True"
+    game = "class Pick(Game[int]):\n    def start(self, play): return play.any('n', ints(0))\n"
+    game += "    def over(self, n): return True"
     write(tmp_path / "model.py", HIDING[name].replace("1 if True else 0", "1"))
     found = coverage(tmp_path, f"from model import rule\n{game}\n{contracts[use]}")
     assert found["total"] and found["unreachable"] == []
@@ -133,7 +134,8 @@ def test_an_or_with_an_idle_side_is_a_warning_and_no_failure(tmp_path):
 
 def random_rule(name, random):
     def test():
-        return f"{random.choice(['a', 'b', 'a + b', 'a * 3 - b', 'a % 7'])} {random.choice(['<', '>', '=='])} {random.randint(-5, 70)}"
+        left = random.choice(["a", "b", "a + b", "a * 3 - b", "a % 7"])
+        return f"{left} {random.choice(['<', '>', '=='])} {random.randint(-5, 70)}"
 
     def block(depth):
         if depth == 0:
@@ -146,7 +148,8 @@ def random_rule(name, random):
         ]
 
     body = "\n".join(f"    {line}" for line in [*block(2), *block(1), "return b"])
-    return f"def {name}(a, b):\n{body}\n@contract(a=ints(0, 60), b=ints(0, 60))\ndef c_{name}(a, b): return {name}(a, b) >= 0\n"
+    contract = f"@contract(a=ints(0, 60), b=ints(0, 60))\ndef c_{name}(a, b): return {name}(a, b) >= 0"
+    return f"def {name}(a, b):\n{body}\n{contract}\n"
 
 
 def test_unreachable_branches_are_exactly_those_that_no_input_takes(tmp_path):

@@ -66,11 +66,11 @@ def test_z3_finds_the_one_input_on_the_edge(tmp_path):
         @rules
         def affords(gold, n): return gold >= n * 1.12
         @contract(gold=ints(0))
-        def fair(gold): return affords(gold, 7_777_700) == (100 * gold >= 112 * 7_777_700)
+        def fair(gold): return affords(gold, 654_300) == (100 * gold >= 112 * 654_300)
     """
-    assert 7_777_700 * 1.12 > 8_711_024
+    assert 654_300 * 1.12 > 732_816
     (failure,) = floats(tmp_path, source)[1]["failures"]
-    assert (failure["run"]["inputs"], failure["run"]["engine"]) == ({"gold": 8_711_024}, "z3")
+    assert (failure["run"]["inputs"], failure["run"]["engine"]) == ({"gold": 732_816}, "z3")
     assert floats(tmp_path, source, "--engine", "fuzz")[0].status == 0
 
 
@@ -79,7 +79,7 @@ class Shop(Game[tuple]):
     def start(self, play): return play.any("gold", ints(0)), 0, False
     def step(self, s, play):
         gold, day, owns = s
-        return gold, day + 1, owns or (day == 2 and gold >= 7_777_700 * 1.12)
+        return gold, day + 1, owns or (day == 2 and gold >= 654_300 * 1.12)
     def over(self, s): return s[1] == 3
 @contract(game=Shop())
 def c(game): return game.always(lambda s: {})
@@ -87,10 +87,10 @@ def c(game): return game.always(lambda s: {})
 
 
 def test_z3_finds_the_one_run_on_the_edge(tmp_path):
-    ran, found = floats(tmp_path, SHOP.format("s[1] < 3 or s[2] == (100 * s[0] >= 112 * 7_777_700)"))
+    ran, found = floats(tmp_path, SHOP.format("s[1] < 3 or s[2] == (100 * s[0] >= 112 * 654_300)"))
     (failure,) = found["failures"]
     assert (ran.status, failure["step"], failure["location"]["line"]) == (1, 3, 6)
-    assert failure["run"]["steps"][-1]["state"] == [8_711_024, 3, False]
+    assert failure["run"]["steps"][-1]["state"] == [732_816, 3, False]
 
 
 def test_a_run_that_only_differs_is_a_note(tmp_path):

@@ -53,7 +53,9 @@ def test_each_kind_of_change(body, expected):
 
 
 def test_every_mutant_is_python_and_keeps_its_lines():
-    wrapped = "@rules\ndef f(a, s):\n    if (a >\n        1 and a is\n        not s):\n        s = replace(\n            s,\n            a=(1 +\n               2),\n            b=2\n        )\n    return s\n"
+    wrapped = "@rules\ndef f(a, s):\n    if (a >\n        1 and a is\n        not s):\n"
+    wrapped += "        s = replace(\n            s,\n            a=(1 +\n               2),\n"
+    wrapped += "            b=2\n        )\n    return s\n"
     count = 0
     for text in [wrapped, *map(program, range(25))]:
         outline = outline_of(rules=text)

@@ -39,7 +39,7 @@ def folder(tmp_path_factory):
 
 
 @pytest.mark.parametrize("kind", ["txt", "md", "html"])
-@pytest.mark.parametrize(("name", "facts"), [("check", OF_A_CHECK), ("mutants", ("survived", "+ if n <= 0 and"))])
+@pytest.mark.parametrize(("name", "facts"), [("check", OF_A_CHECK), ("mutants", ("survived", "+ if False: return 0"))])
 def test_each_report_has_the_findings_and_text_stays_text(folder, opened, kind, name, facts):
     file = folder / f"{name}.{kind}"
     text = file.read_text()
@@ -60,4 +60,4 @@ def test_junit_and_sarif_fail_what_the_check_fails(folder):
     kinds = {case.name: case.result[0].type for case in cases}
     assert kinds == {"till/plain": "refuted under another reading", "till/in_cents": "fails in doubles"}
     results = Sarif.model_validate_json((folder / "check.sarif").read_text()).runs[0].results
-    assert [result.locations[0].physical_location.region.start_line for result in results] == [11, 7]
+    assert [result.locations[0].physical_location.region.start_line for result in results] == [10, 6]

@@ -148,7 +148,7 @@ def test_what_one_contract_compiled_does_not_narrow_the_next():
     assert (results["first"].verdict, results["second"].verdict) == ("proved", "refuted")
 
 
-@pytest.mark.parametrize(("goal", "verdict"), [("s[2] == -2", "proved"), ("s[0] > 130", "refuted")])
+@pytest.mark.parametrize(("goal", "verdict"), [("s == (130, 130, -2)", "proved"), ("s[0] > 130", "refuted")])
 def test_a_search_that_is_resumed_keeps_its_states_though_another_met_wider_ones(goal, verdict):
     """Past the first 10,000 states a dive is tried. It meets numbers below 0, and then gives up at the cycle."""
     result = results_of(
@@ -159,11 +159,11 @@ def test_a_search_that_is_resumed_keeps_its_states_though_another_met_wider_ones
                 x, y, debt = s
                 if x == y == 130: return x, y, play.choose("debt", (-1, -2))
                 east = y == 130 or (x < 130 and play.chance("east", 0.5))
-                return x + east, y + (not east), -1 if x + y > 250 else 0
+                return x + east, y + (not east), debt - (x + y > 250)
         @contract
         def forced(): return Field().can_force(lambda s: {goal})
         """,
         engine="exhaustive",
     )["forced"]
     run = result.counterexample or result.witnesses[0]
-    assert (result.verdict, run.steps[260].state) == (verdict, [130, 130, -1])
+    assert (result.verdict, run.steps[260].state) == (verdict, [130, 130, -9])
