@@ -11,6 +11,7 @@ from ..models.muster import (
     View,
     adaptive,
     nearest_ratio,
+    never_hoard,
     overrun,
     panic,
     ratio,
@@ -240,6 +241,7 @@ def policy_examples() -> None:
     assert [adaptive(replace(view, settlers=n), opening=0) for n in (12, 7, 5, 4)] == [5, 2, 0, 0]
     assert adaptive(replace(view, expected=None), opening=0.5) == 7
     assert [panic(each) for each in (replace(view, turn=3), view, replace(view, raided=True))] == [0, 14, 0]
+    assert never_hoard(3) == 3
 
 
 @known_failure("keeping 7 spears is optimal")

@@ -106,7 +106,7 @@ def _settings_of(cls: Any, annotations: dict[str, Any], readings: dict[str, Any]
         elif field.init:
             choices = readings.get(name, inherited[name].readings if name in inherited else ())
             default = field.default_factory() if callable(field.default_factory) else field.default
-            settings[name] = Setting(name, exact(default), _resolved(field.type, cls), choices)
+            settings[name] = Setting(name, exact(default), _resolved(field.type, cls), choices, cls.__name__)
     return settings
 
 
@@ -133,7 +133,7 @@ def _with_overrides(cls: type[Model], initialise: Callable[..., None]) -> Callab
             if choices and value not in choices:
                 near = suggest(spelling(value), map(spelling, choices))
                 raise ModelError(f"{cls.__name__}({name}={value!r}): no such value. {near}")
-        outside = Overrides()
+        outside, caller = Overrides(), sys._getframe(1)
         for name, text in overrides().texts.items():
             if name in settings:
                 value = settings[name].parse(text)
@@ -141,6 +141,7 @@ def _with_overrides(cls: type[Model], initialise: Callable[..., None]) -> Callab
         for name, setting in settings.items():
             if (reading := setting.reading) and name not in values:
                 outside.readings[reading] = None
+                overrides().openings[reading, caller.f_code.co_filename, caller.f_lineno] = None
                 if (way := overrides().ways.get(reading, reading.default)) != reading.default:
                     values[name] = setting.readings[way]
         made = {f.name for f in dataclasses.fields(cls) if f.init and callable(f.default_factory)}  # type: ignore[arg-type]

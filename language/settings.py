@@ -23,6 +23,10 @@ class Reading:
     name: str
     ways: tuple[str, ...]
     default: int
+    owner: str = field(default="", compare=False)  # Models that declare a reading alike share it.
+
+
+Opening = tuple[Reading, str, int]  # a reading, and the file and the line that built a model with no value for it
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,7 @@ class Setting:
     default: Any
     annotation: Any
     readings: tuple[Any, ...] = ()
+    owner: str = ""
 
     @property
     def required(self) -> bool:
@@ -43,7 +48,7 @@ class Setting:
         if not self.readings:
             return None
         ways = self.readings if self.default in self.readings else (*self.readings, self.default)
-        return Reading(self.name, tuple(map(spelling, ways)), ways.index(self.default))
+        return Reading(self.name, tuple(map(spelling, ways)), ways.index(self.default), self.owner)
 
     @property
     def choices(self) -> tuple[Any, ...]:
@@ -133,6 +138,7 @@ class Overrides:
     texts: Mapping[str, str] = field(default_factory=dict)
     ways: Mapping[Reading, int] = field(default_factory=dict)
     readings: dict[Reading, None] = field(default_factory=dict)  # those that nothing else gave a value
+    openings: dict[Opening, None] = field(default_factory=dict)
     applied: set[str] = field(default_factory=set)
     outranked: set[str] = field(default_factory=set)
 

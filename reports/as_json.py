@@ -96,7 +96,7 @@ def example_json(example: Example | None) -> dict[str, Any] | None:
     }
 
 
-def results_json(results: list[Result], require_proof: bool, failing: Collection[str], **more: Any) -> str:
+def results_json(results: list[Result], require_proof: bool, failing: Collection[str] = (), **more: Any) -> str:
     """The contracts that are `failing` do not pass, whatever their verdicts."""
     contracts = [
         {

@@ -40,13 +40,20 @@ class Terminal:
         stream = stream or sys.stdout
         width, colours = None if stream.isatty() else _PIPED_WIDTH, None if plain else "auto"
         self.console = _Console(file=stream, highlight=False, width=width, color_system=colours)  # type: ignore[arg-type]
+        self._is_after_gap = False
+
+    def _print(self, line: Text) -> None:
+        """Two empty lines in a row are printed as one."""
+        if line or not self._is_after_gap:
+            self.console.print(line, soft_wrap=True)
+        self._is_after_gap = not line
 
     def line(self, text: str = "", style: str = "", indent: int = 0) -> None:
-        self.console.print(Text(" " * indent) + _text(text, style), soft_wrap=True)
+        self._print(Text(" " * indent) + _text(text, style))
 
     def heading(self, label: str, colour: str, name: str, aside: str) -> None:
         line = _text(f"{label} ", f"bold {colour}") + _text(name) + _text(aside and f"   {aside}")
-        self.console.print(line, soft_wrap=True)
+        self._print(line)
 
     def table(
         self, headings: list[str], rows: Iterable[list[str]], right: Iterable[bool] = (), indent: int = 2
@@ -60,7 +67,7 @@ class Terminal:
         for segments in self.console.render_lines(Padding(table, (0, 0, 0, indent), expand=False), pad=False):
             line = Text.assemble(*((segment.text, segment.style or "") for segment in segments))
             line.rstrip()
-            self.console.print(line, soft_wrap=True)
+            self._print(line)
 
     def result(self, result: Result, require_proof: bool, verbose: bool) -> None:
         passed = result.status(require_proof) == OK
@@ -73,7 +80,7 @@ class Terminal:
             head += _text(f"   known failure: {result.known_failure}", "dim")
         elif result.verdict in ("proved", "tested"):
             head += _text(f"   {how(result, verbose)}", "dim")
-        self.console.print(head, soft_wrap=True)
+        self._print(head)
         if told_in_full and result.promise:
             self.line(result.promise, indent=2)
         for remark in remarks_on(result):

@@ -38,7 +38,7 @@ class Desk:
 
     def open(self, file: Path) -> Loaded:
         if file != self.file or self.loaded is None:
-            self._close()
+            self.close()
             self.file, self.packages_before = file, frozenset(sys.modules)
             self.reads.restart(file)
             self.stack.enter_context(importable(file))
@@ -68,7 +68,7 @@ class Desk:
         for name in self._own_modules():
             del sys.modules[name]
 
-    def _close(self) -> None:
+    def close(self) -> None:
         self.stack.close()
         if self.loaded:
             sys.modules.pop(self.loaded.module.__name__, None)
@@ -79,7 +79,7 @@ class Desk:
     ) -> None:
         """A model takes its settings when it is built, often on import, so the user's modules must run again."""
         if self.file and (file, settings, ways, planted) != (self.file, self.settings, self.ways, self.planted):
-            self._close()
+            self.close()
             self.reloads += 1
             if self.reloads > _MOST_RELOADS or any(map(_may_keep_models, sys.modules.keys() - self.modules_before)):
                 raise Spent

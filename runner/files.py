@@ -14,9 +14,8 @@ def report_format(file: str, formats: Collection[str]) -> str:
     """The format that the file's extension names. Raises unless the file can be written."""
     suffix = Path(file).suffix.lower()
     if suffix[1:] not in formats:
-        raise UsageError(
-            f"--report {file}: the extension names no format. {suggest(suffix, (f'.{f}' for f in formats))}"
-        )
+        near = suggest(suffix, (f".{each}" for each in formats))
+        raise UsageError(f"--report {file}: the extension names no format of this command. {near}")
     if os.path.exists(file) and not (os.path.isfile(file) and os.access(file, os.W_OK)):
         raise UsageError(
             f"--report {file} cannot be written: it is {'read-only' if os.path.isfile(file) else 'not a file'}."

@@ -14,6 +14,7 @@ from typing import Any, TypeGuard
 from ..language import contracts
 from ..language.contracts import Contract
 from ..language.errors import UsageError
+from ..language.settings import Opening, overrides
 from ..language.source import planted
 from ..solvers.faults import located, place_of, where
 from ..solvers.results import Place
@@ -28,6 +29,7 @@ class Loaded:
     contracts: dict[str, Contract] = field(default_factory=dict)
     broken: dict[str, str] = field(default_factory=dict)  # contracts that could not be declared, and why
     places: dict[str, Place | None] = field(default_factory=dict)  # of each that is broken
+    openings: list[Opening] = field(default_factory=list)
 
 
 def _dotted(file: Path) -> tuple[Path, list[str]]:
@@ -126,6 +128,7 @@ def load(file: Path) -> Loaded:
     contracts.declared.clear()
     exec(compile(tree, str(file), "exec", dont_inherit=True), namespace)
     _collect(loaded)
+    loaded.openings = list(overrides().openings)
     return loaded
 
 

@@ -63,9 +63,8 @@ def catalogue(desk: Desk, progress: Progress, file: Path, solving: bool) -> Cata
     except FAULTS as fault:
         in_the_code = isinstance(fault, SyntaxError | NameError)
         return Catalogue(failure=located(fault), places={"": where(fault)}, lacks_something=not in_the_code)
-    found = Catalogue(
-        broken=loaded.broken, places=loaded.places, setting_names=_setting_names(), sources=desk.sources()
-    )
+    found = Catalogue(broken=loaded.broken, places=loaded.places, openings=loaded.openings)
+    found.setting_names, found.sources = _setting_names(), desk.sources()
     for name, contract in loaded.contracts.items():
         found.contracts.append(
             ContractEntry(name, contract.promise, contract.known_failure, place_of(contract.function))
@@ -126,7 +125,7 @@ def decide(
     contract = desk.open(file).contracts[name]
     with desk.overriding() as overrides:
         result = check_after(earlier, contract, result_id, options, progress)
-    result.readings = list(overrides.readings)
+    result.readings, result.openings = list(overrides.readings), list(overrides.openings)
     result.settings = {name: text for name, text in desk.settings.items() if name in overrides.applied}
     return result, sorted(overrides.outranked)
 

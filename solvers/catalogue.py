@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ..language.settings import Opening
 from .results import Place
 
 
@@ -44,6 +45,7 @@ class Catalogue:
     policies: list[PolicyEntry] = field(default_factory=list)
     setting_names: set[str] = field(default_factory=set)  # of every model that the file can reach
     sources: list[Path] = field(default_factory=list)  # the file itself, and the user's modules that it imports
+    openings: list[Opening] = field(default_factory=list)  # on import
     broken: dict[str, str] = field(default_factory=dict)  # contracts that could not be declared, and why
     failure: str | None = None  # why the file could not be loaded
     places: dict[str, Place | None] = field(default_factory=dict)  # of each that is broken, and under "" the failure

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, Literal, TypeAlias
 
-from ..language.settings import Reading
+from ..language.settings import Opening, Reading
 
 Verdict: TypeAlias = Literal["proved", "tested", "refuted", "vacuous", "unknown", "error"]
 Engine: TypeAlias = Literal["fuzz", "z3", "exhaustive", "sampling"]
@@ -201,6 +201,7 @@ class Result:
     unconfirmed: bool = False  # it is tested, but an earlier counterexample could not be replayed
     is_our_fault: bool = False  # two engines disagree
     readings: list[Reading] = field(default_factory=list)  # of its models, where neither it nor --set gives a value
+    openings: list[Opening] = field(default_factory=list)  # Other contracts may use what it built, through a cache.
 
     @property
     def system(self) -> str:

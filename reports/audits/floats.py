@@ -49,7 +49,7 @@ def floats_section(floats: Floats) -> Section:
         if name not in troubled
     ]
     total = len(floats.tried.keys() | troubled)
-    hold, fail = "holds" if total == 1 else "hold", "fails" if len(failures) == 1 else "fail"
+    hold, fail = "holds" if total == 1 else "hold", "fails" if 1 in (total, len(failures)) else "fail"
     summary = f"{len(failures):,} of {counted(total, 'contract')} that {hold} exactly {fail} in doubles"
     summary += f", {len(floats.undecided):,} could not be run" * bool(floats.undecided)
     summary += f", and a run differs at {counted(len(notes), 'other place' if failures else 'place')}" * bool(notes)

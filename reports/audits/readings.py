@@ -93,8 +93,9 @@ def _verdict_entry(dependence: Dependence) -> Entry:
         return Entry(*_MARKS[OK], "changes", base.id, remark, lines)
     ways, result = dependence.worst
     status, example = result.status(dependence.require_proof), result.counterexample
-    flags = " ".join(f"--set {name}={way}" for name, way in dependence.changes(ways).items())
-    lines = [*filter(None, [base.promise]), *lines, *remarks_on(result), f"To see that alone, check it with {flags}."]
+    lines, changes = [*filter(None, [base.promise]), *lines, *remarks_on(result)], dependence.changes(ways)
+    if all(name.isidentifier() for name in changes):  # --set cannot tell two models' readings of one name apart.
+        lines.append(f"To see that alone, check it with {' '.join(f'--set {n}={way}' for n, way in changes.items())}.")
     place = (example and example.place) or base.place
     return Entry(*_MARKS[status], result.verdict, base.id, remark, lines, example=example, status=status, place=place)
 
@@ -133,12 +134,14 @@ def _figure_entries(dependences: list[Dependence]) -> Iterator[Entry]:
         for figure, under in dependence.figures():
             rows, key = tables.setdefault((dependence.base.system, columns), {}), figure.topic or figure.name
             row = _row(dependence, figure, under)
+            if any(other[0] == row[0] for each, other in rows.items() if each != key):
+                row[0] += f", in {dependence.base.name}"
             rows[key] = min(rows.get(key, row), row, key=lambda cells: cells.count("?"))
     for (system, columns), rows in tables.items():
         moving = [row for row in rows.values() if set(row[2:]) - {"same", row[1]}]
         remark, grid = f"{len(moving)} of {counted(len(rows), 'figure')} moved", None
         if moving:
-            headings = ["figure", "default", *columns, "in any combination"][: len(moving[0])]
+            headings = ["figure", "default", *columns, "in any that was tried"][: len(moving[0])]
             grid = Grid(headings, moving, [False] + [True] * (len(headings) - 1))
         yield Entry("↕", "cyan", "figures", system, remark, grid=grid)
 

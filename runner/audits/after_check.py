@@ -34,6 +34,7 @@ def coverage_of(docket: Docket, results: Sequence[Result], setup: Setup, watcher
             whole.notes.append(f"The coverage of {name} could not be measured. {found.why}")
             is_partial = True
             continue
+        whole.notes += found.notes
         for site, reach in found.sites.items():
             whole.sites[site] = min(reach, whole.sites.get(site, reach), key=_STRONGEST.index)
         for each in found.one_sided:

@@ -157,10 +157,11 @@ class _Trial:
         return [mutant for mutant in self.mutants if mutant not in self.fates or self.fates[mutant].kind == "survived"]
 
     def _set_aside_equivalents(self) -> None:
-        """A mutant must be equivalent for the arguments that every file's contracts bring."""
+        """Of those that changed no verdict. It must be so for the arguments that every file's contracts bring."""
+        unnoticed = [mutant for mutant, part in self.mutants.items() if part.is_function and mutant not in self.fates]
         batches, answers = [], dict[Mutant, list[bool]]()
         for brief in self.briefs:
-            mutants = [m for m in self._at_large() if self.mutants[m].is_function and self._concerned(brief, m)]
+            mutants = [m for m in unnoticed if self._concerned(brief, m)]
             batches += [
                 (brief, mutants[k : k + _EQUIVALENCE_BATCH]) for k in range(0, len(mutants), _EQUIVALENCE_BATCH)
             ]
@@ -175,8 +176,8 @@ class _Trial:
 
     def run(self) -> dict[Mutant, Fate]:
         self._stage(mutant_tasks.glance)
-        self._set_aside_equivalents()
         self._stage(mutant_tasks.full_check, self.proved)
+        self._set_aside_equivalents()
         unused = Fate("survived", None, "No contract uses this code.")
         is_used = {m: any(self._concerned(brief, m) for brief in self.briefs) for m in self._at_large()}
         return {m: self.fates.get(m) or (Fate("survived") if is_used[m] else unused) for m in self.mutants}

@@ -16,6 +16,7 @@ from ...language.source import Source, parameters
 from ..loading import is_contract
 
 _CLAIM_WORDS = {name for name in vars(Claims) if not name.startswith("_")}
+_DEFINITIONS = (ast.FunctionDef, ast.ClassDef, ast.Assign, ast.AnnAssign)
 _LIBRARIES = {"statistics", "numpy", "np"}  # whose mean() is no figure
 _REFLECTION = {"getattr", "attrgetter", "methodcaller", "globals", "vars", "eval", "__subclasses__", "__dict__"}
 _PLAIN_DECORATORS = {
@@ -66,7 +67,8 @@ class Part:
 
     @property
     def title(self) -> str:
-        return ".".join([*(self.owner.names if self.owner else ()), *self.names[:1]])
+        names = self.names[:1] if isinstance(self.node, _DEFINITIONS) else []
+        return ".".join([*(self.owner.names if self.owner else ()), *names])
 
     @property
     def is_function(self) -> bool:
@@ -75,6 +77,11 @@ class Part:
     @cached_property
     def decorators(self) -> set[str]:
         return set(map(last_name, getattr(self.node, "decorator_list", ())))
+
+    @cached_property
+    def reflects(self) -> bool:
+        """Whether it can use code without naming it."""
+        return "__init_subclass__" in self.names or any(last_name(node) in _REFLECTION for node in self.nodes)
 
     @cached_property
     def builds_claims(self) -> bool:
@@ -123,6 +130,8 @@ class Outline:
                 yield from self._members[node.attr]
                 if last_name(node.value) in self._imports[part.file] or isinstance(node.value, ast.Attribute):
                     yield from (top for top in self._tops[node.attr] if top.file != part.file)
+        if part.reflects:
+            yield from (each for each in self.parts if each.owner)
         for member in part.members:
             if not member.is_function or member.names[0] in ("start", "step", "over") or member.names[0][:2] == "__":
                 yield member
@@ -143,21 +152,22 @@ class Outline:
     @cached_property
     def _on_import(self) -> list[Part]:
         """What may put itself where any contract can find it: a loose statement, or an unfamiliar decorator."""
-        loose = (ast.FunctionDef, ast.ClassDef, ast.Assign, ast.AnnAssign)
         return [
             part
             for part in self.parts
             if part not in self.contracts
-            and (part.decorators - _PLAIN_DECORATORS or not (part.names and isinstance(part.node, loose)))
+            and (part.decorators - _PLAIN_DECORATORS or not (part.names and isinstance(part.node, _DEFINITIONS)))
         ]
 
     def reach(self, file: Path, contract: str) -> set[Part]:
         """The parts that a contract can use."""
         roots = [part for part in self._tops[contract] if part.file == file]
         found = self._closure([*roots, *self._on_import])
-        reflects = any(last_name(node) in _REFLECTION for part in found for node in part.nodes)
-        reflects |= any("__init_subclass__" in part.names for part in found)
-        return set(self.parts) if reflects or not roots else found
+        return set(self.parts) if any(part.reflects for part in found) or not roots else found
+
+    def part_at(self, file: Path, line: int) -> Part | None:
+        here = (p for p in self.parts if p.file == file and any(getattr(n, "lineno", 0) == line for n in p.nodes))
+        return next(here, None)
 
     def _derives(self, part: Part, roots: set[str], seen: frozenset[Part] = frozenset()) -> bool:
         bases = [last_name(base) for base in part.node.bases] if isinstance(part.node, ast.ClassDef) else []
@@ -183,7 +193,8 @@ class Outline:
         theirs = self.contracts | {part for part in self.parts if part.builds_claims or part in handed} - played
         theirs |= self.stand_ins
         used = self._closure([*self.contracts, *self._on_import])
-        apart = {p for p in self.parts if p.file not in files and (p in used or "rules" in p.decorators)} - theirs
+        usable = set(self.parts) if any(part.reflects for part in used) else used
+        apart = {p for p in self.parts if p.file not in files and (p in usable or "rules" in p.decorators)} - theirs
         has_rules_apart = any(part.is_function and part.file not in files for part in apart | played)
         called = self._closure(c for c in self.contracts if not any(p.builds_claims for p in self._closure([c])))
         beside = {

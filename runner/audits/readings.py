@@ -1,18 +1,22 @@
 """Checking each contract under the other readings of its rules."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import combinations, product
+from pathlib import Path
 
 from ...language.errors import UsageError
 from ...language.settings import Reading
 from ...solvers.audits.findings import Variation
 from ...solvers.results import Result
 from ..docket import Docket, Setup, Watcher, watched
+from ..planting import source_in
 from ..workers import Stopped, Task
 from . import tasks
 from .briefs import briefs_of
+from .outline import Outline
 
 MOST_COMBINATIONS = 32  # past which readings are varied in pairs
 MOST_PAIRS = 2000
@@ -38,9 +42,31 @@ def _planned(result: Result) -> tuple[list[Ways], int]:
     return list(_departing(result.readings, len(others) if total <= MOST_COMBINATIONS else 2)), total
 
 
+def _with_shared(docket: Docket, results: Sequence[Result]) -> Iterator[Result]:
+    """A contract may use a model that it never sees, through a table that was built on import or a cache."""
+    by_id = {result.id: result for result in results}
+    for file, _, catalogue in docket.catalogues:
+        own = {contract.entry.id: by_id[contract.id] for contract in docket.chosen if contract.file == file}
+        openings = dict.fromkeys([*catalogue.openings, *(each for r in own.values() for each in r.openings)])
+        if not openings:
+            yield from own.values()
+            continue
+        outline = Outline(map(source_in, catalogue.sources), {file: own})
+        builders = [(reading, outline.part_at(Path(where).resolve(), line)) for reading, where, line in openings]
+        for name, result in own.items():
+            reach = outline.reach(file, name)
+            shared = [reading for reading, part in builders if part in reach]
+            yield replace(result, readings=list(dict.fromkeys([*result.readings, *shared])))
+
+
+def _named_apart(readings: list[Reading]) -> list[Reading]:
+    counts = Counter(reading.name for reading in readings)
+    return [replace(r, name=f"{r.owner}.{r.name}") if counts[r.name] > 1 else r for r in readings]
+
+
 def variations_of(docket: Docket, results: Sequence[Result], setup: Setup, watcher: Watcher) -> list[Variation]:
     """A model that is built only under another reading may bring new readings, and then its contract starts over."""
-    by_id = {result.id: result for result in results if result.readings and result.verdict != "error"}
+    by_id = {r.id: r for r in _with_shared(docket, results) if r.readings and r.verdict != "error"}
     found: dict[str, Variation] = {}
     waiting = list(by_id.values())
     while waiting:
@@ -56,7 +82,7 @@ def _varied(docket: Docket, bases: list[Result], setup: Setup, watcher: Watcher)
     chosen, found, cases = {contract.id: contract for contract in docket.chosen}, {}, []
     for base in bases:
         (default, *others), total = _planned(base)
-        found[base.id] = Variation(base.readings, dict.fromkeys((default, *others), base), total)
+        found[base.id] = Variation(_named_apart(base.readings), dict.fromkeys((default, *others), base), total)
         for ways in others:
             cases.append((base, ways, {r: k for r, k in zip(base.readings, ways, strict=True) if k != r.default}))
     # A worker loads a file again whenever the readings change.

@@ -8,9 +8,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...language.contracts import Contract
+from ...language.doubles import in_doubles
+from ...language.recompile import is_exact
 from ...language.settings import Reading
 from ...language.source import Source, own_nodes
 from ...solvers.audits.findings import Coverage, Floats, OneSided, Reach, Site
+from ...solvers.faults import short_path
 from ...solvers.options import Options
 from ...solvers.results import Result
 from ...solvers.stored import Stored
@@ -61,6 +64,7 @@ def check_under(desk: Desk, progress: Progress, brief: Brief, ways: Mapping[Read
 def floats(desk: Desk, progress: Progress, brief: Brief) -> Floats:
     tasks.import_engines(fuzzing=True)
     from ...solvers.audits.floats import floats
+    from ...solvers.audits.imported import add_failures
     from ...solvers.audits.taps import Tapper, Taps
     from ...solvers.inquiry import Inquiry
 
@@ -68,7 +72,27 @@ def floats(desk: Desk, progress: Progress, brief: Brief) -> Floats:
     for source in sources:
         Tapper(taps, source).visit(source.tree)
     with _marked(desk, brief, sources, taps) as contracts:
-        return floats(contracts, taps, Inquiry(brief.options, progress))
+        found = floats(contracts, taps, Inquiry(brief.options, progress))
+        doubled = _imported_in_doubles(desk, brief, found)
+        add_failures(found, contracts, doubled, taps, Inquiry(brief.options, progress))
+    return found
+
+
+def _imported_in_doubles(desk: Desk, brief: Brief, found: Floats) -> dict[str, Contract]:
+    """The contracts by id, if any rule runs on import. Those that no longer load are marked as undecided."""
+    from ...solvers.audits.equivalence import calls_during
+
+    def load() -> None:
+        for name, result_id in brief.ids.items():
+            if failure := tasks.failure_of(desk, brief.file, name):
+                found.undecided.setdefault(result_id, f"It cannot be imported in doubles. {failure}")
+
+    desk.close()
+    with in_doubles():
+        if not any(map(is_exact, calls_during(load, set(map(str, brief.sources))))):
+            return {}
+    loaded = {each: name for name, each in brief.ids.items() if each not in found.undecided}
+    return {each: desk.open(brief.file).contracts[name] for each, name in loaded.items()}
 
 
 def coverage(
@@ -104,7 +128,8 @@ def coverage(
     reached = {site: how_far(k) for k, site in enumerate(probes.sites)}
     owners = {site: [name for name in near if k in near[name]] for k, site in enumerate(probes.sites)}
     of_rules = {site: state for site, state in reached.items() if site.kind != "side"}
-    return Coverage(of_rules, _one_sided(reached, owners))
+    note = f"The search in {short_path(str(brief.file))} stopped at its limit. With -k, one contract has all of it."
+    return Coverage(of_rules, _one_sided(reached, owners), [note] * reaching.gave_up)
 
 
 def _probed(outline: Outline, probes: "Probes", used: set[Part], with_unused: bool) -> dict[Part, range]:

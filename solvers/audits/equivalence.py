@@ -7,8 +7,9 @@ import ast
 import gc
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import is_dataclass
 from enum import Enum, Flag
 from fractions import Fraction
 from types import CodeType, FrameType, FunctionType, NoneType, UnionType
@@ -83,12 +84,18 @@ def _any_value(hint: Any, seen: Sequence[Any], depth: int = 0) -> Any:
     classes = {get_origin(each) or each: each for each in hinted if get_origin(each) is not Literal}
     classes = {type(value): None for value in seen if value not in literals} | classes
     classes = {cls: hint for cls, hint in classes.items() if cls is not Play or not seen}
+    classes = dict.fromkeys(heir for cls in classes for heir in _heirs(cls)) | classes
     if classes.keys() & {float, Fraction}:
         classes = {cls: hint for cls, hint in classes.items() if cls not in (int, float)} | {Fraction: None}
     kinds = [_any_of(cls, each, [v for v in seen if type(v) is cls], depth) for cls, each in classes.items()]
     if not kinds + literals or (len(kinds + literals) > 1 and any(isinstance(kind, _Sealed) for kind in kinds)):
         return _Sealed()
     return _one_of([*kinds, *literals])
+
+
+def _heirs(cls: Any) -> Iterator[type]:
+    for heir in cls.__subclasses__() if isinstance(cls, type) and is_dataclass(cls) else ():
+        yield from (heir, *_heirs(heir))
 
 
 def _one_of(values: Sequence[Any]) -> Any:
@@ -176,15 +183,25 @@ def is_equivalent(code: CodeType, calls: Calls, changed: Source, line: int, effo
     tests_kinds = any(word in source.lines[line - 1] for word in ("None", "isinstance", "type("))
     if tests_kinds or old.args.vararg or old.args.kwarg or ast.dump(old.args) != ast.dump(new.args):
         return False
-    with suppress(Unsupported, GaveUp):
-        hints = _hints(function)
+
+    def is_so(hints: dict[str, Any]) -> bool:
         given = {name: _any_value(hints.get(name), [call[name] for call in calls]) for name in parameters(old)}
         before, after = _Call(function, old, source, given), _Call(function, new, changed, given)
         is_compiled = any(getattr(node, "lineno", 0) == line for node in before.visited)
-        if not is_compiled or len(before.draws) != len(after.draws):
-            return False
-        return _never_differ(before, after, effort)
+        return is_compiled and len(before.draws) == len(after.draws) and _never_differ(before, after, effort)
+
+    with suppress(Unsupported, GaveUp):
+        return all(is_so(hints) for hints in _typings(function, calls, source))
     return False
+
+
+def _typings(function: FunctionType, calls: Calls, source: Source) -> Iterator[dict[str, Any]]:
+    """Where the file can make a fraction, an argument with no annotation may be one on a path that was not seen."""
+    yield (hints := _hints(function))
+    whole = {name for call in calls for name, value in call.items() if type(value) is int} - hints.keys()
+    nodes = ast.walk(source.tree)
+    if whole and any(isinstance(n, ast.Div) or isinstance(getattr(n, "value", None), float) for n in nodes):
+        yield hints | dict.fromkeys(whole, Fraction)
 
 
 def _never_differ(before: _Call, after: _Call, effort: float) -> bool:

@@ -27,10 +27,10 @@ from .plays import DEPTH, Arena, Arenas, Watcher, is_listed, some_cases, survey_
 from .taps import Log, Taps
 from .twins import Picker, first_difference, following, playing
 
-_MOST_LISTED = 20_000  # cases of a contract that returns a bool
+MOST_LISTED = 20_000  # cases of a contract that returns a bool
 _STEPS_A_RUN = 30  # played at random in one game, for each of --runs
 _MOST_AIMED = 12  # games of one file
-_FEW_STATES, _MANY_STATES = 1500, 50_000  # for deciding a claim afresh; many, once its runs are known to differ
+FEW_STATES, _MANY_STATES = 1500, 50_000  # for deciding a claim afresh; many, once its runs are known to differ
 
 
 class _Trial:
@@ -43,6 +43,7 @@ class _Trial:
         self.remarks = defaultdict[str, dict[str, None]](dict)
         self.doubtful: list[str] = []
         self.drifting: set[str] = set()  # the contracts with a run that differs
+        self.overrunning: set[str] = set()  # those with a run that ends only in exact numbers
 
     def run(self) -> Floats:
         survey_all(self.contracts, self.inquiry)
@@ -84,7 +85,7 @@ class _Trial:
     def _inputs(self, name: str, contract: Contract, arenas: Arenas) -> None:
         returned = (call(contract, inputs).result for inputs in some_cases(contract, self.inquiry, 50))
         gives_claims = isinstance(next((value for value in returned if value is not None), None), Claim)
-        listed = is_listed(contract, most := MOST_CASES if gives_claims else _MOST_LISTED)
+        listed = is_listed(contract, most := MOST_CASES if gives_claims else MOST_LISTED)
         drawn = most if listed else self.inquiry.options.runs // 5 if gives_claims else 10 * self.inquiry.options.runs
         cases: list[tuple[dict[str, Any], Engine]]
         cases = [(inputs, "exhaustive" if listed else "fuzz") for inputs in some_cases(contract, self.inquiry, drawn)]
@@ -185,6 +186,8 @@ class _Trial:
         for k in range(len(twins)) if double.end == "fault" else broken:
             if twins[k][0].contract not in self.failures | self.undecided:
                 self._failed_run(*twins[k], double, engine)
+        if exact.end == "over" and double.end == "depth":
+            self.overrunning |= names.keys()
         step, fields = first_difference(exact, double)
         if step is not None:
             self.drifting |= names.keys()
@@ -226,7 +229,7 @@ class _Trial:
         """No single run settles a figure, or a claim that something can happen. Every state does."""
         options, contract = self.inquiry.options, self.contracts[name]
         is_in_doubt = name in self.drifting and not all(watcher.is_binding for watcher in watchers)
-        states = options.max_states or (_MANY_STATES if is_in_doubt else _FEW_STATES)
+        states = options.max_states or (_MANY_STATES if is_in_doubt else FEW_STATES)
         lighter = replace(options, engine="exhaustive", max_states=states, sample=None)
         with playing(self.taps, doubles=True), self.taps.logging(None):
             result = check(contract, name, lighter, self.inquiry.progress)
@@ -240,6 +243,10 @@ class _Trial:
             self.failures[name] = Drift(name, True, result.counterexample, None, moved)
         elif result.verdict == "proved":
             self.remarks[name]["it holds in every state"] = None
+        elif is_in_doubt and name in self.overrunning:
+            self.undecided[name] = (
+                f"A run that ends in exact numbers goes on in doubles, and {states:,} states did not settle it."
+            )
         elif is_in_doubt:
             self.doubtful.append(name)
             self.remarks[name][f"some runs differ, and it could not be decided within {states:,} states"] = None

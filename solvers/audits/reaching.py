@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from ...compiler.programs import compile_promise
 from ...compiler.values import Unsupported
-from ...language.claims import Claim, Invariant, Lineup
+from ...language.claims import Claim, Invariant
 from ...language.contracts import Contract
 from ...language.errors import Discarded, RuleproofError
 from ..checking import MOST_CASES
@@ -17,8 +18,8 @@ from ..inputs import ReturnsClaim, decide_inputs
 from ..inquiry import Crash, Finding, Inquiry, Status
 from ..invariants import decide_invariant
 from ..runs import Trace
-from ..subject import subject_of
-from .plays import DEPTH, Arena, Arenas, Watcher, is_listed, some_cases, survey_all
+from ..subject import Subject, subject_of
+from .plays import DEPTH, Arena, Arenas, is_listed, some_cases, survey_all
 from .probes import Probes, Reached
 
 _FEW_CASES = 50  # of a contract whose cases cannot all be tried
@@ -41,6 +42,11 @@ class Reaching:
         self.contracts, self.near, self.probes, self.inquiry = contracts, near, probes, inquiry
         self.open: set[int] = set()
         self.searches, self.undecided = _MOST_SEARCHES, _MOST_UNDECIDED
+
+    @property
+    def gave_up(self) -> bool:
+        """Whether some site may be open only for want of a search."""
+        return min(self.searches, self.undecided) <= 0 and bool(self.open - self.probes.met)
 
     def _left(self, names: Iterable[str]) -> set[int]:
         return {site for name in set(names) for site in self.near[name]} - self.probes.met
@@ -88,7 +94,7 @@ class Reaching:
         with self.probes.aside() as possible, suppress(Unsupported):
             compiled = not compile_promise(contract).trouble.cuts
         left = self._left([name])
-        self._search(left & possible if compiled else left, lambda aside: decide_inputs(contract, aside), False)
+        self._search(left & possible if compiled else left, partial(decide_inputs, contract), False)
 
     def _settle_game(self, arena: Arena) -> None:
         names = [watcher.contract for watcher in arena.watchers]
@@ -100,15 +106,28 @@ class Reaching:
             if system := subject.system():
                 compiled = not any(part.trouble.cuts for part in (system.start, system.step, system.over))
         left, plain = self._left(names), Invariant(lineup, "never_stuck")
-        self._search(left & possible if compiled else left, lambda aside: decide_invariant(plain, aside), compiled)
+        self._search(left & possible if compiled else left, partial(decide_invariant, plain), compiled)
         for watcher in arena.watchers:
-            if watcher.function and (left := self._left([watcher.contract])):
-                claim = _merely_running(lineup, watcher)
-                assert claim.condition is not None
-                with self.probes.aside() as possible:
-                    outcome = subject.compiled(claim.condition, watcher.of_step)
-                whole = compiled and outcome is not None and not outcome.trouble.cuts
-                self._search(left & possible if whole else left, lambda a: decide_invariant(claim, a), whole)  # noqa: B023
+            if watcher.function:
+                self._settle_condition(
+                    subject, watcher.function, watcher.of_step, self._left([watcher.contract]), compiled
+                )
+            if isinstance(watcher.leaf, Invariant) and watcher.leaf.lemma:
+                # An idle side of a lemma's `or` takes nothing from the contract.
+                of_rules = {k for k in self._left([watcher.contract]) if self.probes.sites[k].kind != "side"}
+                self._settle_condition(subject, watcher.leaf.lemma, False, of_rules, compiled)
+
+    def _settle_condition(
+        self, subject: Subject, condition: Callable[..., Any], of_step: bool, left: set[int], compiled: bool
+    ) -> None:
+        if not left:
+            return
+        runs = _merely_running(condition)
+        with self.probes.aside() as possible:
+            outcome = subject.compiled(runs, of_step)
+        whole = compiled and outcome is not None and not outcome.trouble.cuts
+        claim = Invariant(subject.lineup, "each_step" if of_step else "always", runs)
+        self._search(left & possible if whole else left, partial(decide_invariant, claim), whole)
 
     def _fresh(self, is_native: bool) -> Inquiry:
         options = self.inquiry.options
@@ -156,11 +175,9 @@ def _watching(arena: Arena) -> Callable[[Trace], None]:
     return judge
 
 
-def _merely_running(lineup: Lineup, watcher: Watcher) -> Invariant:
-    condition: Any = watcher.function
-
+def _merely_running(condition: Callable[..., Any]) -> Callable[..., bool]:
     def runs(*states: Any) -> bool:
         condition(*states)
         return True
 
-    return Invariant(lineup, "each_step" if watcher.of_step else "always", runs)
+    return runs

@@ -178,3 +178,23 @@ def test_unreachable_branches_are_exactly_those_that_no_input_takes(tmp_path):
     assert len(dead) > 5
     assert {(gap["location"]["line"], gap["summary"].split()[-1]) for gap in found["unreachable"]} == dead
     assert found["not_reached"] == []
+
+
+def test_a_lemma_is_run_like_any_condition(tmp_path):
+    source = """
+        class Bank(Game[tuple]):
+            def start(self, play): return 0, 0
+            def step(self, s, play): return s[0] + s[1], s[1] + 1
+            def sound(self, s): return s[1] >= 0 if s[1] != 900 else s[0] >= 0
+        @contract(game=Bank())
+        def no_debt(game): return game.always(lambda s: s[0] >= 0, because=game.sound)
+    """
+    found = coverage(tmp_path, source)
+    assert (found["unreachable"], found["reached"]) == ([], 2)
+
+
+def test_it_says_when_it_stops_searching(tmp_path):
+    tests = "".join(f"    if str(n).endswith('77{k}77777'): return 1\n" for k in range(7))
+    source = f"def rule(n):\n{tests}    return 0\n@contract(n=ints(0))\ndef c(n): return rule(n) >= 0"
+    (note,) = coverage(tmp_path, source)["notes"]
+    assert note.startswith("The search in rules.py stopped at its limit.")

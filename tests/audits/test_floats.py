@@ -164,3 +164,34 @@ def test_an_exact_fit_is_found_without_a_contract_that_points_at_it():
     (price, dear), (left, short) = fit["price(species, level)"], fit["left"]
     assert (ran.status, price) == (0, left)
     assert float(dear) > float(short) and math.isclose(float(dear), Fraction(price))
+
+
+ON_IMPORT = {
+    "a closure": "@rules\ndef at(rate): return lambda n: math.floor(n * rate * 100)\ncents = at(0.29)",
+    "a table": (
+        "@rules\ndef price(n): return math.floor(n * 0.29 * 100)\nPRICES = tuple(map(price, range(9)))\n"
+        "def cents(n): return PRICES[n]"
+    ),
+    "a constant": "@rules\ndef rate(): return 0.29 * 100\nRATE = rate()\ndef cents(n): return math.floor(n * RATE)",
+}
+
+
+@pytest.mark.parametrize("name", ON_IMPORT)
+def test_what_the_rules_work_out_on_import_is_in_doubles_too(tmp_path, name):
+    ran, found = floats(tmp_path, f"{ON_IMPORT[name]}\n@contract(n=ints(0, 8))\ndef c(n): return cents(n) == 29 * n")
+    (failure,) = found["failures"]
+    assert (ran.status, failure["run"]["inputs"]) == (1, {"n": 1})
+    assert (29, math.floor(0.29 * 100)) in values(failure).values()
+
+
+def test_a_game_that_ends_only_in_exact_numbers_does_not_pass(tmp_path):
+    source = """
+        class Cooldown(Game):
+            def start(self, play): return 1
+            def step(self, left, play): return left - 0.1
+            def over(self, left): return left == 0
+        @contract
+        def it_ends(): return Cooldown().ends()
+    """
+    ran, found = floats(tmp_path, source, "--max-states", 500)
+    assert (ran.status, [each["id"] for each in found["undecided"]]) == (3, ["rules/it_ends"])

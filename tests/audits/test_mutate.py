@@ -117,6 +117,22 @@ NOT_EQUIVALENT = {
     "for None": ("def f(n): return 0 if n is None else n", "f(1)", "if False"),
     "for an empty tuple": ("def f(xs: tuple[int, ...]): return xs[0] if xs else 0", "f((1,))", "if True"),
     "for another member": ("class E(Enum): A, B = 'ab'\ndef f(e): return 1 if e is E.B else 0", "f(E.A)", "if False"),
+    "for a subclass": (
+        "@dataclass(frozen=True)\nclass Unit:\n    hp: int\n    ARMOUR = 0\nclass Boss(Unit): ARMOUR = 5\n"
+        "def f(unit: Unit): return unit.hp + unit.ARMOUR",
+        "f(Unit(1))",
+        "unit.hp - unit.ARMOUR",
+    ),
+    "for a fraction on another path": (
+        "def whole(gold): return gold // 1\n@rules\ndef f(n): return whole(n * 1.25 if n == 501 else n)",
+        "f(1)",
+        "gold * 1",
+    ),
+    "in a method that is found by its name": (
+        "class Book:\n    def on_fire(self): return 7\n    def cast(self, name): return getattr(self, 'on_' + name)()",
+        "Book().cast('fire')",
+        "return 8",
+    ),
     "in a default": ("def f(n, k=1): return n + k", "f(1, 1)", "k=2"),
     "in the odds alone": (
         "class G(Game):\n    def start(self, play): return play.chance('c', 0.5)\n    def over(self, s): return True",
@@ -131,6 +147,17 @@ def test_a_difference_that_the_contracts_never_meet_is_a_survivor(tmp_path, name
     rule, use, mutant = NOT_EQUIVALENT[name]
     file = write(tmp_path / "rules.py", f"{rule}\n@contract\ndef c(): return {use}{' >= 0' * ('always' not in use)}")
     assert any(mutant in line for line in changed(mutate(file).json["survivors"]))
+
+
+def test_a_mutant_that_a_contract_refutes_is_never_equivalent(tmp_path):
+    source = """
+        @rules
+        def whole(gold: int): return gold // 1
+        @contract(n=ints(0))
+        def c(n): return whole(n + Fraction(1, 4) if 3 * n == 1_234_569 else n) == n
+    """
+    found = mutate(write(tmp_path / "rules.py", source)).json
+    assert (found["equivalent"], found["survivors"], found["caught"]) == ([], [], 2)
 
 
 def test_a_mutant_that_cannot_run_is_neither_caught_nor_a_survivor(tmp_path):

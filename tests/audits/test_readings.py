@@ -124,3 +124,35 @@ def test_survival_in_the_muster_under_each_reading():
     assert rows["down at_three all"] == "80.06 21.07 87.34 40.59 98.58"
     assert rows["nearest below_three all"] == "72.31 23.45 84.44 37.76 97.14"
     assert rows["nearest at_three surplus"] == "63.54 0.13 82.34 34.03 94.91"
+
+
+HALVING = """
+class Sums(Model):
+    rounding: str = reading("down", "up")
+    bonus: int = 0
+    def half(self, n): return (n + (self.rounding == "up")) // 2
+@contract
+def elsewhere(): return True
+"""
+UNSEEN = {
+    "copied": "@contract(m=replace(Sums(), bonus=1))\ndef c(m): return m.half(3) == 1",
+    "used on import": "HALVES = tuple(Sums().half(n) for n in range(9))\n@contract\ndef c(): return HALVES[3] == 1",
+    "used by another contract first": (
+        "from functools import cache\n@cache\ndef half(n): return Sums().half(n)\n"
+        "@contract\ndef b(): return half(3) > 0\n@contract\ndef c(): return half(3) == 1"
+    ),
+}
+
+
+@pytest.mark.parametrize("name", UNSEEN)
+def test_a_model_that_the_contract_never_sees_is_varied_too(tmp_path, name):
+    ran, found = readings(write(tmp_path / "rules.py", HALVING + UNSEEN[name]), "--jobs=1")
+    assert (ran.status, found["c"]["depends_on"], "elsewhere" in found) == (1, ["rounding"], False)
+
+
+def test_two_readings_of_one_name_are_told_apart(tmp_path):
+    source = f"{HALVING}class Up(Sums):\n    rounding: str = 'up'\n"
+    file = write(tmp_path / "rules.py", f"{source}@contract\ndef c(): return Sums().half(1) <= Up().half(1)")
+    failing = [each["readings"] for each in readings(file)[1]["c"]["combinations"] if not each["passed"]]
+    assert failing == [{"Sums.rounding": "up", "Up.rounding": "down"}]
+    assert "--set" not in ruleproof("check", file, "--readings").out

@@ -150,7 +150,8 @@ def text_in(markup):
 def test_markdown_renders_as_the_text_itself(folder):
     page = rendered(read(folder, "report.md"))
     assert not set(re.findall(r"<(\w+)", page)) & {"img", "a", "em", "i", "script"}
-    assert [text_in(heading).rpartition("/")[2] for heading in re.findall("<h3>(.*)</h3>", page)] == FAILING
+    headings = [text_in(heading).rpartition("/")[2] for heading in re.findall("<h3>(.*)</h3>", page)]
+    assert headings == [*FAILING, "Coverage"]
     cells = [text_in(cell) for cell in re.findall(r"<td[^>]*>(.*)</td>", page)]
     assert cells.count(SHOWN) == 2  # the state, and the known failure's reason
     assert {AWKWARD, f"{SHOWN} {SHOWN}", named("holds")} <= set(cells)
