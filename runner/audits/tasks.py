@@ -157,7 +157,7 @@ def _one_sided(reached: dict[Site, Reach], owners: dict[Site, list[str]]) -> lis
     sides: dict[object, list[Site]] = {}
     for site in reached:
         if site.kind == "side" and owners[site]:
-            sides.setdefault((site.place, site.column, site.outcome), []).append(site)
+            sides.setdefault(site.group, []).append(site)
     found = []
     for group in sides.values():
         idle, first = [site for site in group if reached[site] != "reached"], group[0]

@@ -20,6 +20,11 @@ class Site:
     outcome: str = ""  # such as "true" or "false", of a condition; for a side, the whole `or`
     outer: "Site | None" = None
 
+    @property
+    def group(self) -> object:
+        """What the sides of one `or` have in common."""
+        return self.place, self.column, self.outcome
+
 
 @dataclass(frozen=True)
 class OneSided:

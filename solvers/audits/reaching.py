@@ -23,7 +23,7 @@ from .plays import DEPTH, Arena, Arenas, is_listed, some_cases, survey_all
 from .probes import Probes, Reached
 
 _FEW_CASES = 50  # of a contract whose cases cannot all be tried
-_STEPS = 3000  # of all the games together
+_FIRST_STEPS, _STEPS = 600, 3000  # of all the games together
 _NATIVE_STATES, _CPYTHON_STATES = 1_000_000, 5000
 _MOST_SEARCHES, _MOST_UNDECIDED = 60, 5
 
@@ -33,11 +33,11 @@ Decide = Callable[[Inquiry], Finding]
 class Reaching:
     """`near` has, for each contract, the sites in the code that it names.
 
-    Afterwards a site is among those that the probes have `met`, or is `open`, or else is proved unreachable.
+    Afterwards a site that is still near a contract is `met` by the probes, or `open`, or else proved unreachable.
     """
 
     def __init__(
-        self, contracts: Mapping[str, Contract], near: Mapping[str, set[int]], probes: Probes, inquiry: Inquiry
+        self, contracts: Mapping[str, Contract], near: dict[str, set[int]], probes: Probes, inquiry: Inquiry
     ) -> None:
         self.contracts, self.near, self.probes, self.inquiry = contracts, near, probes, inquiry
         self.open: set[int] = set()
@@ -63,7 +63,9 @@ class Reaching:
             claims = [isinstance(arenas.call(name, contract, inputs).result, Claim) for inputs in cases]
             if most == _FEW_CASES:
                 unlisted[name] = any(claims)
-        self._play(list(arenas))
+        self._play(list(arenas), 0, _FIRST_STEPS)
+        self._drop_untouched_sides({watcher.contract for arena in arenas for watcher in arena.watchers})
+        self._play(list(arenas), len(arenas), _STEPS - _FIRST_STEPS)
         for name, gives_claims in unlisted.items():
             if gives_claims:
                 self.open |= self._left([name])
@@ -72,8 +74,15 @@ class Reaching:
         for arena in arenas:
             self._settle_game(arena)
 
-    def _play(self, arenas: list[Arena]) -> None:
-        survey, seed, steps = self.inquiry.survey, self.inquiry.options.seed, _STEPS
+    def _drop_untouched_sides(self, names: set[str]) -> None:
+        """An `or` of which no side was ever true, such as one in a lemma, is not one-sided."""
+        sites = self.probes.sites
+        touched = {sites[k].group for k in self.probes.met}
+        for name in names:
+            self.near[name] -= {k for k in self.near[name] if sites[k].kind == "side" and sites[k].group not in touched}
+
+    def _play(self, arenas: list[Arena], seeds_used: int, steps: int) -> None:
+        survey, seed = self.inquiry.survey, self.inquiry.options.seed + seeds_used
         playing = [(a, random_runs(a.lineup, survey, seed + k, DEPTH, _watching(a))) for k, a in enumerate(arenas)]
         while steps > 0 and (playing := [(arena, runs) for arena, runs in playing if self._left_in(arena)]):
             for arena, runs in playing:
@@ -113,9 +122,7 @@ class Reaching:
                     subject, watcher.function, watcher.of_step, self._left([watcher.contract]), compiled
                 )
             if isinstance(watcher.leaf, Invariant) and watcher.leaf.lemma:
-                # An idle side of a lemma's `or` takes nothing from the contract.
-                of_rules = {k for k in self._left([watcher.contract]) if self.probes.sites[k].kind != "side"}
-                self._settle_condition(subject, watcher.leaf.lemma, False, of_rules, compiled)
+                self._settle_condition(subject, watcher.leaf.lemma, False, self._left([watcher.contract]), compiled)
 
     def _settle_condition(
         self, subject: Subject, condition: Callable[..., Any], of_step: bool, left: set[int], compiled: bool
