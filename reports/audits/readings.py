@@ -134,7 +134,7 @@ def _figure_entries(dependences: list[Dependence]) -> Iterator[Entry]:
         for figure, under in dependence.figures():
             rows, key = tables.setdefault((dependence.base.system, columns), {}), figure.topic or figure.name
             row = _row(dependence, figure, under)
-            if any(other[0] == row[0] for each, other in rows.items() if each != key):
+            if any(other[0].startswith(row[0]) for each, other in rows.items() if each != key):
                 row[0] += f", in {dependence.base.name}"
             rows[key] = min(rows.get(key, row), row, key=lambda cells: cells.count("?"))
     for (system, columns), rows in tables.items():
