@@ -46,6 +46,8 @@ class Draw:
     when: Truth
     pick: Pick
     by: Amount = 0
+    name: Any = None
+    sees: Any = None
 
 
 @dataclass(eq=False)
@@ -112,9 +114,9 @@ class Player:
         handlers = (self.chance, self.roll, self.choose, self.any)
         self.value = Record(Player, {handler.__name__: Builtin(handler) for handler in handlers})
 
-    def _draw(self, path: Path, kind: str, name: Any, pick: Pick, by: Amount = 0) -> Any:
+    def _draw(self, path: Path, kind: str, name: Any, pick: Pick, by: Amount = 0, sees: Any = None) -> Any:
         path.each(name, lambda text: path.fail_if(not isinstance(text, str)))
-        path.draws.append(Draw(kind, path.live, pick, by))
+        path.draws.append(Draw(kind, path.live, pick, by, name, sees))
         return pick.value
 
     def chance(self, path: Path, name: Any, p: Any) -> Any:
@@ -134,7 +136,7 @@ class Player:
         def decide(text: Any, player: Any, given: Any) -> Any:
             assignment = self.lineup.answering(text, player) if is_known(player) else None
             if assignment is None:
-                return self._draw(path, "choose", text, _option(path, given), player)
+                return self._draw(path, "choose", text, _option(path, given), player, sees)
             return self._answer(path, assignment, given, sees)
 
         def for_name(text: Any) -> Any:

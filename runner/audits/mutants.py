@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from ...language.source import Source, parameters
-from .outline import Outline, Part, last_name
+from .outline import Outline
+from .parts import Part, last_name
 
 _COMPARISONS = {
     ast.Lt: "<=", ast.LtE: "<", ast.Gt: ">=", ast.GtE: ">", ast.Eq: "!=", ast.NotEq: "==",

@@ -20,7 +20,8 @@ from ..workers import Crew, Stopped, Task
 from . import mutant_tasks
 from .briefs import briefs_of
 from .mutants import Mutant, mutants_of
-from .outline import Outline, Part
+from .outline import Outline
+from .parts import Part
 from .tasks import Brief
 
 MOST_MUTANTS = 20_000

@@ -6,86 +6,17 @@ This reads source only, and goes by names. It errs toward finding that a contrac
 import ast
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TypeGuard
 
-from ...language.game import Claims
 from ...language.source import Source, parameters
 from ..loading import is_contract
+from .parts import DEFINITIONS, Part, is_claim, last_name, parts_of
 
-_CLAIM_WORDS = {name for name in vars(Claims) if not name.startswith("_")}
-_DEFINITIONS = (ast.FunctionDef, ast.ClassDef, ast.Assign, ast.AnnAssign)
-_LIBRARIES = {"statistics", "numpy", "np"}  # whose mean() is no figure
-_REFLECTION = {"getattr", "attrgetter", "methodcaller", "globals", "vars", "eval", "__subclasses__", "__dict__"}
 _PLAIN_DECORATORS = {
     *("rules", "policy", "alongside", "contract", "known_failure", "dataclass", "total_ordering", "unique"),
     *("property", "staticmethod", "classmethod", "cached_property", "cache", "lru_cache"),
 }
-
-
-def last_name(node: ast.AST) -> str:
-    """That of a name, an attribute, or what is called or subscripted."""
-    match node:
-        case ast.Call(func=inner) | ast.Subscript(value=inner):
-            return last_name(inner)
-        case ast.Name(id=name) | ast.Attribute(attr=name):
-            return name
-    return ""
-
-
-def is_claim(node: ast.AST) -> TypeGuard[ast.Call]:
-    called = node.func if isinstance(node, ast.Call) else None
-    return (
-        isinstance(called, ast.Attribute) and called.attr in _CLAIM_WORDS and last_name(called.value) not in _LIBRARIES
-    )
-
-
-@dataclass(eq=False)
-class Part:
-    """A statement at the top of a file or of a class. That of a class stands for all but its members."""
-
-    file: Path
-    node: ast.stmt
-    owner: "Part | None" = None
-    members: list["Part"] = field(default_factory=list)
-
-    @cached_property
-    def nodes(self) -> list[ast.AST]:
-        node = self.node
-        tops = [*node.bases, *node.decorator_list] if isinstance(node, ast.ClassDef) else [node]
-        return [inner for top in tops for inner in ast.walk(top)]
-
-    @cached_property
-    def names(self) -> list[str]:
-        """Those that it defines."""
-        if isinstance(self.node, ast.FunctionDef | ast.ClassDef):
-            return [self.node.name]
-        stored = [n.id for n in self.nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)]
-        return stored + [n.name for n in self.nodes if isinstance(n, ast.FunctionDef | ast.ClassDef)]
-
-    @property
-    def title(self) -> str:
-        names = self.names[:1] if isinstance(self.node, _DEFINITIONS) else []
-        return ".".join([*(self.owner.names if self.owner else ()), *names])
-
-    @property
-    def is_function(self) -> bool:
-        return isinstance(self.node, ast.FunctionDef)
-
-    @cached_property
-    def decorators(self) -> set[str]:
-        return set(map(last_name, getattr(self.node, "decorator_list", ())))
-
-    @cached_property
-    def reflects(self) -> bool:
-        """Whether it can use code without naming it."""
-        return "__init_subclass__" in self.names or any(last_name(node) in _REFLECTION for node in self.nodes)
-
-    @cached_property
-    def builds_claims(self) -> bool:
-        return any(map(is_claim, self.nodes))
 
 
 class Outline:
@@ -93,7 +24,7 @@ class Outline:
 
     def __init__(self, sources: Iterable[Source], contracts: Mapping[Path, Collection[str]]) -> None:
         self.sources = {Path(source.filename): source for source in sources}
-        self.parts = [part for file, source in self.sources.items() for part in _parts(file, source.tree.body, None)]
+        self.parts = [part for file, source in self.sources.items() for part in parts_of(file, source.tree.body, None)]
         self._tops, self._members = defaultdict[str, list[Part]](list), defaultdict[str, list[Part]](list)
         for part in self.parts:
             for name in part.names:
@@ -106,6 +37,7 @@ class Outline:
             if (not part.owner and set(part.names) & set(contracts.get(part.file, ())))
             or any(is_contract(node) for node in part.nodes if isinstance(node, ast.stmt))
         }
+        self.contracts |= {body for part in self.parts for body in self._made_contracts_by(part)}
         plays = [part for part in self.parts if self._derives(part, {"Play"})]
         self.stand_ins = {each for part in plays for each in (part, *part.members)}  # for the engines' own `play`
         self.rules = self._rules()
@@ -115,6 +47,13 @@ class Outline:
         imported = self._imports[file].get(name, name if "*" in self._imports[file] else None)
         names = {imported, *(others.get(imported, imported) for others in self._imports.values())} if imported else ()
         return own + [part for each in names for part in self._tops[each] if part.file != file]
+
+    def _made_contracts_by(self, part: Part) -> Iterator[Part]:
+        """The functions that it hands to `contract`, in place of decorating them."""
+        for node in part.nodes:
+            match node:
+                case ast.Call(func=called, args=[ast.Name(id=name)]) if last_name(called) == "contract":
+                    yield from (top for top in self._named(name, part.file) if top.is_function)
 
     def _used_by(self, part: Part) -> Iterator[Part]:
         stored = {n.id for n in part.nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
@@ -130,6 +69,8 @@ class Outline:
                 yield from self._members[node.attr]
                 if last_name(node.value) in self._imports[part.file] or isinstance(node.value, ast.Attribute):
                     yield from (top for top in self._tops[node.attr] if top.file != part.file)
+            elif isinstance(node, ast.MatchClass):
+                yield from (member for name in node.kwd_attrs for member in self._members[name])
         if part.reflects:
             yield from (each for each in self.parts if each.owner)
         for member in part.members:
@@ -151,19 +92,25 @@ class Outline:
 
     @cached_property
     def _on_import(self) -> list[Part]:
-        """What may put itself where any contract can find it: a loose statement, or an unfamiliar decorator."""
-        return [
-            part
-            for part in self.parts
-            if part not in self.contracts
-            and (part.decorators - _PLAIN_DECORATORS or not (part.names and isinstance(part.node, _DEFINITIONS)))
-        ]
+        """What may put code where any contract can find it, when its file is imported."""
+        return [part for part in self.parts if part not in self.contracts and self._registers(part)]
+
+    def _registers(self, part: Part) -> bool:
+        if part.decorators - _PLAIN_DECORATORS or not (part.names and isinstance(part.node, DEFINITIONS)):
+            return True
+        calls = isinstance(part.node, ast.Assign | ast.AnnAssign) and any(isinstance(n, ast.Call) for n in part.nodes)
+        return calls and any(each.stores for each in self._closure([part]))
 
     def reach(self, file: Path, contract: str) -> set[Part]:
         """The parts that a contract can use."""
         roots = [part for part in self._tops[contract] if part.file == file]
         found = self._closure([*roots, *self._on_import])
         return set(self.parts) if any(part.reflects for part in found) or not roots else found
+
+    def is_exact(self, part: Part) -> bool:
+        """Whether it is sure to be a function with exact numbers."""
+        in_model = part.owner is not None and self._derives(part.owner, {"Game", "Model"})
+        return part.is_function and (in_model or bool(part.decorators & {"rules", "contract", "policy"}))
 
     def part_at(self, file: Path, line: int) -> Part | None:
         here = (p for p in self.parts if p.file == file and any(getattr(n, "lineno", 0) == line for n in p.nodes))
@@ -192,7 +139,7 @@ class Outline:
         }
         theirs = self.contracts | {part for part in self.parts if part.builds_claims or part in handed} - played
         theirs |= self.stand_ins
-        used = self._closure([*self.contracts, *self._on_import])
+        named, used = self._closure(self.contracts), self._closure([*self.contracts, *self._on_import])
         usable = set(self.parts) if any(part.reflects for part in used) else used
         apart = {p for p in self.parts if p.file not in files and (p in usable or "rules" in p.decorators)} - theirs
         has_rules_apart = any(part.is_function and part.file not in files for part in apart | played)
@@ -201,23 +148,11 @@ class Outline:
             part
             for part in self.parts
             if part.is_function
-            and (("rules" in part.decorators and part not in used) or part in called)
+            and (("rules" in part.decorators and part not in named) or part in called)
             and ("rules" in part.decorators or not has_rules_apart)
         }
         rules = self._closure((played | apart | beside) - theirs, theirs)
         return [part for part in self.parts if part in rules and not isinstance(part.node, ast.ClassDef)]
-
-
-def _parts(file: Path, body: list[ast.stmt], owner: Part | None) -> Iterator[Part]:
-    for node in body:
-        is_script = isinstance(node, ast.If) and "__name__" in ast.unparse(node.test)
-        is_text = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
-        if not (is_script or is_text or isinstance(node, ast.Import | ast.ImportFrom | ast.Pass)):
-            yield (part := Part(file, node, owner))
-            if owner:
-                owner.members.append(part)
-            if isinstance(node, ast.ClassDef):
-                yield from _parts(file, node.body, part)
 
 
 def _imports(tree: ast.Module) -> dict[str, str]:

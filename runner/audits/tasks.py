@@ -21,11 +21,13 @@ from .. import tasks
 from ..desk import Desk
 from ..planting import source_in
 from ..tasks import Progress
-from .outline import Outline, Part, is_claim
+from .outline import Outline
+from .parts import Part, is_claim
 
 if TYPE_CHECKING:
     from ...solvers.audits.markers import Marker
     from ...solvers.audits.probes import Probes
+    from ...solvers.audits.taps import Taps
 
 
 @dataclass(frozen=True)
@@ -63,23 +65,30 @@ def check_under(desk: Desk, progress: Progress, brief: Brief, ways: Mapping[Read
 
 def floats(desk: Desk, progress: Progress, brief: Brief) -> Floats:
     tasks.import_engines(fuzzing=True)
+    from ...solvers.audits.doubling import Doubler
     from ...solvers.audits.floats import floats
     from ...solvers.audits.imported import add_failures
     from ...solvers.audits.taps import Tapper, Taps
     from ...solvers.inquiry import Inquiry
 
     taps, sources = Taps(), list(map(source_in, brief.sources))
+    outline = Outline(sources, {})
+    tops = [part for part in outline.parts if not part.owner and isinstance(part.node, ast.Assign | ast.AnnAssign)]
+    doubler = Doubler({name for part in tops for name in part.names})
     for source in sources:
         Tapper(taps, source).visit(source.tree)
+    for part in outline.parts:
+        if not (outline.is_exact(part) or isinstance(part.node, ast.ClassDef)):
+            doubler.visit(part.node)
     with _marked(desk, brief, sources, taps) as contracts:
         found = floats(contracts, taps, Inquiry(brief.options, progress))
-        doubled = _imported_in_doubles(desk, brief, found)
+        doubled = _imported_in_doubles(desk, brief, found, taps)
         add_failures(found, contracts, doubled, taps, Inquiry(brief.options, progress))
     return found
 
 
-def _imported_in_doubles(desk: Desk, brief: Brief, found: Floats) -> dict[str, Contract]:
-    """The contracts by id, if any rule runs on import. Those that no longer load are marked as undecided."""
+def _imported_in_doubles(desk: Desk, brief: Brief, found: Floats, taps: "Taps") -> dict[str, Contract]:
+    """The contracts by id, if importing runs a rule or makes a fraction. Those that no longer load are undecided."""
     from ...solvers.audits.equivalence import calls_during
 
     def load() -> None:
@@ -88,8 +97,9 @@ def _imported_in_doubles(desk: Desk, brief: Brief, found: Floats) -> dict[str, C
                 found.undecided.setdefault(result_id, f"It cannot be imported in doubles. {failure}")
 
     desk.close()
+    taps.has_doubled = False
     with in_doubles():
-        if not any(map(is_exact, calls_during(load, set(map(str, brief.sources))))):
+        if not (any(map(is_exact, calls_during(load, set(map(str, brief.sources))))) or taps.has_doubled):
             return {}
     loaded = {each: name for name, each in brief.ids.items() if each not in found.undecided}
     return {each: desk.open(brief.file).contracts[name] for each, name in loaded.items()}

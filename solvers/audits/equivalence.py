@@ -12,7 +12,7 @@ from contextlib import suppress
 from dataclasses import is_dataclass
 from enum import Enum, Flag
 from fractions import Fraction
-from types import CodeType, FrameType, FunctionType, NoneType, UnionType
+from types import CodeType, FrameType, FunctionType, GenericAlias, NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from ...compiler import graph
@@ -122,8 +122,8 @@ def _any_of(cls: Any, hint: Any, seen: list[Any], depth: int) -> Any:
         return Record(cls, parts(list(settings_of(cls))) | listed)
     if is_transparent(cls):
         return Record(cls, parts(field_names(cls)))
-    if cls is tuple and ... not in get_args(hint) and len({len(value) for value in seen}) == 1:
-        hints = [*get_args(hint), *[None] * len(seen[0])]
+    hints = get_args(hint)
+    if cls is tuple and ... not in hints and {len(value) for value in seen} == {len(hints)} != {0}:
         return seq(present(_any_value(hints[k], items, depth + 1) for k, items in enumerate(zip(*seen, strict=True))))
     return _Sealed()
 
@@ -153,6 +153,7 @@ class _Call(Compiler):
     def __init__(self, function: FunctionType, node: ast.FunctionDef, source: Source, given: dict[str, Any]) -> None:
         super().__init__()
         self.visited: set[ast.AST] = set()
+        self.failures = defaultdict[object, Truth](bool)  # by line, since another line may raise something else
         callee = Closure(node, Scope(function, source, is_exact(function.__code__), frozenset()), {})
         named = {parameter.arg: given[parameter.arg] for parameter in node.args.kwonlyargs}
         self.result = self.run(lambda: self.call(callee, *(v for n, v in given.items() if n not in named), **named))
@@ -161,13 +162,18 @@ class _Call(Compiler):
         self.visited.add(node)
         return super().value(node)
 
+    def fail_if(self, condition: Truth) -> None:
+        self.failures[self.place] = graph.or_(self.failures[self.place], graph.and_(self.live, condition))
+        super().fail_if(condition)
+
 
 def _same_draw(a: Draw, b: Draw) -> Truth:
     def shape(draw: Draw) -> Any:
         return draw.kind, [(v.sort, v.lo, v.hi) for v in draw.pick.variables], draw.pick.span is None
 
     def offer(draw: Draw) -> Any:
-        return seq(present([draw.by, draw.pick.legal, *(draw.pick.span or ()), *(draw.pick.weights or ())]))
+        asked = draw.name, draw.by, draw.sees
+        return seq(present([*asked, draw.pick.legal, *(draw.pick.span or ()), *(draw.pick.weights or ())]))
 
     alike_if_made = graph.or_(graph.not_(a.when), _same(offer(a), offer(b)))
     return shape(a) == shape(b) and graph.and_(graph.eq(a.when, b.when), alike_if_made)
@@ -191,13 +197,27 @@ def is_equivalent(code: CodeType, calls: Calls, changed: Source, line: int, effo
         return is_compiled and len(before.draws) == len(after.draws) and _never_differ(before, after, effort)
 
     with suppress(Unsupported, GaveUp):
-        return all(is_so(hints) for hints in _typings(function, calls, source))
+        return all(is_so(hints) for hints in _typings(function, old, calls, source))
     return False
 
 
-def _typings(function: FunctionType, calls: Calls, source: Source) -> Iterator[dict[str, Any]]:
+def _unpacked(node: ast.FunctionDef) -> Iterator[tuple[str, int]]:
+    """The names whose first use is as in `a, b = name`, with their lengths. No other length gets past that line."""
+    used = set[str]()
+    for statement in node.body:
+        match statement:
+            case ast.Assign(targets=[ast.Tuple(elts=parts)], value=ast.Name(id=name)) if name not in used:
+                yield from () if any(isinstance(part, ast.Starred) for part in parts) else [(name, len(parts))]
+        used |= {inner.id for inner in ast.walk(statement) if isinstance(inner, ast.Name)}
+
+
+def _typings(function: FunctionType, node: ast.FunctionDef, calls: Calls, source: Source) -> Iterator[dict[str, Any]]:
     """Where the file can make a fraction, an argument with no annotation may be one on a path that was not seen."""
-    yield (hints := _hints(function))
+    hints = _hints(function)
+    for name, length in _unpacked(node):
+        if hints.get(name, tuple) is tuple and all(type(call.get(name)) is tuple for call in calls):
+            hints[name] = GenericAlias(tuple, (Any,) * length)
+    yield hints
     whole = {name for call in calls for name, value in call.items() if type(value) is int} - hints.keys()
     nodes = ast.walk(source.tree)
     if whole and any(isinstance(n, ast.Div) or isinstance(getattr(n, "value", None), float) for n in nodes):
@@ -208,7 +228,7 @@ def _never_differ(before: _Call, after: _Call, effort: float) -> bool:
     old, new, draws = before.trouble, after.trouble, list(zip(before.draws, after.draws, strict=True))
     conditions = [
         graph.not_(graph.or_(old.cut, new.cut)),
-        graph.eq(old.fails, new.fails),
+        *(graph.eq(before.failures[place], after.failures[place]) for place in before.failures | after.failures),
         graph.eq(old.discards, new.discards),
         graph.or_(old.any, _same(before.result, after.result)),
         *(_same_draw(a, b) for a, b in draws),

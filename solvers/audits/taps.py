@@ -14,10 +14,12 @@ from ...compiler.comparisons import amount
 from ...compiler.graph import Amount, Truth
 from ...compiler.path import Path
 from ...compiler.values import variants
+from ...language.doubles import doubled, is_in_doubles
 from ...language.source import Source
 from ..faults import short_path
 from ..results import Place
 from ..telling import plain
+from .doubling import MADE, READ
 from .findings import Split
 from .markers import Marker, marker_call
 
@@ -42,11 +44,15 @@ class Taps(Marker):
         super().__init__()
         self.taps: list[Tap] = []
         self.log: Log | None = None
+        self.has_doubled = False  # whether a fraction has been made as a double
         self.edges: list[tuple[int, Truth]] = []
         self._operands = defaultdict[int, list[Any]](list)
         self._terms = defaultdict[int, list[Any]](list)
 
     def __call__(self, tap: int, position: int, value: Any) -> Any:
+        if tap in (MADE, READ):
+            self.has_doubled |= tap == MADE and is_in_doubles()
+            return doubled(value) if is_in_doubles() else value
         if self.log is not None and position == _RESULT:
             self.log.append((tap, self._operands.pop(tap, []), value))
         elif self.log is not None:
@@ -63,6 +69,8 @@ class Taps(Marker):
 
     def compiled(self, path: Path, *arguments: Any) -> Any:
         tap, position, value = arguments
+        if tap in (MADE, READ):
+            return value
         kind, operands = self.taps[tap].kind, self._terms[tap]
         if position != _RESULT:
             operands[position:] = [value]

@@ -198,3 +198,21 @@ def test_it_says_when_it_stops_searching(tmp_path):
     source = f"def rule(n):\n{tests}    return 0\n@contract(n=ints(0))\ndef c(n): return rule(n) >= 0"
     (note,) = coverage(tmp_path, source)["notes"]
     assert note.startswith("The search in rules.py stopped at its limit.")
+
+
+RARE = "@rules\ndef rule(n): return 1 if n == 987_654_321 else 0\n"
+ONCE = "@contract\ndef once(): return rule(1) == 0\n"
+
+
+def test_a_rule_that_is_found_in_a_registry_is_not_called_unreachable(tmp_path):
+    registry = "RULES = []\ndef register(f):\n    RULES.append(f)\n    return f\nFIRST = register(rule)\n"
+    found = coverage(tmp_path, f"{RARE}{registry}{ONCE}@contract(n=ints(0))\ndef c(n): return RULES[0](n) >= 0")
+    assert (found["unreachable"], found["reached"]) == ([], 2)
+
+
+def test_a_rule_that_is_used_through_a_late_import_is_not_called_unreachable(tmp_path):
+    write(tmp_path / "model.py", RARE)
+    write(tmp_path / "helper.py", "import model\ndef through(n): return model.rule(n)")
+    late = "@contract(n=ints(0))\ndef c(n):\n    import helper\n    return helper.through(n) >= 0"
+    found = coverage(tmp_path, f"from model import rule\n{ONCE}{late}")
+    assert (found["unreachable"], found["reached"] + len(found["not_reached"])) == ([], 2)

@@ -172,6 +172,8 @@ ON_IMPORT = {
         "@rules\ndef price(n): return math.floor(n * 0.29 * 100)\nPRICES = tuple(map(price, range(9)))\n"
         "def cents(n): return PRICES[n]"
     ),
+    "a fraction": "EACH = math.floor(Fraction(29, 100) * 100)\ndef cents(n): return n * EACH",
+    "a fraction in a plain function": "def cents(n): return math.floor(n * Fraction(29, 100) * 100)",
     "a constant": "@rules\ndef rate(): return 0.29 * 100\nRATE = rate()\ndef cents(n): return math.floor(n * RATE)",
 }
 
@@ -195,3 +197,18 @@ def test_a_game_that_ends_only_in_exact_numbers_does_not_pass(tmp_path):
     """
     ran, found = floats(tmp_path, source, "--max-states", 500)
     assert (ran.status, [each["id"] for each in found["undecided"]]) == (3, ["rules/it_ends"])
+
+
+@pytest.mark.parametrize("test", ["weight == SWORD", "weight in NAMES", "weight == Armoury().sword"])
+def test_a_plain_function_never_compares_a_double_with_a_fraction(tmp_path, test):
+    source = f"""
+        SWORD = Fraction(1, 10)
+        NAMES = {{SWORD: "sword"}}
+        class Armoury(Model):
+            sword: float = 0.1
+        def is_sword(weight): return {test}
+        @contract
+        def c(): return is_sword(0.1)
+    """
+    ran, found = floats(tmp_path, source)
+    assert (ran.status, found["failures"]) == (0, [])

@@ -122,3 +122,13 @@ def test_with_rules_in_a_file_of_their_own_a_contracts_helpers_are_left_alone():
         def claim(game): return game.sometimes(model.won)
         """,
     ) == ["BASE", "damage"]
+
+
+def test_a_function_that_is_made_a_contract_by_a_call_is_left_alone():
+    assert rules_in(
+        game="""
+        def damage(n): return n + 1
+        def body(n): return damage(n) > 0
+        positive = contract(n=ints(0))(body)
+        """
+    ) == ["damage"]

@@ -133,6 +133,23 @@ NOT_EQUIVALENT = {
         "Book().cast('fire')",
         "return 8",
     ),
+    "in what a player sees": (
+        "class G(Game):\n    def start(self, play): return play.choose('c', (0, 1), sees=7)\n"
+        "    def over(self, s): return True",
+        "G().always(lambda s: s in (0, 1))",
+        "sees=8",
+    ),
+    "for a longer tuple": ("def f(hand: tuple): return sum(hand[:3])", "f((1, 2, 3))", "hand[:4]"),
+    "for a longer tuple, before it is unpacked": (
+        "def f(hand):\n    if len(hand) > 5: return 0\n    a, b = hand\n    return a",
+        "f((1, 2))",
+        "len(hand) > 6",
+    ),
+    "in what is raised": (
+        "def f(n):\n    if n == 0:\n        raise ValueError\n    return 6 // n",
+        "f(1)",
+        "if False",
+    ),
     "in a default": ("def f(n, k=1): return n + k", "f(1, 1)", "k=2"),
     "in the odds alone": (
         "class G(Game):\n    def start(self, play): return play.chance('c', 0.5)\n    def over(self, s): return True",
@@ -158,6 +175,27 @@ def test_a_mutant_that_a_contract_refutes_is_never_equivalent(tmp_path):
     """
     found = mutate(write(tmp_path / "rules.py", source)).json
     assert (found["equivalent"], found["survivors"], found["caught"]) == ([], [], 2)
+
+
+HIDDEN = {
+    "registered by an assignment": (
+        "SPELLS = {}\ndef register(name, spell):\n    SPELLS[name] = spell\n    return name\n"
+        "@rules\ndef burn(hp): return hp - 3\nFIRE = register('fire', burn)",
+        "SPELLS['fire'](5) == 2",
+    ),
+    "read by a pattern": (
+        "@dataclass(frozen=True)\nclass Unit:\n    hp: int\n    @property\n    def left(self): return self.hp - 3\n"
+        "def left_of(unit):\n    match unit:\n        case Unit(left=n): return n",
+        "left_of(Unit(5)) == 2",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", HIDDEN)
+def test_a_rule_that_the_contract_uses_without_naming_it_is_caught(tmp_path, name):
+    rules, promise = HIDDEN[name]
+    found = mutate(write(tmp_path / "rules.py", f"{rules}\n@contract\ndef c(): return {promise}")).json
+    assert (found["survivors"], found["caught"]) == ([], 2)
 
 
 def test_a_mutant_that_cannot_run_is_neither_caught_nor_a_survivor(tmp_path):
