@@ -5,7 +5,7 @@ import functools
 import inspect
 import sys
 from collections.abc import Callable
-from types import FunctionType
+from types import FrameType, FunctionType
 from typing import Any, ClassVar, TypeVar, cast, dataclass_transform
 
 from .errors import ModelError, suggest
@@ -19,6 +19,30 @@ T = TypeVar("T")
 @dataclasses.dataclass(frozen=True)
 class _Reading:
     choices: tuple[Any, ...]
+
+
+@dataclasses.dataclass(frozen=True)
+class _Default:
+    """A setting that is read from the class, as in `cls.lives`. What replaces a default replaces it here too."""
+
+    setting: Setting
+
+    def __get__(self, model: object, cls: type) -> Any:
+        name = self.setting.name
+        if name not in overrides().texts:
+            return _left_open(self.setting, overrides(), sys._getframe(1))
+        overrides().applied.add(name)
+        return self.setting.parse(overrides().texts[name])
+
+
+def _left_open(setting: Setting, notes: Overrides, caller: FrameType) -> Any:
+    """The value of a setting that nothing gave one."""
+    if (reading := setting.reading) is None:
+        return setting.default
+    notes.readings[reading] = None
+    overrides().openings[reading, caller.f_code.co_filename, caller.f_lineno] = None
+    way = overrides().ways.get(reading, reading.default)
+    return setting.default if way == reading.default else setting.readings[way]
 
 
 def reading(default: T, *others: T) -> T:
@@ -52,6 +76,8 @@ class Model(Opaque):
         # Model refuses assignment itself. Without these, a redundant @dataclass(frozen=True) is harmless.
         del cls.__setattr__, cls.__delattr__
         cls._settings = _settings_of(cls, annotations, readings)
+        for name in cls._settings.keys() & vars(cls).keys():
+            setattr(cls, name, _Default(cls._settings[name]))
         cls.__init__ = _with_overrides(cls, cls.__init__)  # type: ignore[method-assign]
 
     def __setattr__(self, name: str, value: object) -> None:
@@ -139,11 +165,8 @@ def _with_overrides(cls: type[Model], initialise: Callable[..., None]) -> Callab
                 value = settings[name].parse(text)
                 (outside.applied if values.setdefault(name, value) == value else outside.outranked).add(name)
         for name, setting in settings.items():
-            if (reading := setting.reading) and name not in values:
-                outside.readings[reading] = None
-                overrides().openings[reading, caller.f_code.co_filename, caller.f_lineno] = None
-                if (way := overrides().ways.get(reading, reading.default)) != reading.default:
-                    values[name] = setting.readings[way]
+            if setting.reading and name not in values:
+                values[name] = _left_open(setting, outside, caller)
         made = {f.name for f in dataclasses.fields(cls) if f.init and callable(f.default_factory)}  # type: ignore[arg-type]
         initialise(self, **{name: settings[name].default for name in made} | values)
         object.__setattr__(self, "_overrides", outside)

@@ -55,7 +55,8 @@ def _with_shared(docket: Docket, results: Sequence[Result]) -> Iterator[Result]:
         builders = [(reading, outline.part_at(Path(where).resolve(), line)) for reading, where, line in openings]
         for name, result in own.items():
             reach = outline.reach(file, name)
-            shared = [reading for reading, part in builders if part in reach]
+            is_boundless = any(part.reflects for part in reach)
+            shared = [reading for reading, part in builders if part in reach or is_boundless]
             yield replace(result, readings=list(dict.fromkeys([*result.readings, *shared])))
 
 

@@ -137,6 +137,7 @@ def elsewhere(): return True
 UNSEEN = {
     "copied": "@contract(m=replace(Sums(), bonus=1))\ndef c(m): return m.half(3) == 1",
     "used on import": "HALVES = tuple(Sums().half(n) for n in range(9))\n@contract\ndef c(): return HALVES[3] == 1",
+    "read from the class": "@contract\ndef c(): return Sums.rounding == 'down'",
     "used by another contract first": (
         "from functools import cache\n@cache\ndef half(n): return Sums().half(n)\n"
         "@contract\ndef b(): return half(3) > 0\n@contract\ndef c(): return half(3) == 1"
@@ -156,3 +157,25 @@ def test_two_readings_of_one_name_are_told_apart(tmp_path):
     failing = [each["readings"] for each in readings(file)[1]["c"]["combinations"] if not each["passed"]]
     assert failing == [{"Sums.rounding": "up", "Up.rounding": "down"}]
     assert "--set" not in ruleproof("check", file, "--readings").out
+
+
+def test_a_model_in_a_module_that_is_imported_late_is_varied_for_every_contract(tmp_path):
+    write(tmp_path / "halves.py", f"{HALVING}HALF = Sums().half(3)")
+    tests = ("b", "> 0"), ("c", "== 1")
+    source = "".join(f"@contract\ndef {n}():\n    import halves\n    return halves.HALF {test}\n" for n, test in tests)
+    ran, found = readings(write(tmp_path / "rules.py", source), "--jobs=1")
+    assert (ran.status, found["c"]["depends_on"]) == (1, ["rounding"])
+
+
+def test_set_reaches_a_setting_that_is_read_from_the_class(tmp_path):
+    source = """
+        class Shop(Model):
+            price: int = 1
+            @classmethod
+            def cost(cls, n): return cls.price * n
+        @contract(n=ints(0))
+        def c(n): return Shop.cost(n) == n
+    """
+    file = write(tmp_path / "rules.py", source)
+    verdicts = [ruleproof("check", file, "--format=json", *flags).contracts["c"] for flags in ([], ["--set=price=2"])]
+    assert [each["verdict"] for each in verdicts] == ["proved", "refuted"]
