@@ -11,6 +11,7 @@ from functools import reduce
 from itertools import combinations, count, product
 from typing import Any, Generic, TypeVar
 
+from .doubles import is_in_doubles
 from .errors import ModelError
 from .exact import Number, Opaque, exact, exact_number, is_number, number_text
 from .settings import spelling
@@ -45,6 +46,11 @@ def _outward(lo: int | None, hi: int | None) -> Iterator[int]:
     return ((n + 1) // 2 if n % 2 else -n // 2 for n in count())
 
 
+def _meant(value: Any) -> Any:
+    """While the rules run in doubles, one stands for the number that it is nearest to."""
+    return exact(value, False) if is_in_doubles() else value
+
+
 def _within(value: Any, lo: Number | None, hi: Number | None) -> bool:
     return (lo is None or lo <= value) and (hi is None or value <= hi)
 
@@ -73,7 +79,7 @@ class Grid(Domain[Any]):
         return map(self.at, _outward(self.first, self.last))
 
     def __contains__(self, value: Any) -> bool:
-        if not is_number(value):
+        if not is_number(value := _meant(value)):
             return False
         k, rest = divmod(value - self.origin, self.step)
         return rest == 0 and _within(k, self.first, self.last)
@@ -103,7 +109,7 @@ class Reals(Domain[Fraction]):
                     yield self.lo + (self.hi - self.lo) * Fraction(k, parts)
 
     def __contains__(self, value: object) -> bool:
-        return is_number(value) and _within(value, self.lo, self.hi)
+        return is_number(value := _meant(value)) and _within(value, self.lo, self.hi)
 
     def __str__(self) -> str:
         return f"numbers{_bounds_text(self.lo, self.hi)}"
@@ -121,7 +127,7 @@ class OneOf(Domain[T_co]):
         return iter(self.values)
 
     def __contains__(self, value: object) -> bool:
-        return value in self.values
+        return value in self.values or _meant(value) in self.values
 
     def __str__(self) -> str:
         return f"one of {', '.join(map(spelling, self.values))}"

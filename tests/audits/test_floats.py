@@ -212,3 +212,13 @@ def test_a_plain_function_never_compares_a_double_with_a_fraction(tmp_path, test
     """
     ran, found = floats(tmp_path, source)
     assert (ran.status, found["failures"]) == (0, [])
+
+
+def test_a_domain_holds_the_doubles_of_its_values(tmp_path):
+    source = """
+        DOMAINS = ints(0, 1), numbers(0, 0.1), numbers(0, 1, 0.1), one_of(0.1, 1)
+        @contract
+        def c(): return [[x in each for each in DOMAINS].count(True) for x in (0.1, 1.0, 0.15)] == [3, 3, 0]
+    """
+    ran, found = floats(tmp_path, source)
+    assert (ran.status, found["failures"]) == (0, [])
