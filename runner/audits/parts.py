@@ -48,6 +48,10 @@ def _changed_by(node: ast.AST) -> ast.AST | None:
     match node:
         case ast.Subscript(value=holder, ctx=ast.Store()) | ast.Attribute(value=holder, ctx=ast.Store()):
             return holder
+        case ast.AugAssign(target=holder, value=added) if isinstance(added, (*_FRESH, ast.Tuple)):
+            return holder
+        case ast.Expr(value=ast.Call(func=called)) if last_name(called) not in ("assume", "print"):
+            return getattr(called, "value", called)  # Its result is dropped, so it is called for its effect.
         case ast.Call(func=called) if last_name(called) in _STORING:
             return getattr(called, "value", called)
     return node if isinstance(node, ast.Global | ast.Nonlocal) else None

@@ -204,8 +204,9 @@ RARE = "@rules\ndef rule(n): return 1 if n == 987_654_321 else 0\n"
 ONCE = "@contract\ndef once(): return rule(1) == 0\n"
 
 
-def test_a_rule_that_is_found_in_a_registry_is_not_called_unreachable(tmp_path):
-    registry = "RULES = []\ndef register(f):\n    RULES.append(f)\n    return f\nFIRST = register(rule)\n"
+@pytest.mark.parametrize("store", ["RULES.append(f)", "heapq.heappush(RULES, f)", "into += [f]"])
+def test_a_rule_that_is_found_in_a_registry_is_not_called_unreachable(tmp_path, store):
+    registry = f"import heapq\nRULES = []\ndef register(f, into):\n    {store}\nFIRST = register(rule, RULES)\n"
     found = coverage(tmp_path, f"{RARE}{registry}{ONCE}@contract(n=ints(0))\ndef c(n): return RULES[0](n) >= 0")
     assert (found["unreachable"], found["reached"]) == ([], 2)
 
