@@ -17,7 +17,8 @@ def opened():
             page.on("console", lambda message: trouble.append(message.text))
             page.on("pageerror", trouble.append)
             page.on("request", lambda request: request.url == file.as_uri() or trouble.append(request.url))
-            page.goto(file.as_uri(), wait_until="networkidle")
+            page.goto(file.as_uri(), wait_until="load")
+            page.wait_for_load_state("networkidle")  # not enough alone: on a busy machine it comes in mid-page
             page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
             assert not trouble
             return page
