@@ -9,7 +9,9 @@ from .language.game import Game, Play
 from .language.model import Model, reading
 from .language.outcomes import dice, normal, weighted
 from .language.policies import Policy, policy
+from .language.programs.program import Program, external
 from .language.recompile import rules
+from .language.tables.reading import table
 
 __all__ = [
     "Claim",
@@ -19,10 +21,12 @@ __all__ = [
     "Number",
     "Play",
     "Policy",
+    "Program",
     "RuleproofError",
     "assume",
     "contract",
     "dice",
+    "external",
     "ints",
     "known_failure",
     "lists",
@@ -33,5 +37,6 @@ __all__ = [
     "reading",
     "round_half_up",
     "rules",
+    "table",
     "weighted",
 ]

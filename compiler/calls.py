@@ -11,7 +11,9 @@ from typing import Any
 
 from ..language.errors import ModelError
 from ..language.game import Game
+from ..language.outside import ReachesOut, kept_inside
 from ..language.policies import Policy
+from ..language.programs.program import NOT_COMPILED, Program
 from ..language.recompile import definition_of, is_exact
 from ..language.source import Definition, own_nodes, parameters
 from .comparisons import require_hashable
@@ -39,9 +41,12 @@ class Compiler(Statements):
     def run(self, action: Callable[[], Any]) -> Any:
         """The value of `action()`, or None if it can never finish."""
         try:
-            return action()
+            with kept_inside():
+                return action()
         except Dead:
             return None
+        except ReachesOut as outside:
+            reason = Unsupported(outside.what, outside.advice)
         except RecursionError:
             reason = Unsupported("code nested this deeply", "do less in each step")
         except Unsupported as unsupported:
@@ -62,6 +67,8 @@ class Compiler(Statements):
                 return self._enter(callee.node, scope.function, scope, callee.defaults, arguments, keywords)
         if not is_known(callee):
             raise Unsupported("calling this kind of value", "call a function or a method")
+        if isinstance(getattr(callee, "__self__", None), Program):
+            raise ReachesOut(*NOT_COMPILED)
         if any(callee is function for function in ALWAYS):
             return self._handle(HANDLERS[callee], arguments, keywords)
         if all(map(is_known, (*arguments, *keywords.values()))):

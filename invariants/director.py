@@ -5,6 +5,8 @@ from dataclasses import replace
 from ruleproof import Claim, Number, contract, ints, known_failure, numbers, rules
 
 from ..models.director import (
+    CARD_TABLE,
+    Card,
     Director,
     Encounter,
     Leader,
@@ -146,6 +148,18 @@ def roll_ignores_the_player(director: Director) -> Claim:
 def swarming_fills_with_one_species(director: Director) -> Claim:
     """A swarming offer spends everything on the cheapest body."""
     return director.always(lambda s: not s.offer.swarming or s.species <= {Species.LARVA})
+
+
+@contract(card=CARD_TABLE)
+def no_card_is_free(card: Card) -> bool:
+    """Every card costs something, or the director would never stop buying it."""
+    return card.power > 0
+
+
+@contract(card=CARD_TABLE)
+def one_card_a_species(card: Card) -> bool:
+    """No row of the table hides another."""
+    return [other.species for other in CARD_TABLE].count(card.species) == 1
 
 
 @contract(director=Director())

@@ -14,6 +14,7 @@ from .domains import Domain
 from .errors import ModelError
 from .exact import Number, Opaque, exact_number
 from .policies import Assignment
+from .programs.program import Program
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,10 +115,18 @@ class Invariant(Claim):
     """
 
     lineup: Lineup
-    kind: Literal["always", "never", "each_step", "ends_within", "never_stuck"]
+    kind: Literal["always", "never", "each_step", "ends_within", "never_stuck", "matches"]
     condition: Condition | None = None
     lemma: Condition | None = None
     steps: int = 0
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Matches(Invariant):
+    """A run goes wrong where the program's state differs. The `condition`, if any, gives what is compared."""
+
+    program: Program
+    tolerance: int | Fraction
 
 
 @dataclass(frozen=True, eq=False)

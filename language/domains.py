@@ -15,6 +15,7 @@ from .doubles import is_in_doubles
 from .errors import ModelError
 from .exact import Number, Opaque, exact, exact_number, is_number, number_text
 from .settings import spelling
+from .tables.origins import is_table
 
 T_co = TypeVar("T_co", covariant=True)
 T = TypeVar("T")
@@ -228,6 +229,8 @@ def as_domain(value: object) -> Domain[Any] | None:
         if value.step == 1:
             return Grid(value.start, value.stop - 1)
         return Grid(0, -((value.start - value.stop) // value.step) - 1, value.start, value.step)
+    if is_table(value):
+        return OneOf(value)
     if value is bool:
         return OneOf((False, True))
     if isinstance(value, type) and issubclass(value, Flag):
@@ -248,6 +251,6 @@ def require_domain(value: object, what: str) -> Domain[Any]:
     if domain is None:
         raise ModelError(
             f"{what} must be a domain, not {value!r}. "
-            "Use ints(), numbers(), one_of(a, b, ...), lists(), a range, bool or an Enum class."
+            "Use ints(), numbers(), one_of(a, b, ...), lists(), a table, a range, bool or an Enum class."
         )
     return domain

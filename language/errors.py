@@ -20,6 +20,14 @@ class Stuck(RuleproofError):
     """A draw or a decision has nothing to pick from."""
 
 
+class ProgramRaised(RuleproofError):
+    """A program replied with an error. That counts as a rule that raises."""
+
+
+class Breakdown(RuleproofError):
+    """A program is missing, has ended, or does not keep to the protocol."""
+
+
 class Discarded(BaseException):
     """An `assume` failed. It is no `Exception`, so that a rule's own `except` lets it through."""
 

@@ -7,13 +7,14 @@ from collections.abc import Callable, Iterable
 from types import FunctionType
 from typing import Any, Generic, TypeVar, overload
 
-from .claims import CanForce, Claim, Condition, Ends, Figure, Invariant, Lineup, Measure, NoGainLoop, player
+from .claims import CanForce, Claim, Condition, Ends, Figure, Invariant, Lineup, Matches, Measure, NoGainLoop, player
 from .domains import Domain
 from .errors import ModelError
-from .exact import Number, Opaque
+from .exact import Number, Opaque, exact_number
 from .model import Model, note_overrides
 from .outcomes import Outcomes
 from .policies import Assignment, Policy
+from .programs.program import Program
 from .recompile import definition_of, made_exact
 from .snapshots import as_of_now
 from .source import Source, results
@@ -106,6 +107,15 @@ class Claims(Opaque, Generic[S]):
         """No block of steps can repeat for ever, each time with more of one of `holdings(state)` and less of none."""
         return NoGainLoop(self._lineup(), _function(holdings, "no_gain_loop()"))
 
+    def matches(self, program: Program, *, tolerance: Number = 0, view: Callable[[S], object] | None = None) -> Claim:
+        """The program, given the same draws, goes through the same states, or the same `view(state)`."""
+        if not isinstance(program, Program):
+            raise ModelError(f'matches() takes a program, such as external("node game.js"), not {program!r}.')
+        if (room := exact_number(tolerance, "The tolerance of matches()")) < 0:
+            raise ModelError("The tolerance of matches() cannot be below 0.")
+        shown = None if view is None else _function(view, "view=")
+        return Matches(self._lineup(), "matches", shown, program=program, tolerance=room)
+
     def probability(self, p: Callable[[S], object]) -> Figure:
         """The probability of reaching `p`."""
         return Figure(((1, Measure(self._lineup(), "probability", _condition(p, "probability()"))),))
@@ -130,7 +140,7 @@ class _Played(Claims[S]):
 class Game(Model, Claims[S]):
     """A model with turns. A subclass defines `start`, `step` and, if the game ends, `over`."""
 
-    _reserved = frozenset({name for name in vars(Claims) if not name.startswith("_")} | {"matches"})
+    _reserved = frozenset(name for name in vars(Claims) if not name.startswith("_"))
 
     def start(self, play: Play) -> S:
         """The first state."""

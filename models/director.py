@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from enum import Enum, IntEnum, auto
 from typing import Literal
 
-from ruleproof import Game, Number, Play, ints, numbers, reading, round_half_up, rules
+from ruleproof import Game, Number, Play, ints, numbers, reading, round_half_up, rules, table
 
 LEADER_STATS = 1.35
 LEADER_LEVELS = 3
@@ -38,17 +38,14 @@ class Species(IntEnum):
 
 @dataclass(frozen=True)
 class Card:
+    species: Species
     power: int
     bodies: int
     can_lead: bool = False
 
 
-CARDS = {  # stand-in
-    Species.LARVA: Card(power=90, bodies=3),
-    Species.SPITTER: Card(power=120, bodies=2, can_lead=True),
-    Species.MENDER: Card(power=150, bodies=2),
-    Species.CARAPACE: Card(power=200, bodies=1, can_lead=True),
-}
+CARD_TABLE = table("director_cards.csv", Card)  # stand-in
+CARDS = {card.species: card for card in sorted(CARD_TABLE, key=lambda card: card.species)}
 CHEAPEST_CARD = min(CARDS, key=lambda species: CARDS[species].power)
 CHEAPEST_BODY = min(CARDS, key=lambda species: CARDS[species].power / CARDS[species].bodies)
 

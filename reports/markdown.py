@@ -9,9 +9,9 @@ from .audits.mutants import Score
 from .audits.sections import Entry, Section
 from .changes import Comparison
 from .checkup import Checkup
-from .steps import step_table
+from .steps import StepTable, difference_table, step_table
 from .verdicts import example_of, figure_line, how, mark_of, origin_of, remarks_on, settings_text, standing
-from .wording import clipped, named_values, printable, value_text
+from .wording import clipped, named_values, printable, row_lines, value_text
 
 MOST_CHARACTERS = 60_000  # GitHub refuses a comment of more than 65,536
 _LONGEST_TEXT, _MOST_ROWS = 600, 100
@@ -125,11 +125,16 @@ def _example(example: Example, explained: bool) -> Iterator[str]:
     if given := example.inputs | example.constants:
         yield f"With {prose(named_values(given))}:"
     if example.steps:
-        table = step_table(example)
-        yield _table(list(map(prose, table.headings)), [list(map(prose, row)) for row in table.rows], table.numeric)
+        yield _grid(step_table(example))
     if not explained:
-        sides = "".join(f"<br>{prose(f'{side} is {value_text(value)}')}" for side, value in example.compared)
-        yield f"<b>{prose(example.reason)}</b>{sides}"
+        facts = [*(f"{side} is {value_text(value)}" for side, value in example.compared), *row_lines(example)]
+        yield "<br>".join([f"<b>{prose(example.reason)}</b>", *map(prose, facts)])
+    if example.differences:
+        yield _grid(difference_table(example))
+
+
+def _grid(table: StepTable) -> str:
+    return _table(list(map(prose, table.headings)), [list(map(prose, row)) for row in table.rows], table.numeric)
 
 
 def _section(section: Section) -> Iterator[str]:

@@ -29,6 +29,25 @@ def _fields(step: Step) -> dict[str, Plain]:
     return flattened(step.state, "") | step.derived if step.finished else {}
 
 
+def difference_table(example: Example) -> StepTable:
+    rows = [
+        [
+            each.field,
+            _told_apart(each.model, each.program),
+            "absent" if each.is_absent else _told_apart(each.program, each.model),
+        ]
+        for each in example.differences
+    ]
+    return StepTable(["field", "model", "program"], rows, [False, True, True])
+
+
+def _told_apart(value: Plain, other: Plain) -> str:
+    """The text "3" must not look like the number, nor two close numbers alike."""
+    if (text := value_text(value)) != value_text(other):
+        return text
+    return f'"{value}"' if isinstance(value, str) else str(value)
+
+
 def step_table(example: Example, most_rows: int = 30) -> StepTable:
     """A run that is too long loses its middle."""
     states = [_fields(step) for step in example.steps]

@@ -15,9 +15,9 @@ from ..solvers.catalogue import Catalogue
 from ..solvers.results import OK, Answer, Example, Result, Situation
 from .advice import move_rows, situation_headings
 from .audits.sections import Entry, Section
-from .steps import step_table
+from .steps import difference_table, step_table
 from .verdicts import example_of, figure_line, how, mark_of, origin_of, remarks_on, settings_text, standing, tally
-from .wording import cell_text, figure_text, loss_text, named_values, printable, value_text
+from .wording import cell_text, figure_text, loss_text, named_values, printable, row_lines, value_text
 
 _PIPED_WIDTH = 160
 _MOST_FIGURES = 6
@@ -88,7 +88,8 @@ class Terminal:
         for figure in result.figures if told_in_full or len(result.figures) <= _MOST_FIGURES else ():
             self.line(figure_line(figure), "" if told_in_full else "dim", 2 if told_in_full else 11)
         for note in result.notes:
-            self.line(f"note: {note}", "dim", 2 if told_in_full else 11)
+            for text in f"note: {note}".split("\n"):
+                self.line(text, "dim", 2 if told_in_full else 11)
         if told_in_full:
             if example := example_of(result):
                 self.example(example, result, explained=result.verdict == "error")
@@ -107,6 +108,11 @@ class Terminal:
         self.line(f"{'← ' * bool(example.steps)}{example.reason}", "bold", 2)
         for side, value in example.compared:
             self.line(f"{side} is {value_text(value)}", indent=4)
+        for text in row_lines(example):
+            self.line(text, indent=4)
+        if example.differences:
+            table = difference_table(example)
+            self.table(table.headings, table.rows, table.numeric, indent=4)
         if origin := origin_of(example, result):
             self.line()
             self.line(origin, "dim", 2)
@@ -166,7 +172,8 @@ class Terminal:
 
     def answer(self, answer: Answer, goal: str, verbose: bool) -> None:
         if answer.message:
-            self.line(answer.message, "red")
+            for text in answer.message.split("\n"):
+                self.line(text, "red")
             if answer.counterexample:
                 self.example(answer.counterexample, explained=True)
         elif answer.figure:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from ..solvers.results import OK, Example, FigureValue, Result, counted
-from .wording import cells_text, figure_text, named_values
+from .wording import cells_text, figure_text, named_values, row_lines
 
 # Each standing's mark and colour, in the order in which they are counted.
 MARKS = {
@@ -61,7 +61,7 @@ def figure_line(figure: FigureValue) -> str:
 
 
 def remarks_on(result: Result) -> list[str]:
-    return list(filter(None, [_on_known_failure(result), result.message]))
+    return list(filter(None, [_on_known_failure(result), *(result.message or "").split("\n")]))
 
 
 def _on_known_failure(result: Result) -> str | None:
@@ -82,7 +82,8 @@ def reason_of(result: Result) -> str | None:
     if result.message or example is None:
         return result.message
     given = example.inputs | example.constants
-    return f"{example.reason}, with {named_values(given)}" if given else example.reason
+    reason = f"{example.reason}, with {named_values(given)}" if given else example.reason
+    return f"{reason}; {row_lines(example)[0]}" if example.rows else reason
 
 
 def example_of(result: Result) -> Example | None:

@@ -41,6 +41,10 @@ def named_values(values: dict[str, Plain], in_full: bool = False) -> str:
     return ", ".join(f"{name}={text}" for name, text in zip(values, texts, strict=True))
 
 
+def row_lines(example: Example) -> list[str]:
+    return [f"{name} is from {row.text}" for name, row in example.rows]
+
+
 def _rough(value: Fraction | float, is_probability: bool) -> str:
     """Rounding never makes a risk look like none."""
     if isinstance(value, float):

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..language.model import Model
+from ..language.programs.link import setting_up
 from ..language.settings import Overrides, Reading, overriding
 from ..language.source import Source
 from .footprint import BUNDLED_FOLDERS, Reads, is_local
@@ -44,7 +45,7 @@ class Desk:
             self.stack.enter_context(importable(file))
             self.stack.enter_context(planting(self.planted))
             self.stack.callback(self._forget_modules)
-            with self.overriding():
+            with self.overriding(), setting_up():
                 self.loaded = load(file)
         return self.loaded
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
+from ..language.paths import short_path
 from ..solvers.catalogue import Catalogue, ContractEntry
-from ..solvers.faults import short_path
 from ..solvers.options import TIMEOUT, Options
 from ..solvers.results import Place, Result
 from ..solvers.stored import Stored

@@ -10,7 +10,7 @@ from .targets import PACKAGE
 
 
 def _modules(package: Path) -> Iterator[Path]:
-    yield from sorted(package.glob("[!.]*.py"))
+    yield from sorted(file for suffix in ("py", "csv") for file in package.glob(f"[!.]*.{suffix}"))
     for marker in sorted(package.glob("*/__init__.py")):
         yield from _modules(marker.parent)
 

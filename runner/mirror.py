@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from ..language.errors import UsageError
-from ..solvers.faults import short_path
+from ..language.paths import short_path
 from .desk import Desk
 from .footprint import Footprint, is_local
 from .targets import PACKAGE

@@ -11,8 +11,9 @@ from pathlib import Path
 from types import CodeType, ModuleType
 
 from ..language.errors import UsageError
+from ..language.paths import short_path
 from ..language.source import Source, planted
-from ..solvers.faults import describe, short_path
+from ..solvers.faults import describe
 
 
 def source_in(file: Path) -> Source:

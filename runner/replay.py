@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..language.errors import UsageError, suggest
-from ..solvers.faults import short_path
+from ..language.paths import short_path
 from ..solvers.results import Replay, Result
 from . import tasks
 from .commands import none_chosen, require_settings

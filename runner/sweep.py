@@ -7,8 +7,8 @@ from dataclasses import asdict
 from pathlib import Path
 
 from ..language.errors import UsageError
+from ..language.paths import short_path
 from ..solvers.catalogue import Catalogue, ContractEntry
-from ..solvers.faults import short_path
 from ..solvers.results import Result
 from . import sweep_tasks
 from .commands import none_chosen
@@ -63,7 +63,8 @@ def sweep(
                 result, outranked, read = outcome
                 files.require_alike(read)
                 done[k] = result, outranked
-                if result.verdict != "error":  # An error may be the machine's fault, so it is tried again.
+                # An error may be the machine's fault, so it is tried again.
+                if result.verdict != "error" and not result.may_rest_on_a_program:
                     journal.add([k, result, outranked, {f: d for f, d in read.items() if f not in needs.files}])
     for k, (result, _) in done.items():
         if result.place is None:

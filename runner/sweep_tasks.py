@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+from ..language.programs.link import programs
 from ..solvers.catalogue import Catalogue
 from ..solvers.options import Options
 from ..solvers.results import Result
@@ -37,6 +38,7 @@ def check_at(
     if failure := tasks.failure_of(desk, file, name):
         return Result(result_id, "", "error", message=failure), [], desk.reads.digests()
     result, outranked = tasks.decide(desk, progress, file, name, result_id, options)
+    result.may_rest_on_a_program = programs.have_run
     result.witnesses, result.counterexample = [], result.counterexample and replace(result.counterexample, steps=[])
     result.searches, result.figures = [], [replace(figure, cells=[]) for figure in result.figures]
     return result, outranked, desk.reads.digests()

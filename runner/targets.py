@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ..language.errors import UsageError, suggest
-from ..solvers.faults import short_path
+from ..language.paths import short_path
 from .config import config_for
 
 PACKAGE = Path(__file__).resolve().parent.parent

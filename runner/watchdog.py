@@ -9,8 +9,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from types import FrameType
 
+from ..language import outside
+from ..language.paths import short_path
 from ..language.recompile import is_exact
-from ..solvers.faults import is_users_file, short_path
+from ..solvers.faults import is_users_file
 
 BEAT = 0.25  # seconds
 
@@ -46,9 +48,13 @@ def start_watchdog(seconds: float, send: Callable[[str, object], None], doing: C
     watched, anchor, parent = threading.get_ident(), sys._getframe(1), os.getppid()
 
     def watch() -> None:
-        last, since = None, time.monotonic()
+        last, since, waited_for = None, time.monotonic(), None
         while os.getppid() == parent:
+            asleep = time.monotonic()
             time.sleep(BEAT)
+            if (waiting_for := outside.wait[0]) is not None and waiting_for is waited_for:
+                since += time.monotonic() - asleep
+            waited_for = waiting_for
             with _without_collections():
                 rule, place = _outermost_rule(sys._current_frames().get(watched), anchor)
             if rule is None or rule is not last:

@@ -15,6 +15,7 @@ from multiprocessing.connection import wait
 from typing import Any, Protocol
 
 from ..language.errors import UsageError
+from ..language.programs.link import programs, stop_programs
 from ..solvers.faults import describe, where
 from .desk import Desk, Spent
 from .watchdog import BEAT, overdue, start_watchdog
@@ -63,13 +64,18 @@ def _serve(pipe: Any, settings: dict[str, str], timeout: float, start: Start) ->
         with lock, suppress(BrokenPipeError):
             pipe.send((kind, content))
 
+    programs.patience = timeout
     start_watchdog(timeout, send, lambda: doing[0])
     with suppress(EOFError, ConnectionError):
         while True:
             function, arguments = pipe.recv()
             doing.append("")
             try:
-                send("done", function(desk, doing.append, *arguments))
+                try:
+                    outcome = function(desk, doing.append, *arguments)
+                finally:
+                    stop_programs()
+                send("done", outcome)
             except Spent:
                 send("spent", None)
             except UsageError as mistake:

@@ -10,6 +10,7 @@ from ..language.contracts import Contract
 from ..language.domains import OneOf
 from ..language.errors import RuleproofError
 from ..language.model import Model
+from ..language.programs.link import log_remark, stop_programs
 from ..language.settings import spelling
 from .claims import conjunction, decide
 from .drawing import Drawer
@@ -41,6 +42,27 @@ def check(contract: Contract, name: str, options: Options, progress: Callable[[s
 
 
 def result_of(contract: Contract, name: str, inquiry: Inquiry, work: Callable[[], Finding]) -> Result:
+    """A program that broke down makes it an error, even if a rule caught that and went on."""
+    faults: list[BaseException] = []
+    try:
+        result = _result_of(contract, name, inquiry, work, faults)
+    finally:
+        uses = stop_programs()
+    for use in uses:
+        if use.breakdown:
+            example = result.counterexample if use.breakdown in faults else None
+            place = (example and example.place) or result.place
+            result = Result(name, result.promise, "error", result.place, result.known_failure, lacks_something=True)
+            return replace(result, counterexample=example, message=f"{place}: {use.breakdown}")
+        result.notes += [log_remark(use)] * bool(use.skipped)
+        if result.verdict == "proved":
+            result.notes.append(f"Of `{use.command}`, this proves only that the calls which were made came out right.")
+    return result
+
+
+def _result_of(
+    contract: Contract, name: str, inquiry: Inquiry, work: Callable[[], Finding], faults: list[BaseException]
+) -> Result:
     place = place_of(contract.function)
     result = Result(name, contract.promise, "error", place, contract.known_failure)
     result.figures, result.searches, result.notes = inquiry.figures, inquiry.searches, inquiry.notes
@@ -52,6 +74,7 @@ def result_of(contract: Contract, name: str, inquiry: Inquiry, work: Callable[[]
         with refusing_near_misses():
             finding = work()
     except Crash as crash:
+        faults.append(crash.fault)
         result.counterexample, result.raised = crash.example, not crash.foreseen
         result.lacks_something = crash.external
         result.verdict = "error" if crash.malformed else "refuted"

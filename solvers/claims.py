@@ -3,13 +3,26 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ..language.claims import Both, CanForce, Claim, Comparison, Ends, Fact, Invariant, Measure, NoGainLoop, Not
+from ..language.claims import (
+    Both,
+    CanForce,
+    Claim,
+    Comparison,
+    Ends,
+    Fact,
+    Invariant,
+    Matches,
+    Measure,
+    NoGainLoop,
+    Not,
+)
 from .comparisons import decide_comparison
 from .endings import decide_ending
 from .gains.deciding import decide_gains
 from .goals import decide_forcing
 from .inquiry import Crash, Finding, Inquiry, Status
 from .invariants import decide_invariant, look_for_crashes
+from .matching.deciding import decide_match
 from .results import Example
 from .telling import name_of
 
@@ -44,6 +57,11 @@ def decide(claim: Claim, inquiry: Inquiry, negated: bool = False) -> Finding:
             return _negation(decide(claim.claim, inquiry, not negated), claim.claim)
         case Both():
             return conjunction([decide(part, inquiry, negated) for part in (claim.first, claim.second)])
+        case Matches():
+            finding = decide_match(claim, inquiry)
+            if negated and finding.status is Status.FALSE:
+                look_for_crashes(claim.lineup, inquiry)
+            return finding
         case Invariant():
             try:
                 finding = decide_invariant(claim, inquiry)

@@ -5,16 +5,15 @@ import os
 import re
 import sysconfig
 import traceback
-from pathlib import Path
 
-from ..language.errors import ModelError, RuleproofError, Stuck, suggest
+from ..language.errors import ModelError, ProgramRaised, RuleproofError, Stuck, suggest
 from ..language.exact import field_names
+from ..language.paths import PACKAGE, short_path
 from .results import Place
 
-_PACKAGE = Path(__file__).parent.parent
 _NOT_USERS = (
-    *(f"{_PACKAGE / folder}{os.sep}" for folder in ("language", "compiler", "solvers", "runner", "reports")),
-    str(_PACKAGE / "cli.py"),
+    *(f"{PACKAGE / folder}{os.sep}" for folder in ("language", "compiler", "solvers", "runner", "reports")),
+    str(PACKAGE / "cli.py"),
     "<",
 )
 _STANDARD, _INSTALLED = (sysconfig.get_path("stdlib"), (sysconfig.get_path("purelib"), sysconfig.get_path("platlib")))
@@ -27,15 +26,6 @@ FAULTS = (Exception, SystemExit)
 def is_users_file(filename: str) -> bool:
     standard = filename.startswith(_STANDARD) and not filename.startswith(_INSTALLED) and "-packages" not in filename
     return not standard and not filename.startswith(_NOT_USERS)
-
-
-def short_path(filename: str) -> str:
-    """A path from the working directory, or from the package for a bundled file."""
-    path = Path(filename).absolute()
-    for base, prefix in ((Path.cwd(), ""), (_PACKAGE, "ruleproof/")):
-        if path.is_relative_to(base) and "site-packages" not in path.relative_to(base).parts:
-            return prefix + path.relative_to(base).as_posix()
-    return filename
 
 
 def place_of(function: object) -> Place | None:
@@ -68,7 +58,9 @@ def where(fault: BaseException) -> Place | None:
 
 def is_mistake(fault: BaseException) -> bool:
     """Whether the model is malformed, as against the rules being broken."""
-    return isinstance(fault, _MISTAKES) or (isinstance(fault, RuleproofError) and not isinstance(fault, Stuck))
+    return isinstance(fault, _MISTAKES) or (
+        isinstance(fault, RuleproofError) and not isinstance(fault, Stuck | ProgramRaised)
+    )
 
 
 def describe(fault: BaseException) -> str:

@@ -10,8 +10,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Generic, TypeVar
 
-from ..language.errors import ModelError
+from ..language.errors import Breakdown, ModelError
 from ..language.exact import exact
+from ..language.programs.link import programs
 from .drawing import Drawer
 from .inquiry import Inquiry
 
@@ -120,7 +121,7 @@ def hunt(
         if found.failure is None:
             found.trials += counts
             budget = budget if failure is None else shrinking
-        if is_too_deep(failure):
+        if is_unrepeatable(failure):
             found.failure, budget = failure, 0
             raise _Spent
         if failure is not None:
@@ -139,12 +140,17 @@ def hunt(
     return found
 
 
-def is_too_deep(failure: object) -> bool:
-    """Whether recursion ran out. That depends on the caller's own depth, so it can be neither shrunk nor replayed."""
-    return isinstance(getattr(failure, "fault", None), RecursionError)
+def is_unrepeatable(failure: object) -> bool:
+    """Whether it can be neither shrunk nor replayed. How deep recursion can go depends on the caller's own depth."""
+    return isinstance(getattr(failure, "fault", None), RecursionError | Breakdown)
 
 
 def unrepeatable() -> ModelError:
+    for use in programs.in_use.values():
+        return ModelError(
+            f"The same inputs and draws gave two different results. `{use.command}` may use luck or time of its own, "
+            "or keep something from earlier calls. Reset it at the start of each run, and send it all its luck."
+        )
     return ModelError(
         "The same inputs and draws gave two different results, so a rule depends on something else, such as "
         "`random`, the time or a variable that it changes. Draw with `play`, and keep what changes in the state."

@@ -17,12 +17,14 @@ from ..compiler.values import Unsupported
 from ..language.claims import Claim, Figure
 from ..language.contracts import Contract
 from ..language.errors import Discarded
+from ..language.programs.link import restart_programs
 from ..language.source import nested_code
 from .drawing import Drawer
 from .faults import FAULTS, Misplaced, describe, place_of, where
-from .fuzz import hunt, is_too_deep, unrepeatable
+from .fuzz import hunt, is_unrepeatable, unrepeatable
 from .inquiry import Crash, Disagreement, Finding, Inquiry, Status
 from .results import Engine, Example, counted
+from .rows import rows_at, rows_compared
 from .sampling.hunting import input_volley
 from .smt.inputs import find_inputs
 from .smt.session import GaveUp, Session
@@ -89,7 +91,8 @@ def every_case(contract: Contract, most: int | None = None) -> Iterator[dict[str
 
 def refutation(contract: Contract, failed: Call, engine: Engine) -> Finding:
     """Replay a failure and tell it. An exception other than the contract's own assert is a crash."""
-    again, function = failed if is_too_deep(failed) else call(contract, failed.inputs), contract.function
+    restart_programs()
+    again, function = failed if is_unrepeatable(failed) else call(contract, failed.inputs), contract.function
     if not again.failed:
         raise unrepeatable()
     example = Example(
@@ -99,6 +102,7 @@ def refutation(contract: Contract, failed: Call, engine: Engine) -> Finding:
     if again.fault is None:
         statement = statement_at(function, None, ast.Return)
     else:
+        example = replace(example, noticed=rows_at(again.fault))
         frame, line = list(traceback.walk_tb(again.fault.__traceback__))[-1]
         if isinstance(again.fault, AssertionError) and any(
             frame.f_code is code for code in nested_code(function.__code__)
@@ -108,6 +112,7 @@ def refutation(contract: Contract, failed: Call, engine: Engine) -> Finding:
             raise Crash(replace(example, reason=describe(again.fault), place=where(again.fault)), again.fault)
     if statement:
         example = replace(example, reason=f"{statement[0]} is false{remark and ': '}{remark}", place=statement[1])
+    example = replace(example, noticed=example.noticed or rows_compared(function, **contract.fixed, **failed.inputs))
     compared = last_comparison(function, **contract.fixed, **failed.inputs)
     return Finding(Status.FALSE, replace(example, compared=[side for side in compared if side[0] not in failed.inputs]))
 

@@ -8,7 +8,8 @@ from typing import Any
 
 from ..compiler.values import Unsupported
 from ..language.errors import RuleproofError, Stuck
-from .faults import is_mistake, short_path
+from ..language.paths import short_path
+from .faults import is_mistake
 from .options import Options
 from .purity import Survey
 from .results import Engine, Evidence, Example, FigureValue, Search, counted

@@ -12,7 +12,7 @@ from .exhaustive.exploring import explored
 from .exhaustive.invariants import Sweep, plan_to_sweep, sweep
 from .exhaustive.space import Space
 from .faults import Misplaced, is_mistake, place_of
-from .fuzz import hunt, is_too_deep, unrepeatable
+from .fuzz import hunt, is_unrepeatable, unrepeatable
 from .inquiry import Crash, Disagreement, Finding, Inquiry, Status
 from .referee import MOST_DRAWS
 from .results import Engine, counted
@@ -59,7 +59,7 @@ def fuzz_runs(subject: Subject, inquiry: Inquiry, judge: Judge, rest: bool = Fal
         _require_steps_to_finish(subject)
         inquiry.show("fuzz", "{run} fuzzed", run=found.trials)
         return None, passed
-    if is_too_deep(found.failure):
+    if is_unrepeatable(found.failure):
         return found.failure, passed
     trace = replay(subject.lineup, found.failure.constants, found.failure.script, judge)
     if not trace.failed:

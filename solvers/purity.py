@@ -19,10 +19,12 @@ from typing import Any
 from ..language.errors import ModelError
 from ..language.model import Model, note_overrides
 from ..language.outcomes import dice, normal, weighted
+from ..language.paths import short_path
 from ..language.policies import Policy
+from ..language.programs.program import Program, external
 from ..language.recompile import definition_of
 from ..language.source import nested_code
-from .faults import Misplaced, is_users_file, short_path
+from .faults import Misplaced, is_users_file
 from .results import Place
 
 _CLOCKS = {
@@ -92,7 +94,9 @@ class Survey:
                 self._visit(part)
 
     def _parts(self, value: Any) -> Iterator[Any]:
-        if isinstance(value, FunctionType):
+        if isinstance(value, Program) or value is external:
+            self.size_matters = True  # Its loops cannot be seen, and its numbers have few bits.
+        elif isinstance(value, FunctionType):
             if is_users_file(value.__code__.co_filename):
                 self._read(value)
             yield getattr(value, "__wrapped__", None)

@@ -1,5 +1,6 @@
 """What the engines report. Everything here is plain data, so it crosses processes and outlives the rules."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, Literal, TypeAlias
@@ -14,6 +15,7 @@ Plain: TypeAlias = Any
 
 OK, FAILED, ERROR, UNDECIDED = 0, 1, 2, 3
 FORMAT = 1  # of the JSON that results are written as
+MOST_ROWS_NAMED = 10
 
 
 def counted(n: int, noun: str) -> str:
@@ -24,10 +26,27 @@ def json_number(number: Fraction) -> int | str:
     return number.numerator if number.denominator == 1 else str(number)
 
 
+@dataclass(frozen=True)
+class TableRow:
+    file: str
+    row: int
+    text: str  # the whole place, with any sheet, key or line
+
+
 class Fields(dict[str, Plain]):
     """A record's fields. Its `kind` tells one class of option from another."""
 
     kind = ""
+    origin: TableRow | None = None
+
+
+def _rows_in(name: str, value: Plain) -> Iterator[tuple[str, TableRow]]:
+    if isinstance(value, Fields) and value.origin:
+        yield name, value.origin
+    elif isinstance(value, dict):
+        yield from (row for key, item in value.items() for row in _rows_in(f"{name}.{key}" if name else key, item))
+    elif isinstance(value, list):
+        yield from (row for k, item in enumerate(value) for row in _rows_in(f"{name}[{k}]", item))
 
 
 @dataclass(frozen=True)
@@ -55,7 +74,7 @@ class DrawnValue:
 
     @property
     def type(self) -> str | None:
-        return self.value.kind if isinstance(self.value, Fields) else None
+        return (self.value.kind or None) if isinstance(self.value, Fields) else None
 
 
 @dataclass(frozen=True)
@@ -66,6 +85,16 @@ class Step:
     state: Plain
     finished: bool = True
     derived: dict[str, Plain] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Difference:
+    """A field in which a program's state is not the model's."""
+
+    field: str
+    model: Plain
+    program: Plain
+    is_absent: bool = False  # from the program's
 
 
 @dataclass(frozen=True)
@@ -82,6 +111,19 @@ class Example:
     engine: Engine | None = None
     shortest: bool = False
     loop: int | None = None  # the steps after this one can repeat for ever
+    differences: list[Difference] = field(default_factory=list)  # after the last step
+    noticed: list[tuple[str, TableRow]] = field(default_factory=list)  # the rows that the deciding line used
+
+    @property
+    def rows(self) -> list[tuple[str, TableRow]]:
+        """Each row of a table that took part, once, with what it was. The later steps come first."""
+        named = [*(self.inputs | self.constants).items(), *self.compared]
+        drawn = [(f"{d.name} at step {k}", d.value) for k, step in enumerate(self.steps) for d in step.draws]
+        given, late = ([row for pair in pairs for row in _rows_in(*pair)] for pairs in (named, drawn[::-1]))
+        found: dict[TableRow, str] = {}
+        for name, row in (*given, *self.noticed, *late):
+            found.setdefault(row, name)
+        return [(name, row) for row, name in found.items()][:MOST_ROWS_NAMED]
 
 
 @dataclass(frozen=True)
@@ -202,6 +244,7 @@ class Result:
     is_our_fault: bool = False  # two engines disagree
     readings: list[Reading] = field(default_factory=list)  # of its models, where neither it nor --set gives a value
     openings: list[Opening] = field(default_factory=list)  # Other contracts may use what it built, through a cache.
+    may_rest_on_a_program: bool = False  # whose files are unknown, so that the result must not be kept
 
     @property
     def system(self) -> str:

@@ -4,11 +4,13 @@ from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from ..language.claims import Invariant, Lineup
+from ..language.claims import Invariant, Lineup, Matches
 from ..language.domains import OneOf
 from ..language.errors import Discarded
 from ..language.likeness import alike
 from .faults import FAULTS
+from .matching.differences import Gap
+from .matching.judging import Follower
 from .referee import START, Drawn, Offer, Referee, TooManyDraws, holds
 from .states import Mutable, bytes_in, fingerprint
 
@@ -41,6 +43,7 @@ class Trace:
     fault: BaseException | None = None
     discarded: Discarded | None = None
     checked: bool = False  # whether the run got as far as the condition
+    gaps: list[Gap] = field(default_factory=list)  # between the last state and a program's
 
     @property
     def failed(self) -> bool:
@@ -64,6 +67,9 @@ def free_values(drawn: list[Drawn]) -> list[Any]:
 
 
 def judge_for(claim: Invariant) -> Judge:
+    if isinstance(claim, Matches):
+        return Follower(claim)
+
     def judge(trace: Trace) -> bool | None:
         moves, condition = trace.moves, claim.condition
         if claim.kind == "ends_within":

@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from enum import Enum
 from fractions import Fraction
 from types import FunctionType
@@ -12,15 +13,20 @@ from ..language.claims import Invariant
 from ..language.errors import Discarded, ModelError
 from ..language.exact import field_names, is_frozen_dataclass, is_named_tuple
 from ..language.model import Model, settings_of
+from ..language.paths import short_path
 from ..language.policies import Policy
 from ..language.recompile import HELPER, Rewriter, definition_of, recompiled
 from ..language.settings import spelling
 from ..language.source import Source
-from .faults import FAULTS, describe, place_of, short_path, where
+from .faults import FAULTS, describe, place_of, where
 from .inquiry import Crash
+from .matching.differences import ABSENT
 from .referee import Drawn
-from .results import DrawnValue, Engine, Example, Fields, Place, Plain, Step, counted
+from .results import Difference, DrawnValue, Engine, Example, Fields, Place, Plain, Step, counted
+from .rows import rows_at, rows_compared, table_row
 from .runs import Trace
+
+_MOST_DIFFERENCES = 30
 
 
 def plain(value: Any) -> Plain:
@@ -35,7 +41,11 @@ def plain(value: Any) -> Plain:
         return f"{type(value).__name__}({', '.join(f'{name}={spelling(v)}' for name, v in given.items())})"
     if is_named_tuple(type(value)) or is_frozen_dataclass(type(value)):
         if not isinstance(value, Policy):
-            return {name: plain(getattr(value, name)) for name in field_names(type(value))}
+            fields = {name: plain(getattr(value, name)) for name in field_names(type(value))}
+            if origin := table_row(value):
+                fields = Fields(fields)
+                fields.origin = origin
+            return fields
     elif isinstance(value, tuple | list | frozenset | set):
         return [plain(item) for item in (value if isinstance(value, tuple | list) else sorted(value, key=repr))]
     elif isinstance(value, dict):
@@ -47,7 +57,7 @@ def plain_option(value: Any, options: Any) -> Plain:
     """With its class, if the other options have other classes."""
     shown = plain(value)
     if isinstance(shown, dict) and any(type(option) is not type(value) for option in options):
-        shown = Fields(shown)
+        shown = shown if isinstance(shown, Fields) else Fields(shown)
         shown.kind = type(value).__name__
     return shown
 
@@ -132,11 +142,25 @@ def told(trace: Trace, reason: str, engine: Engine | None, condition: Any = None
 def crash_of(trace: Trace, engine: Engine, shortest: bool = False) -> Crash:
     assert trace.fault is not None
     example = told(trace, describe(trace.fault), engine, place=where(trace.fault), shortest=shortest)
-    return Crash(example, trace.fault)
+    return Crash(replace(example, noticed=rows_at(trace.fault)), trace.fault)
+
+
+def _mismatch(trace: Trace, engine: Engine, shortest: bool) -> Example:
+    gaps = trace.gaps
+    reason = f"the program differs from the model in {gaps[0].field}"
+    reason += f" and {counted(len(gaps) - 1, 'other field')}" * bool(gaps[1:])
+    reason += ", by a double's rounding. To allow that, give matches() a tolerance" * all(g.is_rounding for g in gaps)
+    differences = [
+        Difference(gap.field, plain(gap.model), None if gap.program is ABSENT else gap.program, gap.program is ABSENT)
+        for gap in gaps[:_MOST_DIFFERENCES]
+    ]
+    return told(trace, reason, engine, shortest=shortest, differences=differences)
 
 
 def counterexample(trace: Trace, claim: Invariant, engine: Engine, shortest: bool) -> Example:
     """The run in which an invariant breaks."""
+    if claim.kind == "matches":
+        return _mismatch(trace, engine, shortest)
     if claim.condition is None:
         return told(trace, f"the game is not over after {counted(claim.steps, 'step')}", engine, shortest=True)
     states = [move.state for move in trace.moves[-2 if claim.kind == "each_step" else -1 :]]
@@ -146,6 +170,7 @@ def counterexample(trace: Trace, claim: Invariant, engine: Engine, shortest: boo
         engine,
         claim.condition,
         compared=last_comparison(claim.condition, *states),
+        noticed=rows_compared(claim.condition, *states),
         place=place_of(claim.condition),
         shortest=shortest,
     )

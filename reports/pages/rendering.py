@@ -13,7 +13,7 @@ from .. import sweep_wording, verdicts, wording
 from ..audits.mutants import Score
 from ..bands import Sweep
 from ..checkup import Checkup
-from ..steps import step_table
+from ..steps import difference_table, step_table
 from .canvas import Easel
 from .gallery import Gallery, gallery_of
 from .sweep_plots import sweep_plots
@@ -39,6 +39,7 @@ def _page(template: str, **content: Any) -> str:
         "wording": wording,
         "counted": counted,
         "steps_of": lambda example: step_table(example, _MOST_STEPS),
+        "differences_of": difference_table,
         "version": version("ruleproof"),
     }
     return environment.get_template(template).render(content)

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from ...language.paths import short_path
 from ...solvers.audits.findings import Coverage, Floats, Reach
-from ...solvers.faults import short_path
 from ...solvers.results import Result
 from ...solvers.stored import Stored
 from ..docket import Docket, Setup, Watcher, watched

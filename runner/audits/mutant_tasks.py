@@ -8,9 +8,10 @@ from pathlib import Path
 
 from ...language.contracts import Contract
 from ...language.errors import RuleproofError, UsageError
+from ...language.paths import short_path
 from ...language.source import Source
 from ...solvers.audits.findings import Fate
-from ...solvers.faults import located, short_path
+from ...solvers.faults import located
 from ...solvers.results import Result
 from .. import tasks
 from ..desk import Desk

@@ -8,8 +8,8 @@ from random import Random
 from typing import Any
 
 from ...language.errors import UsageError
+from ...language.paths import short_path
 from ...solvers.audits.findings import Fate, Mutation, Mutations
-from ...solvers.faults import short_path
 from ...solvers.results import OK, Place, Result, counted
 from ..commands import docket_of
 from ..crews import crew_for

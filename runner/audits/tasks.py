@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 
 from ...language.contracts import Contract
 from ...language.doubles import in_doubles
+from ...language.paths import short_path
 from ...language.recompile import is_exact
 from ...language.settings import Reading
 from ...language.source import Source, own_nodes
 from ...solvers.audits.findings import Coverage, Floats, OneSided, Reach, Site
-from ...solvers.faults import short_path
 from ...solvers.options import Options
 from ...solvers.results import Result
 from ...solvers.stored import Stored

@@ -7,8 +7,8 @@ from typing import Any
 
 from ...compiler.comparisons import truth
 from ...compiler.path import Path
+from ...language.paths import short_path
 from ...language.source import Source, parameters
-from ..faults import short_path
 from ..results import Place
 from .findings import Site
 from .markers import Marker, marker_call, placed

@@ -15,8 +15,8 @@ from ...compiler.graph import Amount, Truth
 from ...compiler.path import Path
 from ...compiler.values import variants
 from ...language.doubles import doubled, is_in_doubles
+from ...language.paths import short_path
 from ...language.source import Source
-from ..faults import short_path
 from ..results import Place
 from ..telling import plain
 from .doubling import MADE, READ

@@ -10,7 +10,7 @@ from ...language.claims import NoGainLoop
 from ...language.errors import Discarded
 from ...language.exact import field_names, is_frozen_dataclass, is_number
 from ..faults import FAULTS
-from ..fuzz import is_too_deep, unrepeatable
+from ..fuzz import is_unrepeatable, unrepeatable
 from ..referee import START, Offer, Referee, TooManyDraws, holds
 from ..results import Engine
 from ..runs import OffScript, Script, Trace, free_values, replay, scripted
@@ -128,7 +128,7 @@ class Walker:
             trace = self.replay(spot.constants, [*spot.script(), free_values(referee.drawn)])
             if not trace.failed:
                 raise unrepeatable() from None
-            raise crash_of(trace if is_too_deep(trace) else shrunk(trace, self._judge), self.engine) from None
+            raise crash_of(trace if is_unrepeatable(trace) else shrunk(trace, self._judge), self.engine) from None
         self.stepped |= spot.state is not START
         after = Spot(spot.constants, state, key, held, over, spot, tuple(free_values(referee.drawn)), spot.skipped)
         self.met_bulk |= after.bits > _BULKY_BITS or len(after.leaves) > _BULKY_PARTS

@@ -1,0 +1,1 @@
+"""The game's own program, and talking to it."""

@@ -1,0 +1,232 @@
+"""JSON-RPC 2.0 with one program, a message to a line. The program is started on first use, and anew for each check."""
+
+import atexit
+import shlex
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from msgspec import DecodeError
+
+from .. import outside
+from ..errors import Breakdown, ModelError, ProgramRaised
+from ..paths import short_path
+from . import wire
+
+if TYPE_CHECKING:
+    from .process import Process
+
+MOST_MIB = 16  # of output, for one call
+MOST_LOG_LINES = 100_000  # for one call
+_NO_SUCH_METHOD = -32601
+_BAD_REQUESTS = (-32700, -32600, -32602)
+
+
+class NoSuchMethod(ModelError):
+    """The program does not know what was called."""
+
+
+@dataclass
+class Use:
+    """What became of a program in one check."""
+
+    command: str
+    skipped: int = 0  # lines of its output that were no replies
+    last_skipped: bytes = b""
+    last_errors: list[str] = field(default_factory=list)
+    breakdown: Breakdown | None = None
+
+
+@dataclass
+class _Programs:
+    patience: float = 10  # seconds, for one answer
+    in_use: dict["Link", Use] = field(default_factory=dict)
+    are_being_set_up: bool = False
+    have_run: bool = False  # ever, in this process
+
+
+programs = _Programs()
+
+
+class Link:
+    def __init__(self, words: tuple[str, ...], folder: Path) -> None:
+        self.words, self.folder, self.command = words, folder, shlex.join(words)
+        self.moment = 0  # changes whenever the program's own state may have
+        self._process: Process | None = None
+        self._set_up: list[tuple[str, Any]] = []
+
+    def call(self, method: str, params: list[Any]) -> Any:
+        process = self._process or self._start()
+        self.moment = number = self.moment + 1
+        request = wire.encode({"jsonrpc": "2.0", "id": number, "method": method, "params": params})
+        process.question = outside.wait[0] = request
+        try:
+            reply = self._exchange(process, request, number)
+        except _Trouble as trouble:
+            self._break_down(trouble, _call_text(method, params))
+        finally:
+            process.question = outside.wait[0] = None
+        if (error := reply.get("error")) is not None:
+            raise self._refusal(error, _call_text(method, params))
+        if programs.are_being_set_up:
+            self._set_up.append((method, params))
+        return reply.get("result")
+
+    def _exchange(self, process: "Process", request: bytes, number: int) -> dict[str, Any]:
+        try:
+            process.input.write(request + b"\n")
+            process.input.flush()
+        except OSError:
+            raise _Trouble from None
+        room = MOST_MIB << 20
+        for _ in range(MOST_LOG_LINES):
+            if not (line := process.output.readline(room + 1)):
+                raise _Trouble
+            if (room := room - len(line)) < 0:
+                raise _flood(f"{MOST_MIB} MiB")
+            if (reply := _reply_in(line, number)) is not None:
+                return reply
+            if line.strip():
+                use = programs.in_use[self]
+                use.skipped, use.last_skipped = use.skipped + 1, line
+        raise _flood(f"{MOST_LOG_LINES:,} lines")
+
+    def _start(self) -> "Process":
+        from .process import Process  # It loads psutil, which most checks do without.
+
+        use, programs.have_run = programs.in_use.setdefault(self, Use(self.command)), True
+        if use.breakdown:
+            raise Breakdown(str(use.breakdown))
+        try:
+            self._process = process = Process(self.words, self.folder, programs.patience)
+        except (OSError, ValueError) as problem:
+            is_missing = isinstance(problem, FileNotFoundError)
+            reason = f"{self.words[0]} was not found" if is_missing else getattr(problem, "strerror", None) or problem
+            use.breakdown = Breakdown(
+                f"`{self.command}` cannot be started: {reason}. Install or build it, or mend the command. "
+                f"It runs in {Path(short_path(str(self.folder))).as_posix()}/, with no shell."
+            )
+            raise use.breakdown from None
+        for method, params in () if programs.are_being_set_up else self._set_up:
+            self.call(method, params)
+        return process
+
+    def stop(self, at_once: bool = False) -> int | None:
+        process, self._process, self.moment = self._process, None, self.moment + 1
+        if process is None:
+            return None
+        status = process.stop(at_once)
+        programs.in_use[self].last_errors = process.last_errors
+        return status
+
+    def _break_down(self, trouble: "_Trouble", call: str) -> NoReturn:
+        """Nothing more is asked of it in this check, since each try could take as long."""
+        process, use = self._process, programs.in_use[self]
+        status = self.stop(at_once=bool(trouble.args))
+        if trouble.args:
+            what, repair = trouble.args
+        elif process and process.is_overdue:
+            what = f"gave no reply within {process.patience:g} s"
+            repair = "End each reply with a line break, and flush it. If the program is only slow, raise --timeout."
+        else:
+            what = "closed its input or output" if status is None else f"ended with {_status_text(status)}"
+            repair = (
+                "It must answer until its input closes. To have a failure shrunk, catch it and reply with an error."
+            )
+        lines = [f"`{self.command}` {what}, when asked {call}. {repair}"]
+        lines += [f"Its last output that was no reply: {_line_text(use.last_skipped)}"] * bool(use.skipped)
+        lines += standard_error(use) or ["Its standard error is empty."]
+        use.breakdown = Breakdown("\n".join(lines))
+        raise use.breakdown from None
+
+    def _refusal(self, error: Any, call: str) -> Exception:
+        code, said = (error.get("code"), error.get("message")) if isinstance(error, dict) else (None, error)
+        text = f"`{self.command}` replied to {call} with an error: {_clipped(' '.join(str(said).split()), 500)}"
+        if code == _NO_SUCH_METHOD:
+            return NoSuchMethod(f"{text.rstrip('.')}. Add the method to the program, or mend its name.")
+        if code in _BAD_REQUESTS:
+            return ModelError(f"{text.rstrip('.')}. Make the call fit what the program takes.")
+        return ProgramRaised(text)
+
+
+class _Trouble(Exception):
+    """With what the program did and the repair, or with nothing if a pipe has closed."""
+
+
+def _flood(limit: str) -> _Trouble:
+    return _Trouble(
+        f"flooded its output with more than {limit}", "Write only replies there, and logs to standard error."
+    )
+
+
+def _reply_in(line: bytes, number: int) -> dict[str, Any] | None:
+    """None for a log, a notification, or the request itself echoed."""
+    try:
+        message = wire.decode(line := line.removeprefix(b"\xef\xbb\xbf"))
+    except (ValueError, RecursionError, DecodeError) as problem:
+        if line.startswith(b"{") and b'"jsonrpc"' in line:
+            what = f"wrote a reply that is not JSON ({problem})"
+            raise _Trouble(what, f"Keep it on one line, with no NaN or Infinity. It was: {_line_text(line)}") from None
+        return None
+    if type(message) is not dict or message.get("jsonrpc") != "2.0" or "method" in message:
+        return None
+    if message.get("id") != number and (message.get("id") is not None or "error" not in message):
+        raise _Trouble("replied with another id", "Reply once to each request, with the id that it came with.")
+    if "result" not in message and "error" not in message:
+        raise _Trouble("replied with neither a result nor an error", "For nothing, send null as the result.")
+    return message
+
+
+def _clipped(text: str, most: int = 200) -> str:
+    return text if len(text) <= most else f"{text[:most]}…"
+
+
+def _line_text(line: bytes) -> str:
+    return _clipped(line[:1000].decode(errors="replace").strip())
+
+
+def _call_text(method: str, params: list[Any]) -> str:
+    return f"{method}({_clipped(wire.encode(params).decode()[1:-1], 120)})"
+
+
+def _status_text(status: int) -> str:
+    with suppress(ValueError):
+        return signal.Signals(-status).name
+    return f"status {status}"
+
+
+def standard_error(use: Use) -> list[str]:
+    return ["The end of its standard error:", *(f"  {line}" for line in use.last_errors)] if use.last_errors else []
+
+
+def log_remark(use: Use) -> str:
+    lines = "1 line that was no reply" if use.skipped == 1 else f"{use.skipped:,} lines that were no replies"
+    remark = f"`{use.command}` printed {lines}, ending with: {_line_text(use.last_skipped)}"
+    return "\n".join([remark, *standard_error(use)])
+
+
+def restart_programs() -> None:
+    for link in programs.in_use:
+        link.stop()
+
+
+@atexit.register
+def stop_programs() -> list[Use]:
+    """End a check, so that no verdict depends on what an earlier one left in a program."""
+    restart_programs()
+    uses, programs.in_use = list(programs.in_use.values()), {}
+    return uses
+
+
+@contextmanager
+def setting_up() -> Iterator[None]:
+    """The calls that a file makes on import are made again whenever the program starts."""
+    programs.are_being_set_up = True
+    try:
+        yield
+    finally:
+        programs.are_being_set_up = False
+        stop_programs()

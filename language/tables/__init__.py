@@ -1,0 +1,1 @@
+"""The game's data files, as tuples of rows."""

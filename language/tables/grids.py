@@ -1,0 +1,146 @@
+"""Finding a table among rows of cells, as a spreadsheet has them."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+from .cells import MOST_CELLS, MOST_ROWS, Body, Flaw, Spot, listed, quoted, too_many
+from .columns import Columns
+
+Line = tuple[Spot, Sequence[Any]]
+
+HEADER_WITHIN = 200  # rows
+_TYPE = re.compile(
+    r"(u?int(eger)?|[iuf]|u?long|short|byte|float|double|real|decimal|num(ber|eric)?|percent|bool(ean)?|str(ing)?|text"
+    r"|enum|list|array)(8|16|32|64)?\??([\[<(].*)?",
+    re.IGNORECASE | re.DOTALL,
+)
+# An id, a colour and a spreadsheet's error start with # too.
+_DATA = re.compile(r"#(\d+|[0-9a-f]{6}|[0-9a-f]{8}|N/A|[A-Z/0]+[!?])", re.IGNORECASE)
+
+
+@dataclass
+class Header:
+    spot: Spot
+    cells: Sequence[Any]
+    fields: set[str]
+
+    def holds(self, columns: Columns) -> bool:
+        return bool(self.fields) and self.fields.issuperset(columns.required)
+
+
+def _is_blank(cell: Any) -> bool:
+    return cell is None or (type(cell) is str and not cell.strip())
+
+
+def _heading(cell: Any) -> str:
+    return "" if cell is None else " ".join(str(cell).lstrip("# ").split())
+
+
+def _is_section(cells: Sequence[Any]) -> bool:
+    first = next((cell for cell in cells if not _is_blank(cell)), None)
+    if type(first) is not str or not first.lstrip().startswith("#"):
+        return False
+    is_alone = sum(not _is_blank(cell) for cell in cells) == 1
+    return (is_alone or first is cells[0]) and not _DATA.fullmatch(first.strip())
+
+
+def header_in(lines: Iterable[Line], columns: Columns) -> Header:
+    """The first row that holds the most fields. With none at all, it is the widest row, for the error to show."""
+    headers = [
+        Header(spot, cells, {name for cell in cells if (name := columns.field_for(_heading(cell)))})
+        for spot, cells in islice(lines, HEADER_WITHIN)
+    ]
+
+    def rank(header: Header) -> tuple[int, bool, int]:
+        width = 0 if header.fields else sum(not _is_blank(cell) for cell in header.cells)
+        return len(header.fields), not _is_section(header.cells), width
+
+    return max(headers, key=rank, default=Header(Spot(1), (), set()))
+
+
+def body_under(header: Header, lines: Iterable[Line], columns: Columns, is_text: bool = False) -> Body:
+    """In text, a separator that was meant as part of a cell can push the rest into the wrong columns."""
+    places = _places(header, columns)
+    below = [line for line in _within_limits(lines) if line[0].row > header.spot.row]
+    filled = [line for line in below if not all(map(_is_blank, line[1])) and not _is_section(line[1])]
+    usual = max(Counter(len(cells) for _, cells in filled).most_common(1), default=(0,))[0]
+    body = Body([], {name: _heading(header.cells[k]) for name, k in places.items()})
+    for spot, cells in filled:
+        own = {name: cells[k] for name, k in places.items() if k < len(cells)}
+        if cells == header.cells or (not body.rows and _names_types(own, columns)):
+            continue
+        if is_text and len(cells) > len(header.cells):
+            _require_in_line(spot, cells, header, columns, len(cells) > usual)
+        body.rows.append((spot, own))
+    return body
+
+
+def _places(header: Header, columns: Columns) -> dict[str, int]:
+    headings = list(map(_heading, header.cells))
+    if not any(headings):
+        raise Flaw(f"it is empty. Give it a header with {listed(columns)}, and rows below.")
+    try:
+        columns.require(list(filter(None, headings)))
+    except Flaw as flaw:
+        raise flaw.at(str(header.spot)) from None
+    if not header.fields:
+        raise Flaw(f"none of its first {HEADER_WITHIN} rows is a header. Add one with {listed(columns)}.")
+    places: dict[str, int] = {}
+    for k, heading in enumerate(headings):
+        if (name := columns.field_for(heading)) and places.setdefault(name, k) != k:
+            message = f"it is given twice, as columns {places[name] + 1} and {k + 1}. Rename or remove one."
+            raise Flaw(message, str(header.spot), f"column {heading}")
+    return places
+
+
+def _within_limits(lines: Iterable[Line]) -> Iterator[Line]:
+    rows = cells = 0
+    for line in lines:
+        cells += len(line[1]) + 1
+        if cells > MOST_CELLS:
+            too_many(MOST_CELLS, "cells")
+        if any(cell is not None and cell != "" for cell in line[1]):
+            if (rows := rows + 1) > MOST_ROWS + HEADER_WITHIN:
+                too_many(MOST_ROWS, "rows")
+            yield line
+
+
+def _names_types(cells: dict[str, Any], columns: Columns) -> bool:
+    """Whether it is a second header, such as `string, int, float`. A row that could be data is data."""
+    filled = {name: str(cell).strip() for name, cell in cells.items() if not _is_blank(cell)}
+    typed = {name: text for name, text in filled.items() if not columns[name].is_text}
+    if not typed:
+        return bool(filled) and all(text.lower() in ("str", "string") for text in filled.values())
+    if any(columns[name].fits(text) for name, text in typed.items()):
+        return False
+    numbers = [text for name, text in typed.items() if columns[name].is_number]
+    return all(map(_TYPE.fullmatch, numbers)) and any(map(_TYPE.fullmatch, (numbers or filled.values())))
+
+
+def _require_in_line(spot: Spot, cells: Sequence[str], header: Header, columns: Columns, is_odd: bool) -> None:
+    """Cells past the header are a remark only if they cannot be the end of a row that has slipped along."""
+    width = len(header.cells)
+    fields = [columns.field_for(_heading(cell)) for cell in header.cells]
+    if _is_blank(cells[width]) and not is_odd:
+        return
+    for k, name in enumerate(fields):
+        is_split = name and columns[name].is_number and re.fullmatch(r"\d{3}(\.\d+)?%?", cells[k + 1])
+        if is_split and (k + 1 == width or not _is_blank(cells[k])):
+            raise Flaw(
+                f"{quoted(cells[k])} and {quoted(cells[k + 1])} are ambiguous: the row is longer than the header, so "
+                "they may be one number. Write it without a separator, or add a heading for the extra column.",
+                str(spot),
+                f"column {_heading(header.cells[k])}",
+            )
+    last = fields[-1]
+    if not _is_blank(cells[width]) and (last is None or columns[last].fits(cells[width])):
+        raise Flaw(
+            f"the row has {len(cells)} cells and the header {width}, so {quoted(cells[width])} is in no column. "
+            "Put quotes round a cell that holds the separator, or add a heading for the extra column.",
+            str(spot),
+            f"column {_heading(header.cells[-1]) or width}",
+        )

@@ -1,0 +1,59 @@
+"""Numbers as people type them, read exactly. One that could be read in two ways is refused."""
+
+import re
+from decimal import Decimal
+from fractions import Fraction
+
+from .cells import Flaw, quoted
+
+_MOST_DIGITS = 400
+_MARKS = str.maketrans({"−": "-", "％": "%", **dict.fromkeys("\u00a0\u202f\u2009'’_", " ")})
+_PLAIN = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d{1,4})?")
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?P<gap>[ ,.])\d{3}((?P=gap)\d{3})*(?P<rest>(?!(?P=gap))[.,]\d+)?")
+_TWO_WAYS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
+_RATIO = re.compile(r"([+-]?\d+) ?/ ?(0*[1-9]\d*)")
+
+
+def _bare(text: str) -> str:
+    return text.translate(_MARKS).strip().removesuffix("%").rstrip()
+
+
+def decimal_mark(text: str) -> str:
+    """The point or the comma, if the text is a number that shows which it has."""
+    bare = _bare(text)
+    if _TWO_WAYS.fullmatch(bare):
+        return ""
+    if grouped := _GROUPED.fullmatch(bare):
+        return (grouped["rest"] or "")[:1]
+    return "".join(mark for mark in ".," if mark in bare) if _PLAIN.fullmatch(bare) else ""
+
+
+def from_decimal(number: Decimal) -> Fraction:
+    if not number.is_finite():
+        raise Flaw(f"{quoted(number)} is not a finite number. Write a large one, or leave a blank for the default.")
+    if abs(number.adjusted()) > _MOST_DIGITS or len(number.as_tuple().digits) > _MOST_DIGITS:
+        raise Flaw(f"{quoted(number)} needs more than {_MOST_DIGITS} digits, which is the limit. Round it.")
+    return Fraction(number)
+
+
+def from_text(text: str, points_may_group: bool) -> Fraction:
+    bare = _bare(text)
+    if (either := _TWO_WAYS.fullmatch(bare)) and (either[1] == "," or points_may_group):
+        whole, short = bare.replace(either[1], ""), bare.rstrip("0").rstrip(".,")
+        raise Flaw(
+            f"{quoted(text)} is ambiguous: it may be {whole} or {short.replace(',', '.')}. "
+            f"Write {whole} for the first, or {bare + '0' if short == bare else short} for the second."
+        )
+    if not either and (grouped := _GROUPED.fullmatch(bare)):
+        bare = bare.replace(grouped["gap"], "")
+    if _PLAIN.fullmatch(bare):
+        number = from_decimal(Decimal(bare.replace(",", ".")))
+    elif len(bare) <= _MOST_DIGITS and (ratio := _RATIO.fullmatch(bare)):
+        number = Fraction(int(ratio[1]), int(ratio[2]))
+    else:
+        raise not_a_number(text)
+    return number / 100 if text.endswith(("%", "％")) else number
+
+
+def not_a_number(cell: object) -> Flaw:
+    return Flaw(f"{quoted(cell)} is not a number. Write one such as 12, 0.25 or 80%.")

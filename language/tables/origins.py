@@ -1,0 +1,58 @@
+"""Which file and row each row came from. That is kept with the row's class, so it lasts as long as the rules do."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeGuard
+
+from .cells import Spot
+
+_KEPT_AS = "__ruleproof_tables__"
+
+
+@dataclass
+class Loaded:
+    file: str
+    part: str
+    rows: tuple[Any, ...]
+    spots: list[Spot]
+
+    @cached_property
+    def by_identity(self) -> dict[int, Spot]:
+        return dict(zip(map(id, self.rows), self.spots, strict=True))
+
+    @cached_property
+    def by_value(self) -> dict[Any, Spot]:
+        return dict(zip(reversed(self.rows), reversed(self.spots), strict=True))
+
+
+def tables_of(cls: type) -> dict[Any, Loaded]:
+    """By what each was read from. What is added to it stays."""
+    if _KEPT_AS not in vars(cls):
+        setattr(cls, _KEPT_AS, {})
+    tables: dict[Any, Loaded] = vars(cls)[_KEPT_AS]
+    return tables
+
+
+def _beside(row: object) -> list[Loaded]:
+    return list(vars(type(row)).get(_KEPT_AS, {}).values())
+
+
+def is_table(value: Any) -> TypeGuard[tuple[Any, ...]]:
+    """Whether it is a table, or another tuple of nothing but rows of tables."""
+    if type(value) is not tuple or not value:
+        return False
+    if any(value is table.rows for table in _beside(value[0])):
+        return True
+    return all(any(id(row) in table.by_identity for table in _beside(row)) for row in value)
+
+
+def origin_of(row: object) -> tuple[Loaded, Spot] | None:
+    """An engine may have built the row afresh, so an equal one counts too."""
+    tables = _beside(row)
+    for table in tables:
+        if spot := table.by_identity.get(id(row)):
+            return table, spot
+    try:
+        return next(((table, table.by_value[row]) for table in tables if row in table.by_value), None)
+    except TypeError:  # Something in it cannot be hashed.
+        return None

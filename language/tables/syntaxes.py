@@ -1,0 +1,68 @@
+"""JSON and TOML, as lists, `Pairs` and cells."""
+
+import json
+import re
+import tomllib
+from decimal import Decimal
+from typing import Any
+
+from .cells import MOST_DEPTH, NULL, Flaw, Pairs, too_deep
+
+_STRING = r'"(?:[^"\\\n]++|\\.)*+"?'
+# Each is blanked where it stands, so that the line of a mistake is still right.
+_COMMENT = re.compile(rf"({_STRING})|//[^\n]*|/\*(?s:.*?)(?:\*/|(\Z))")
+_TRAILING_COMMA = re.compile(rf"({_STRING})|,(?=\s*+[\]}}])")
+# tomllib takes time and memory as the square of a key's parts.
+_DEEP_KEY = re.compile(rf"""(?m)(?:^|[{{,\[])(?:[ \t]*+(?:[\w-]++|{_STRING}|'[^'\n]*+')[ \t]*+\.){{{MOST_DEPTH}}}""")
+
+
+def _blanked(found: re.Match[str]) -> str:
+    return found[0] if found.lastindex else re.sub(r"[^\n]", " ", found[0])
+
+
+def _plain(node: Any) -> Any:
+    if isinstance(node, dict):
+        return Pairs((key, _plain(value)) for key, value in node.items())
+    if isinstance(node, list):
+        return list(map(_plain, node))
+    return NULL if node is None else Decimal(node) if type(node) is int else node
+
+
+def _pairs(pairs: list[tuple[str, Any]]) -> Pairs:
+    return Pairs([(key, _plain(value) if value is None or type(value) is list else value) for key, value in pairs])
+
+
+def parse_json(text: str) -> Any:
+    bare = _TRAILING_COMMA.sub(_blanked, _COMMENT.sub(_blanked, text))
+    try:
+        return _plain(
+            json.loads(bare, object_pairs_hook=_pairs, parse_float=Decimal, parse_int=Decimal, parse_constant=Decimal)
+        )
+    except json.JSONDecodeError as trouble:
+        place = f"line {trouble.lineno}", f"column {trouble.colno}"
+        raise Flaw(f"this is not JSON ({trouble.msg}). Check the quotes, commas and brackets.", *place) from None
+
+
+def parse_toml(text: str) -> Any:
+    if _DEEP_KEY.search(text):
+        too_deep()
+    try:
+        return _plain(tomllib.loads(text, parse_float=Decimal))
+    except tomllib.TOMLDecodeError as trouble:
+        reason, _, place = str(trouble).removesuffix(")").rpartition(" (at ")
+        lines = text.rstrip().split("\n")
+        number = int(found[1]) if (found := re.match(r"line (\d+)", place)) else len(lines)
+        shown = "".join(lines[number - 1 : number]).strip()[:80]
+        if not re.search("overwrite|twice|Duplicate", reason):
+            raise Flaw(f"this is not TOML ({reason}). Mend `{shown}`.", f"line {number}") from None
+        raise _given_twice(lines[:number], reason, shown) from None
+
+
+def _given_twice(lines: list[str], reason: str, shown: str) -> Flaw:
+    """tomllib says on which line, which is the last of these."""
+    heads = [line.strip() for line in lines if line.lstrip().startswith("[")]
+    rows = heads.count(heads[-1]) if heads and heads[-1].startswith("[[") else len(heads)
+    inline = re.search(r"inline table key '(.*)'", reason)
+    place = f"line {len(lines)}" if inline or not rows else f"row {rows} (line {len(lines)})"
+    key = inline[1] if inline else shown.partition("=")[0].strip(" []")
+    return Flaw("this key is given twice. Keep the one that the game uses.", place, f"column {key}")

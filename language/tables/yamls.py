@@ -1,0 +1,103 @@
+"""YAML, from the parser's events alone. No tag builds an object, and the field's type says what a word means."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import yaml
+
+from .cells import MOST_CELLS, MOST_DEPTH, NULL, Flaw, Pairs, too_deep, too_many
+
+_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+_PLAIN_TAGS = {
+    None,
+    "!",
+    *(f"tag:yaml.org,2002:{kind}" for kind in ("str", "int", "float", "bool", "null", "seq", "map")),
+}
+_NULLS = {"~", "null", "Null", "NULL"}
+
+
+@dataclass
+class _Open:
+    """A list or a mapping whose end is still to come."""
+
+    start: Any
+    count_before: int
+    items: list[Any] = field(default_factory=list)
+
+
+def _mapping(items: list[Any], line: int) -> Pairs:
+    """What `<<` merges in gives way to the mapping's own keys, and a later source to an earlier one."""
+    given = [(key, value) for key, value in zip(items[::2], items[1::2], strict=True) if isinstance(key, str)]
+    pairs = [pair for pair in given if pair[0] != "<<"]
+    merges = (value if isinstance(value, list) else [value] for key, value in given if key == "<<")
+    taken = {key for key, _ in pairs}
+    for source in (source for merge in merges for source in merge):
+        if not isinstance(source, Pairs):
+            raise Flaw("<< merges only mappings. Give it an alias of one, such as *base.", f"line {line}")
+        pairs += [pair for pair in source if pair[0] not in taken]
+        taken.update(key for key, _ in source)
+    mapping = Pairs(pairs)
+    mapping.line = line
+    return mapping
+
+
+class _Builder:
+    """`count` takes an alias as all that it stands for, so that a small file cannot unfold into a vast one."""
+
+    def __init__(self) -> None:
+        self.open, self.count = [_Open(None, 0)], 0
+        self.anchors: dict[str, tuple[Any, int]] = {}
+
+    def take(self, event: Any) -> None:
+        if (tag := getattr(event, "tag", None)) not in _PLAIN_TAGS:
+            shown = str(tag).replace("tag:yaml.org,2002:", "!!")
+            raise Flaw(f"a table builds no objects, so it cannot have the tag {shown}. Remove it.", _line(event))
+        if isinstance(event, yaml.ScalarEvent):
+            is_plain = not event.style and tag is None
+            value = (
+                NULL if is_plain and event.value in _NULLS else None if is_plain and not event.value else event.value
+            )
+            self.count += 1
+            self._add(value, event.anchor, 1)
+        elif isinstance(event, yaml.CollectionStartEvent):
+            self.open.append(_Open(event, self.count))
+            self.count += 1
+            if len(self.open) > MOST_DEPTH + 1:
+                too_deep()
+        elif isinstance(event, yaml.CollectionEndEvent):
+            done = self.open.pop()
+            is_list = isinstance(event, yaml.SequenceEndEvent)
+            node = done.items if is_list else _mapping(done.items, done.start.start_mark.line + 1)
+            self._add(node, done.start.anchor, self.count - done.count_before)
+        elif isinstance(event, yaml.AliasEvent):
+            if event.anchor not in self.anchors:
+                raise Flaw(f"*{event.anchor} has no anchor. Finish &{event.anchor} before it.", _line(event))
+            node, size = self.anchors[event.anchor]
+            self.count += size
+            self._add(node, None, size)
+
+    def _add(self, node: Any, anchor: str | None, size: int) -> None:
+        if self.count > MOST_CELLS:
+            too_many(MOST_CELLS, "values once its aliases are written out")
+        if anchor:
+            self.anchors[anchor] = node, size
+        self.open[-1].items.append(node)
+
+
+def _line(event: Any) -> str:
+    return f"line {event.start_mark.line + 1}"
+
+
+def parse_yaml(text: str) -> Any:
+    """Several documents are read as a list of them."""
+    builder = _Builder()
+    try:
+        for event in yaml.parse(text, _LOADER):
+            builder.take(event)
+    except yaml.YAMLError as trouble:
+        mark, problem = getattr(trouble, "problem_mark", None), getattr(trouble, "problem", None)
+        place = (f"line {mark.line + 1}", f"column {mark.column + 1}") if mark else ()
+        reason = problem or " ".join(str(trouble).split())
+        raise Flaw(f"this is not YAML ({reason}). Check the indents and quotes.", *place) from None
+    documents = [document for document in builder.open[0].items if document is not None]
+    return documents[0] if len(documents) == 1 else documents

@@ -1,0 +1,90 @@
+"""The rows of tables that took part in a failure."""
+
+import ast
+import linecache
+import os
+import re
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from functools import lru_cache
+from types import FunctionType
+from typing import Any
+
+from ..language.errors import Discarded
+from ..language.paths import short_path
+from ..language.recompile import Rewriter, recompiled
+from ..language.source import Source
+from ..language.tables.origins import origin_of
+from .faults import FAULTS, is_users_file
+from .results import TableRow
+
+
+@lru_cache(maxsize=256)
+def _short(file: str, _cwd: str) -> str:
+    return short_path(file)
+
+
+def table_row(value: Any) -> TableRow | None:
+    if (origin := origin_of(value)) is None:
+        return None
+    table, spot = origin
+    file = _short(table.file, os.getcwd())
+    return TableRow(file, spot.row, ", ".join(filter(None, (file, table.part, str(spot)))))
+
+
+def _named(values: dict[str, Any]) -> list[tuple[str, TableRow]]:
+    return [(name, row) for name, value in values.items() if (row := table_row(value))]
+
+
+def rows_at(fault: BaseException) -> list[tuple[str, TableRow]]:
+    """Those in the variables that each line on the way to an exception names, innermost first."""
+    found = []
+    for frame, line in reversed(list(traceback.walk_tb(fault.__traceback__))[-50:]):
+        if is_users_file(file := frame.f_code.co_filename):
+            words = re.findall(r"\w+", linecache.getline(file, line))
+            found += _named({word: frame.f_locals[word] for word in words if word in frame.f_locals})
+    return found
+
+
+class _Noticing(Rewriter):
+    """Keeps what the comparison that ran last took its operands from. A loop inside one has no single row."""
+
+    def __init__(self, seen: dict[str, Any], source: Source, outer_names: set[str]) -> None:
+        super().__init__(source, outer_names)
+        self.seen, self.texts = seen, dict[ast.AST, str]()
+
+    def visit(self, node: ast.AST) -> Any:
+        if isinstance(node, ast.Compare):
+            self._mark(node)
+        visited = super().visit(node)
+        if isinstance(node, ast.Compare):
+            afresh = self.call(self.seen.clear, node)
+            return ast.copy_location(ast.BoolOp(ast.Or(), [afresh, visited]), node)
+        return self.call(self._keeper(self.texts[node]), node, visited) if node in self.texts else visited
+
+    def _mark(self, node: ast.AST) -> None:
+        for part in ast.iter_child_nodes(node):
+            if isinstance(part, ast.Name | ast.Attribute | ast.Subscript | ast.Call) and _is_read(part):
+                self.texts.setdefault(part, self.source.text(part))
+            if not isinstance(part, ast.Lambda | ast.GeneratorExp | ast.ListComp | ast.SetComp | ast.DictComp):
+                self._mark(part)
+
+    def _keeper(self, text: str) -> Callable[[Any], Any]:
+        def keep(value: Any) -> Any:
+            self.seen[text] = value
+            return value
+
+        return keep
+
+
+def _is_read(node: ast.expr) -> bool:
+    return isinstance(getattr(node, "ctx", ast.Load()), ast.Load)
+
+
+def rows_compared(function: Any, *arguments: Any, **keywords: Any) -> list[tuple[str, TableRow]]:
+    seen: dict[str, Any] = {}
+    if isinstance(function, FunctionType):
+        with suppress(*FAULTS, Discarded):
+            recompiled(function, lambda *context: _Noticing(seen, *context))(*arguments, **keywords)
+    return _named(seen)
