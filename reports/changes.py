@@ -9,7 +9,7 @@ from typing import TypeVar
 from ..solvers.results import FAILED, OK, UNDECIDED, Baseline, FigureValue, Result, counted
 from .bands import HOLDING
 from .verdicts import reason_of, standing
-from .wording import cells_text, figure_text, short_figure_text
+from .wording import cells_text, figure_text, row_lines, short_figure_text
 
 T = TypeVar("T")
 
@@ -56,6 +56,8 @@ class Change:
         if self.before is None or self.after is None:
             return f"{'was ' * (self.after is None)}{standing(self.contract)}"
         why = f": {self.after.known_failure}" * (self.kind == "marked as a known failure")
+        if self.kind == "newly refuted" and self.after.counterexample:
+            why = "".join(f": {line}" for line in row_lines(self.after.counterexample)[:1])
         return f"{standing(self.before)} → {standing(self.after)}{why}"
 
 

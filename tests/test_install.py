@@ -36,7 +36,9 @@ def git_url(source, tmp_path):
 
 def test_the_wheel_holds_every_module_and_nothing_else(source, wheel):
     shipped = (
-        path for path in source.rglob("*") if path.suffix in (".py", ".typed") or path.parent.name == "templates"
+        path
+        for path in source.rglob("*")
+        if path.suffix in (".py", ".typed", ".csv") or path.parent.name == "templates"
     )
     files = (path.relative_to(source) for path in shipped)
     expected = {f"ruleproof/{path.as_posix()}" for path in files if path.parts[0] not in NOT_SHIPPED}

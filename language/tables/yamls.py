@@ -96,6 +96,8 @@ def parse_yaml(text: str) -> Any:
             builder.take(event)
     except yaml.YAMLError as trouble:
         mark, problem = getattr(trouble, "problem_mark", None), getattr(trouble, "problem", None)
+        if "nesting depth" in (problem or ""):  # The parser reads ahead, and can meet its own limit first.
+            too_deep()
         place = (f"line {mark.line + 1}", f"column {mark.column + 1}") if mark else ()
         reason = problem or " ".join(str(trouble).split())
         raise Flaw(f"this is not YAML ({reason}). Check the indents and quotes.", *place) from None

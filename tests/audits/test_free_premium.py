@@ -1,5 +1,7 @@
 """The mutant that keeps the reserve but never charges the premium."""
 
+import shutil
+
 import pytest
 from support import ROOT, ruleproof
 
@@ -15,6 +17,7 @@ def project(tmp_path_factory):
         lines = [line if CHARGE in line or "def elevate" in line else f"{line}  # pragma: no mutate" for line in lines]
         (folder / name).parent.mkdir(exist_ok=True)
         (folder / name).write_text("\n".join(lines).replace("from ..", "from ").replace("from .given", "from given"))
+    shutil.copy(ROOT / "models/director_cards.csv", folder / "models")
     return folder
 
 

@@ -6,7 +6,6 @@ from itertools import product
 import pytest
 from support import module_from
 
-import ruleproof
 from ruleproof import RuleproofError, dice, ints, lists, normal, numbers, weighted
 from ruleproof.language.domains import as_domain
 from ruleproof.language.errors import UsageError
@@ -92,11 +91,6 @@ def test_an_explicit_argument_wins():
 def test_a_mistake_is_refused_where_it_is_made(source, message):
     with pytest.raises(RuleproofError, match=message):
         module_from(source)
-
-
-def test_names_that_do_not_work_yet_are_not_exported():
-    assert not {"table", "external"} & set(dir(ruleproof))
-    assert "matches" not in dir(ruleproof.Game)
 
 
 @pytest.mark.parametrize(("n", "sides"), [(0, 6), (1, 1), (2, 6), (3, 4)])

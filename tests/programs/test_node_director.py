@@ -1,0 +1,46 @@
+"""The example under examples/node_director, as it is and with faults planted in its source."""
+
+import shutil
+
+import pytest
+from support import ROOT, edit, needed, ruleproof
+
+
+@pytest.fixture
+def folder(tmp_path):
+    needed("node")
+    return shutil.copytree(ROOT / "examples/node_director", tmp_path / "director")
+
+
+def check(folder, *arguments):
+    return ruleproof("check", folder / "contracts.py", "--format", "json", *arguments)
+
+
+def test_it_conforms(folder):
+    ran = check(folder)
+    verdicts = {name: entry["verdict"] for name, entry in ran.contracts.items()}
+    assert verdicts == {"game_follows_the_model": "tested", "prices_agree": "proved", "cards_agree": "proved"}
+    assert ran.status == 0
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "field", "most_steps"),
+    [
+        ("this.spend += premium(leader.species, leader.level);", "", "spend", 6),
+        ("return paddedPower(offer) * stakes", "return frozenPower(offer) * stakes", "card", 1),
+    ],
+    ids=["free premium", "frozen card"],
+)
+def test_a_planted_fault_fails_with_a_shrunk_run(folder, old, new, field, most_steps):
+    edit(folder / "director.js", old, new)
+    ran = check(folder, "-k", "follows")
+    example = ran.contracts["game_follows_the_model"]["counterexample"]
+    assert (ran.status, [each["field"] for each in example["differences"]]) == (1, [field])
+    assert len(example["steps"]) <= most_steps
+
+
+def test_a_card_that_drifts_in_the_games_data_is_named(folder):
+    edit(folder / "cards.json", "150", "140")
+    found = check(folder, "-k", "agree").contracts
+    assert found["prices_agree"]["counterexample"]["inputs"] == {"species": "MENDER", "level": 1}
+    assert found["cards_agree"]["counterexample"]["rows"][0]["row"] == 3
