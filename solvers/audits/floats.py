@@ -20,8 +20,9 @@ from ..inquiry import Crash, Inquiry
 from ..results import Engine, Example, Place, counted
 from ..runs import OffScript, Trace, judge_for, play_out
 from ..shrinking import forgiving, shrunk
+from ..smt.edges import plain_drawer
 from ..telling import counterexample, crash_of, last_comparison, plain_by_name, told
-from .edges import edge_inputs, edge_runs, plain_drawer
+from .edges import edge_inputs, edge_runs
 from .findings import Drift, Floats, Split
 from .plays import DEPTH, Arena, Arenas, Watcher, is_listed, some_cases, survey_all
 from .taps import Log, Taps

@@ -1,7 +1,7 @@
-"""Deciding `matches`: fuzz it, cover the game if it is small, and else go on at random. No engine sees the program."""
+"""Deciding `matches`: fuzz it, cover the game if it is small, and else go on at random and at its edges."""
 
 import math
-from itertools import islice, product
+from itertools import chain, islice, product, repeat
 from typing import Any
 
 from ...language.claims import Matches
@@ -12,15 +12,18 @@ from ..fuzz import is_unrepeatable, unrepeatable
 from ..inquiry import Finding, Inquiry, Status
 from ..invariants import FUZZ_DEPTH, LONG_RUN, fuzz_runs
 from ..results import Engine
-from ..runs import Trace, replay
-from ..shrinking import shrunk
+from ..runs import Trace, play_out, replay
+from ..shrinking import forgiving, shrunk
+from ..smt.edges import plain_drawer
 from ..subject import subject_of
 from ..telling import counterexample, crash_of
+from .aiming import aimed_runs
 from .judging import Follower
 from .tours import Stop, Way, chart, every_run, every_step
 
 MOST_STEPS = 20_000  # sent to the program, to cover a game
 _STEPS_A_RUN = 50  # played at random, for each of --runs
+_EDGES_A_RUN, _STEPS_PAST_AN_EDGE = 3, 8
 
 
 class _Trial:
@@ -38,6 +41,7 @@ class _Trial:
             ("exhaustive", self._cover),
             ("fuzz", lambda: self._fuzz(rest=True)),
             ("fuzz", self._random_runs),
+            ("z3", self._aimed_runs),
         )
         for engine, stage in stages:
             if self.inquiry.uses(engine) and (finding := stage()):
@@ -88,6 +92,20 @@ class _Trial:
         if failed := [trace for trace in traces if trace.failed]:
             return self._refuted(min(failed, key=lambda trace: len(trace.moves)), "fuzz")
         self.inquiry.show("fuzz", f"{{run}} of up to {depth:,} steps fuzzed", run=len(traces))
+        return None
+
+    def _aimed_runs(self) -> Finding | None:
+        self.inquiry.progress("edges")
+        plain, played = plain_drawer(self.inquiry), set[str]()
+        for constants, script in aimed_runs(self.subject, _EDGES_A_RUN * self.inquiry.options.runs):
+            if (run := repr((constants, script))) not in played:
+                played.add(run)
+                picks = chain(map(forgiving, script), repeat(plain.pick, _STEPS_PAST_AN_EDGE))
+                if (trace := play_out(self.claim.lineup, constants, picks, self.judge)).failed:
+                    return self._refuted(trace, "z3")
+                self.reached |= trace.checked
+        if played:
+            self.inquiry.show("z3", "{run} aimed at the model's edges", run=len(played))
         return None
 
     def _charts(self) -> list[tuple[dict[str, Any], list[Stop]]] | None:

@@ -63,7 +63,8 @@ def test_values_cross_as_documented(tmp_path):
             tags: frozenset
         @contract
         def out():
-            sent = GAME.call("text", 0.1, 1 / 3, 4 / 2, 10**30, None, "龙", ~Trait(0), Unit(Rank.HIGH, frozenset({10, 9})))
+            unit = Unit(Rank.HIGH, frozenset({10, 9}))
+            sent = GAME.call("text", 0.1, 1 / 3, 4 / 2, 10**30, None, "龙", ~Trait(0), unit)
             assert sent == (
                 '[0.1, 0.3333333333333333, 2, 1' + '0' * 30 + ', null, "龙", ["FAST", "TOUGH"], '
                 '{"rank": "HIGH", "tags": [9, 10]}]'
@@ -96,9 +97,9 @@ def test_an_error_in_reply_is_shrunk_but_an_unknown_method_is_a_mistake(tmp_path
 
 
 def test_each_contract_gets_a_fresh_program_that_has_been_set_up(tmp_path):
-    once = "\n@contract\ndef {}(): return GAME.call('add', 1) == 11"
-    contracts = "GAME.call('add', 10)" + once.format("a") + once.format("b")
-    methods = "added = []\ndef add(n): return added.append(n) or sum(added)"
+    once = "\n@contract\ndef {0}(): return GAME.call('mark', '{0}') == ('set-up', '{0}')"
+    contracts = "GAME.call('mark', 'set-up')" + once.format("a") + once.format("b")
+    methods = "marks = {}\ndef mark(name): return marks.setdefault(name) or list(marks)"
     found = check(tmp_path, methods, contracts, "--jobs", 1, "--engine", "exhaustive").contracts
     assert [entry["verdict"] for entry in found.values()] == ["proved", "proved"]
 
@@ -125,7 +126,7 @@ def test_replay_and_a_repeated_sweep_ask_the_program_again(tmp_path):
     check(tmp_path, DOUBLE, contracts, "--report", "r.json")
 
     def again():
-        swept = ruleproof("sweep", "--vary", "n=699,700", "--format", "json", cwd=tmp_path)
+        swept = ruleproof("sweep", "--over", "n=699,700", "--format", "json", cwd=tmp_path)
         return ruleproof("replay", "r.json", cwd=tmp_path).status, '"refuted"' in swept.out
 
     assert again() == (1, True)

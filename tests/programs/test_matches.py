@@ -118,9 +118,9 @@ def test_a_policys_moves_are_sent_too(tmp_path):
     contracts = """
         class Climb(Game[int]):
             def start(self, play): return 0
-            def step(self, n, play): return n + play.choose("stride", (1, 2), n)
+            def step(self, n, play): return n + play.choose("stride", (1, 2), sees=n)
             def over(self, n): return n >= 4
-        @policy
+        @policy("stride")
         def bold(n): return 2
         @contract(game=Climb())
         def c(game): return game.playing(bold).matches(GAME)

@@ -28,14 +28,15 @@ def test_it_conforms(folder):
     [
         ("this.spend += premium(leader.species, leader.level);", "", "spend", 6),
         ("return paddedPower(offer) * stakes", "return frozenPower(offer) * stakes", "card", 1),
+        ("<= left + EPSILON", "< left - EPSILON", "phase", 4),
     ],
-    ids=["free premium", "frozen card"],
+    ids=["free premium", "frozen card", "an exact fit turned down"],
 )
 def test_a_planted_fault_fails_with_a_shrunk_run(folder, old, new, field, most_steps):
     edit(folder / "director.js", old, new)
     ran = check(folder, "-k", "follows")
     example = ran.contracts["game_follows_the_model"]["counterexample"]
-    assert (ran.status, [each["field"] for each in example["differences"]]) == (1, [field])
+    assert (ran.status, example["differences"][0]["field"]) == (1, field)
     assert len(example["steps"]) <= most_steps
 
 

@@ -19,7 +19,8 @@ from ruleproof import Number, table
 CLEAN = "name,kind,hit points,crit,can lead\nОрк,melee,1250,0.8,true\n龙,flying,90,0.125,\nImp,melee,0,,false\n"
 TEXTS = {
     "clean.csv": CLEAN,
-    "semicolons.csv": "name;kind;hit points;crit;can lead\nОрк;melee;1250;0,8;true\n龙;flying;90;0,125;\nImp;melee;0;;no",
+    "semicolons.csv": "name;kind;hit points;crit;can lead\n"
+    "Орк;melee;1250;0,8;true\n龙;flying;90;0,125;\nImp;melee;0;;no",
     "tabs.csv": CLEAN.replace(",", "\t"),
     "tabs.tsv": CLEAN.replace(",", "\t"),
     "EXCEL.CSV": "\ufeff" + CLEAN.replace("\n", "\r\n").replace("true", "TRUE").replace("false", "FALSE"),
@@ -47,7 +48,8 @@ TEXTS = {
         "龙": {"kind": "flying", "hit_points": 90.0, "crit": 0.125}, "Imp": {"kind": "melee", "hit_points": 0}}}""",
     "grid.json": json.dumps(list(csv.reader(io.StringIO(CLEAN)))),
     "list.yaml": "# Cards\n- {name: Орк, kind: melee, hit points: 1_250, crit: 80%, can lead: yes}\n"
-    "- name: 龙\n  kind: flying\n  hit points: 90\n  crit: 0.125\n  can lead:\n- {name: Imp, kind: melee, hit points: 0}",
+    "- name: 龙\n  kind: flying\n  hit points: 90\n  crit: 0.125\n  can lead:\n"
+    "- {name: Imp, kind: melee, hit points: 0}",
     "merged.yml": "base: &base {kind: melee}\ncards:\n"
     "  Орк: {<<: *base, hit points: 1250, crit: .8, can lead: true}\n"
     "  龙: {<<: *base, kind: flying, hit points: 90, crit: 0.125}\n  Imp: {<<: *base, hit points: 0}",
