@@ -6,4 +6,4 @@
   # One changed rule or table can break any contract, so they are all checked, once.
   pass_filenames: false
   require_serial: true
-  files: (?i)\.(py|toml|csv|tsv|jsonc?|ya?ml|xlsx)$
+  files: (?i)\.(py|toml|csv|tsv|jsonc?|ya?ml|xls[xm]|[cm]?[jt]sx?|cs|rs|gd|lua|[ch](pp)?|cc|go|java|kt|swift)$

@@ -18,7 +18,7 @@ lint: $(BIN)/.installed-dev
 	"$(CURDIR)/$(BIN)/mypy" --config-file ruleproof/pyproject.toml --cache-dir "$(CURDIR)/.mypy_cache" ruleproof
 
 benchmark: $(BIN)/.installed .venv/storm/.installed
-	status=0; for script in budgets.py engines.py mutants.py "against_storm.py .venv/storm/bin/python"; do \
+	status=0; for script in budgets.py engines.py real_game.py mutants.py "against_storm.py .venv/storm/bin/python"; do \
 	$(BIN)/python benchmarks/$$script || status=1; done; exit $$status
 
 campaign: $(BIN)/.installed-dev

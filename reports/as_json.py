@@ -93,7 +93,7 @@ def example_json(example: Example | None) -> dict[str, Any] | None:
         "engine": example.engine,
         "shortest": example.shortest,
         "loop": example.loop,
-        "rows": [{"name": name, "file": row.file, "row": row.row} for name, row in example.rows],
+        "rows": [{"name": name, "file": row.file, "sheet": row.sheet, "row": row.row} for name, row in example.rows],
         "differences": [
             {"field": each.field, "model": each.model, **({} if each.is_absent else {"program": each.program})}
             for each in example.differences

@@ -29,6 +29,7 @@ def json_number(number: Fraction) -> int | str:
 @dataclass(frozen=True)
 class TableRow:
     file: str
+    sheet: str | None
     row: int
     text: str  # the whole place, with any sheet, key or line
 

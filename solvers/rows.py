@@ -30,7 +30,8 @@ def table_row(value: Any) -> TableRow | None:
         return None
     table, spot = origin
     file = _short(table.file, os.getcwd())
-    return TableRow(file, spot.row, ", ".join(filter(None, (file, table.part, str(spot)))))
+    sheet = table.part.removeprefix("sheet ") or None
+    return TableRow(file, sheet, spot.row, ", ".join(filter(None, (file, table.part, str(spot)))))
 
 
 def _named(values: dict[str, Any]) -> list[tuple[str, TableRow]]:

@@ -6,7 +6,7 @@ import shlex
 
 import click
 import pytest
-from support import ROOT, git, ruleproof
+from support import ROOT, git, needed, ruleproof
 
 import ruleproof as package
 from ruleproof.cli import main
@@ -47,7 +47,7 @@ def matches(shown, real):
 
 def save(folder, kind, block):
     header, _, body = block.partition("\n")
-    named = re.fullmatch(r"# ([\w/.-]+\.\w+)(, continued)?", header)
+    named = re.fullmatch(r"(?:#|//) ([\w/.-]+\.\w+)(, continued)?", header)
     assert named, f"A {kind} block must start with its file's name:\n{block}"
     path = folder / named[1]
     if kind == "diff":
@@ -83,6 +83,8 @@ def run_transcript(folder, block):
 @pytest.mark.parametrize("page", PAGES)
 def test_examples_run_as_shown(page, tmp_path):
     for kind, block in BLOCK.findall(read(page)):
+        if kind == "js":
+            needed("node")
         if kind == "console":
             run_transcript(tmp_path, block)
         elif kind != "sh":
@@ -105,7 +107,7 @@ def test_only_what_is_elided_may_differ(shown, real, alike):
 
 
 def test_every_public_name_is_in_the_api_page():
-    classes = (package.Game, package.Play, package.Figure)
+    classes = (package.Game, package.Play, package.Figure, package.Program)
     methods = [name for cls in classes for name in dir(cls) if name[0] != "_" and callable(getattr(cls, name))]
     assert not undocumented([*package.__all__, *methods, *package.Game._reserved], "docs/api.md")
 
