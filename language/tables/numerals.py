@@ -7,7 +7,7 @@ from fractions import Fraction
 from .cells import Flaw, quoted
 
 _MOST_DIGITS = 400
-_MARKS = str.maketrans({"−": "-", "％": "%", **dict.fromkeys("\u00a0\u202f\u2009'’_", " ")})
+_MARKS = str.maketrans({"−": "-", "－": "-", "．": ".", "％": "%", **dict.fromkeys("\u00a0\u202f\u2009'’_", " ")})
 _PLAIN = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d{1,4})?")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?P<gap>[ ,.])\d{3}((?P=gap)\d{3})*(?P<rest>(?!(?P=gap))[.,]\d+)?")
 _TWO_WAYS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")

@@ -33,6 +33,7 @@ TEXTS = {
     "types.csv": CLEAN.replace("lead\n", "lead\nstring,enum,int,float,bool\n"),
     "spacing.csv": CLEAN.replace("name,kind,hit points,crit,can lead", "NAME , Kind,HitPoints ,CRIT,can_lead"),
     "padded.csv": CLEAN.replace(",", " , "),
+    "full_width.csv": CLEAN.replace("1250,0.8", "１２５０,０．８"),
     "percent.csv": CLEAN.replace("0.8", "80%").replace("0.125", "12.5 %"),
     "quoted_commas.csv": CLEAN.replace("0.8", '"0,8"').replace("0.125", '"12,5%"').replace("1250", "1 250"),
     "other_columns.csv": 'Notes,Crit,Can lead,Hit points,Kind,Name\n"Big,\n""very""\nbig",4/5,yes,1250,MELEE,Орк\n'
