@@ -14,7 +14,7 @@ from .exact import Number, Opaque, exact_number
 from .model import Model, note_overrides
 from .outcomes import Outcomes
 from .policies import Assignment, Policy
-from .programs.program import Program
+from .programs.program import Program, link_of
 from .recompile import definition_of, made_exact
 from .snapshots import as_of_now
 from .source import Source, results
@@ -114,6 +114,7 @@ class Claims(Opaque, Generic[S]):
         if (room := exact_number(tolerance, "The tolerance of matches()")) < 0:
             raise ModelError("The tolerance of matches() cannot be below 0.")
         shown = None if view is None else _function(view, "view=")
+        link_of(program).note_match()
         return Matches(self._lineup(), "matches", shown, program=program, tolerance=room)
 
     def probability(self, p: Callable[[S], object]) -> Figure:

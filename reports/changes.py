@@ -50,7 +50,8 @@ class Change:
         if self.figures:
             return _movement(*self.figures)
         if self.kind == "not compared":
-            return f"could not be run: {reason_of(self.before or self.contract)}"
+            old = self.before or self.contract
+            return f"could not be run{' on the files that git tracks' * old.lacks_something}: {reason_of(old)}"
         if self.kind == "moved" and self.before:
             return f"was {self.before.id}"
         if self.before is None or self.after is None:

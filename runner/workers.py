@@ -15,8 +15,9 @@ from multiprocessing.connection import wait
 from typing import Any, Protocol
 
 from ..language.errors import UsageError
-from ..language.programs.link import programs, stop_programs
+from ..language.programs.link import programs
 from ..solvers.faults import describe, where
+from ..solvers.programs import finish
 from .desk import Desk, Spent
 from .watchdog import BEAT, overdue, start_watchdog
 
@@ -74,7 +75,7 @@ def _serve(pipe: Any, settings: dict[str, str], timeout: float, start: Start) ->
                 try:
                     outcome = function(desk, doing.append, *arguments)
                 finally:
-                    stop_programs()
+                    finish()
                 send("done", outcome)
             except Spent:
                 send("spent", None)

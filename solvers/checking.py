@@ -10,7 +10,6 @@ from ..language.contracts import Contract
 from ..language.domains import OneOf
 from ..language.errors import RuleproofError
 from ..language.model import Model
-from ..language.programs.link import log_remark, stop_programs
 from ..language.settings import spelling
 from .claims import conjunction, decide
 from .drawing import Drawer
@@ -22,6 +21,7 @@ from .inputs import ReturnsClaim, call, case_count, decide_inputs, every_case, r
 from .inquiry import Crash, Disagreement, Finding, Inquiry, NoFigure, Status
 from .mixing import refusing_near_misses
 from .options import Options
+from .programs import finish, with_programs
 from .results import ERROR, FAILED, UNDECIDED, Answer, Example, Result, Verdict
 from .telling import plain, plain_by_name
 
@@ -42,22 +42,12 @@ def check(contract: Contract, name: str, options: Options, progress: Callable[[s
 
 
 def result_of(contract: Contract, name: str, inquiry: Inquiry, work: Callable[[], Finding]) -> Result:
-    """A program that broke down makes it an error, even if a rule caught that and went on."""
     faults: list[BaseException] = []
     try:
         result = _result_of(contract, name, inquiry, work, faults)
     finally:
-        uses = stop_programs()
-    for use in uses:
-        if use.breakdown:
-            example = result.counterexample if use.breakdown in faults else None
-            place = (example and example.place) or result.place
-            result = Result(name, result.promise, "error", result.place, result.known_failure, lacks_something=True)
-            return replace(result, counterexample=example, message=f"{place}: {use.breakdown}")
-        result.notes += [log_remark(use)] * bool(use.skipped)
-        if result.verdict == "proved":
-            result.notes.append(f"Of `{use.command}`, this proves only that the calls which were made came out right.")
-    return result
+        uses = finish()
+    return with_programs(result, uses, faults)
 
 
 def _result_of(

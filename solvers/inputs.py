@@ -17,12 +17,13 @@ from ..compiler.values import Unsupported
 from ..language.claims import Claim, Figure
 from ..language.contracts import Contract
 from ..language.errors import Discarded
-from ..language.programs.link import restart_programs
+from ..language.programs.link import Prelude, programs
 from ..language.source import nested_code
 from .drawing import Drawer
 from .faults import FAULTS, Misplaced, describe, place_of, where
 from .fuzz import hunt, is_unrepeatable, unrepeatable
 from .inquiry import Crash, Disagreement, Finding, Inquiry, Status
+from .programs import start_afresh
 from .results import Engine, Example, counted
 from .rows import rows_at, rows_compared
 from .sampling.hunting import input_volley
@@ -55,7 +56,7 @@ class Call:
 
 
 def call(contract: Contract, inputs: dict[str, Any]) -> Call:
-    asserts = contract.tally.asserts
+    asserts, programs.prelude = contract.tally.asserts, (prelude := Prelude())
     try:
         result = contract.function(**contract.fixed, **inputs)
         if result is None and contract.must_return:
@@ -64,6 +65,7 @@ def call(contract: Contract, inputs: dict[str, Any]) -> Call:
         if result is None:
             return Call(inputs, contract.tally.asserts > asserts or None)
         if isinstance(result, Claim):
+            prelude.keep()
             return Call(inputs, result)
         if type(result).__name__ not in ("bool", "bool_"):
             advice = "Compare it with a number" if isinstance(result, Figure) else "Return a bool or a claim"
@@ -76,6 +78,8 @@ def call(contract: Contract, inputs: dict[str, Any]) -> Call:
         return Call(inputs)
     except FAULTS as fault:
         return Call(inputs, fault=fault)
+    finally:
+        programs.prelude = None
 
 
 def case_count(contract: Contract) -> int | None:
@@ -91,7 +95,7 @@ def every_case(contract: Contract, most: int | None = None) -> Iterator[dict[str
 
 def refutation(contract: Contract, failed: Call, engine: Engine) -> Finding:
     """Replay a failure and tell it. An exception other than the contract's own assert is a crash."""
-    restart_programs()
+    start_afresh()
     again, function = failed if is_unrepeatable(failed) else call(contract, failed.inputs), contract.function
     if not again.failed:
         raise unrepeatable()

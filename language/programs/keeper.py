@@ -1,8 +1,11 @@
-"""Ending a program and all that it started. Each of those inherits a tag in its environment.
+"""Ending a program and all that it started. Those stay in its process group, or inherit a tag in their environment.
 
-As a script, this waits until its standard input closes, which happens however ruleproof's own process ends.
+As a script, this reads the program's id, and waits until its standard input closes, which happens however
+ruleproof's own process ends.
 """
 
+import os
+import signal
 import sys
 import time
 from contextlib import suppress
@@ -12,7 +15,15 @@ import psutil
 _MOST_ROUNDS = 200
 
 
-def end_all(tag: str, keeper: int) -> None:
+def end_all(tag: str, keeper: int, program: int | None) -> None:
+    """The tagged ones come first, while their children can still be told from the family tree."""
+    _end_tagged(tag, keeper)
+    if program and sys.platform != "win32":
+        with suppress(OSError):
+            os.killpg(program, signal.SIGKILL)
+
+
+def _end_tagged(tag: str, keeper: int) -> None:
     """Only processes that are younger than the `keeper` are looked at."""
     since = 0.0
     with suppress(psutil.Error):
@@ -38,5 +49,5 @@ def _process(pid: int) -> psutil.Process | None:
 
 
 if __name__ == "__main__":
-    sys.stdin.read()
-    end_all(sys.argv[1], psutil.Process().pid)
+    told = sys.stdin.read()
+    end_all(sys.argv[1], os.getpid(), int(told) if told else None)

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 MOST_MIB = 16  # of output, for one call
 MOST_LOG_LINES = 100_000  # for one call
+MOST_DEPTH = 64  # of a reply
 _NO_SUCH_METHOD = -32601
 _BAD_REQUESTS = (-32700, -32600, -32602)
 
@@ -38,6 +39,24 @@ class Use:
     last_skipped: bytes = b""
     last_errors: list[str] = field(default_factory=list)
     breakdown: Breakdown | None = None
+    has_refused: bool = False
+    prepared: list[tuple[str, Any]] = field(default_factory=list)  # the calls that its claims rest on
+
+    @property
+    def last_log(self) -> str:
+        return _line_text(self.last_skipped)
+
+
+class Prelude:
+    """The calls that a contract's function makes. If it returns a claim, they are made again after a restart."""
+
+    def __init__(self) -> None:
+        self.calls: list[tuple[Link, str, Any]] = []
+        self.matched: list[Link] = []
+
+    def keep(self) -> None:
+        for link, method, params in self.calls:
+            programs.in_use[link].prepared.append((method, params))
 
 
 @dataclass
@@ -45,6 +64,7 @@ class _Programs:
     patience: float = 10  # seconds, for one answer
     in_use: dict["Link", Use] = field(default_factory=dict)
     are_being_set_up: bool = False
+    prelude: Prelude | None = None  # while a contract's function runs
     have_run: bool = False  # ever, in this process
 
 
@@ -58,7 +78,24 @@ class Link:
         self._process: Process | None = None
         self._set_up: list[tuple[str, Any]] = []
 
+    def note_match(self) -> None:
+        if programs.prelude:
+            programs.prelude.matched.append(self)
+
     def call(self, method: str, params: list[Any]) -> Any:
+        if (prelude := programs.prelude) and self in prelude.matched:
+            raise ModelError(
+                f"{_call_text(method, params)} comes after matches(), which is decided only once the contract has "
+                "returned. Make every call first. To match under several settings, make the setting an input."
+            )
+        result = self._ask(method, params)
+        if programs.are_being_set_up:
+            self._set_up.append((method, params))
+        elif prelude:
+            prelude.calls.append((self, method, params))
+        return result
+
+    def _ask(self, method: str, params: list[Any]) -> Any:
         process = self._process or self._start()
         self.moment = number = self.moment + 1
         request = wire.encode({"jsonrpc": "2.0", "id": number, "method": method, "params": params})
@@ -70,9 +107,8 @@ class Link:
         finally:
             process.question = outside.wait[0] = None
         if (error := reply.get("error")) is not None:
+            programs.in_use[self].has_refused = True
             raise self._refusal(error, _call_text(method, params))
-        if programs.are_being_set_up:
-            self._set_up.append((method, params))
         return reply.get("result")
 
     def _exchange(self, process: "Process", request: bytes, number: int) -> dict[str, Any]:
@@ -110,8 +146,8 @@ class Link:
                 f"It runs in {Path(short_path(str(self.folder))).as_posix()}/, with no shell."
             )
             raise use.breakdown from None
-        for method, params in () if programs.are_being_set_up else self._set_up:
-            self.call(method, params)
+        for method, params in () if programs.are_being_set_up else (*self._set_up, *use.prepared):
+            self._ask(method, params)
         return process
 
     def stop(self, at_once: bool = False) -> int | None:
@@ -137,7 +173,7 @@ class Link:
                 "It must answer until its input closes. To have a failure shrunk, catch it and reply with an error."
             )
         lines = [f"`{self.command}` {what}, when asked {call}. {repair}"]
-        lines += [f"Its last output that was no reply: {_line_text(use.last_skipped)}"] * bool(use.skipped)
+        lines += [f"Its last output that was no reply: {use.last_log}"] * bool(use.skipped)
         lines += standard_error(use) or ["Its standard error is empty."]
         use.breakdown = Breakdown("\n".join(lines))
         raise use.breakdown from None
@@ -171,8 +207,14 @@ def _reply_in(line: bytes, number: int) -> dict[str, Any] | None:
             what = f"wrote a reply that is not JSON ({problem})"
             raise _Trouble(what, f"Keep it on one line, with no NaN or Infinity. It was: {_line_text(line)}") from None
         return None
-    if type(message) is not dict or message.get("jsonrpc") != "2.0" or "method" in message:
+    if type(message) is not dict or "method" in message:
         return None
+    if message.get("jsonrpc") != "2.0":
+        if message.get("id") == number and len(message) > 1 and message.keys() <= {"jsonrpc", "id", "result", "error"}:
+            raise _Trouble('replied without "jsonrpc": "2.0"', "Add that to each reply.")
+        return None
+    if line.count(b"[") + line.count(b"{") > MOST_DEPTH and wire.is_deeper(message, MOST_DEPTH):
+        raise _Trouble(f"sent a reply that is nested more than {MOST_DEPTH} levels deep", "Send a flatter one.")
     if message.get("id") != number and (message.get("id") is not None or "error" not in message):
         raise _Trouble("replied with another id", "Reply once to each request, with the id that it came with.")
     if "result" not in message and "error" not in message:
@@ -200,12 +242,6 @@ def _status_text(status: int) -> str:
 
 def standard_error(use: Use) -> list[str]:
     return ["The end of its standard error:", *(f"  {line}" for line in use.last_errors)] if use.last_errors else []
-
-
-def log_remark(use: Use) -> str:
-    lines = "1 line that was no reply" if use.skipped == 1 else f"{use.skipped:,} lines that were no replies"
-    remark = f"`{use.command}` printed {lines}, ending with: {_line_text(use.last_skipped)}"
-    return "\n".join([remark, *standard_error(use)])
 
 
 def restart_programs() -> None:

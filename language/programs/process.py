@@ -30,6 +30,7 @@ class Process:
         except BaseException:
             self._dismiss_keeper()
             raise
+        os.write(self._keeper.stdin.fileno(), b"%d" % self._child.pid)
         self.input, self.output = self._child.stdin, self._child.stdout
         self._threads = [threading.Thread(target=job, daemon=True) for job in (self._drain, self._watch)]
         for thread in self._threads:
@@ -48,7 +49,7 @@ class Process:
             if last is not None and ticks * _TICK > self.patience:
                 self.is_overdue = True
                 break
-        keeper.end_all(self._tag, self._keeper.pid)
+        keeper.end_all(self._tag, self._keeper.pid, self._child.pid)
         self._child.kill()
 
     def stop(self, at_once: bool = False) -> int | None:

@@ -53,6 +53,12 @@ def incoming(value: Any) -> Any:
     return {key: incoming(item) for key, item in value.items()} if type(value) is dict else value
 
 
+def is_deeper(value: Any, most: int) -> bool:
+    if type(value) not in (list, dict):
+        return False
+    return not most or any(is_deeper(item, most - 1) for item in (value.values() if type(value) is dict else value))
+
+
 def _decimal(text: str) -> Fraction:
     if len(text.lower().partition("e")[2].lstrip("+-0")) > _MOST_EXPONENT_DIGITS:
         raise ValueError("a number is out of range")

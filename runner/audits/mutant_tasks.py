@@ -120,7 +120,7 @@ def full_check(desk: Desk, progress: Progress, brief: Brief, mutant: Mutant, pro
         if result.verdict == "refuted":
             return Fate("caught", name)
         if result.verdict == "error" and not result.is_our_fault:
-            fate = Fate("invalid", name, result.message)
+            fate = Fate("invalid", name, result.message and result.message.partition("\n")[0])
         elif result.verdict != "proved" and options is light:
             waiting.append((name, full))
         elif result.verdict != "proved" and (name in proved or result.verdict != "tested"):

@@ -6,11 +6,12 @@ from typing import Any
 
 from ...language.claims import Matches
 from ...language.doubles import is_in_doubles
-from ...language.programs.link import restart_programs
+from ...language.tables.cells import listed
 from ..drawing import Drawer, random_runs
 from ..fuzz import is_unrepeatable, unrepeatable
 from ..inquiry import Finding, Inquiry, Status
 from ..invariants import FUZZ_DEPTH, LONG_RUN, fuzz_runs
+from ..programs import start_afresh
 from ..results import Engine
 from ..runs import Trace, play_out, replay
 from ..shrinking import forgiving, shrunk
@@ -54,7 +55,7 @@ class _Trial:
         """The run must fail in a program that has only just started, as it will for whoever replays it."""
         if not is_unrepeatable(trace):
             trace = shrunk(trace, self.judge)
-            restart_programs()
+            start_afresh()
             trace = replay(self.claim.lineup, trace.constants, trace.script, self.judge)
             if not trace.failed:
                 raise unrepeatable()
@@ -166,4 +167,12 @@ def decide_match(claim: Matches, inquiry: Inquiry) -> Finding:
     finding = trial.decide()
     if not trial.judge.knows_over:
         inquiry.note(f"`{trial.judge.link.command}` has no method over, so when the game ends was not compared.")
+    comparer = trial.judge.comparer
+    if comparer.ignored and finding.status is not Status.FALSE:
+        inquiry.note(
+            f"Only the program has these fields, so they were not compared: {listed(sorted(comparer.ignored))}."
+        )
+    if comparer.stretched and finding.status is Status.TRUE:
+        why = f"{comparer.stretched} differs by more than the tolerance, though no more than doubles of its size may"
+        return Finding(Status.LIKELY, why=f"{why}; raise the tolerance")
     return finding

@@ -8,7 +8,7 @@ from ...language.errors import Discarded
 from ...language.programs.link import NoSuchMethod
 from ...language.programs.program import link_of
 from ...language.programs.wire import outgoing
-from .differences import Gap, gaps, require_something
+from .differences import Comparer, Gap, require_something
 
 if TYPE_CHECKING:
     from ..runs import Trace
@@ -19,7 +19,7 @@ class Follower:
 
     def __init__(self, claim: Matches) -> None:
         self.claim, self.link = claim, link_of(claim.program)
-        self.knows_over = True
+        self.knows_over, self.comparer = True, Comparer(claim.tolerance)
         self._last: tuple[Any, int, int] = None, 0, 0
 
     def __call__(self, trace: "Trace") -> bool | None:
@@ -35,14 +35,15 @@ class Follower:
         try:
             ours = self.claim.condition(moves[-1].state) if self.claim.condition else moves[-1].state
         except Discarded:
-            return None
+            trace.gaps = ending
+            return True if ending else None
         require_something(ours)
-        trace.gaps = [*gaps(ours, theirs, self.claim.tolerance), *ending]
+        trace.gaps = [*self.comparer.gaps(ours, theirs), *ending]
         return bool(trace.gaps)
 
     def _ending(self, is_over: bool) -> list[Gap]:
         try:
-            return list(gaps(is_over, self.link.call("over", []), 0, "over()")) if self.knows_over else []
+            return list(self.comparer.gaps(is_over, self.link.call("over", []), "over()")) if self.knows_over else []
         except NoSuchMethod:
             self.knows_over = False
             return []

@@ -55,6 +55,8 @@ def left_in(folder):
         ("while True: sys.stdout.write('tick\\n' * 1000)", "flooded its output with more than 100,000 lines"),
         ("return float('nan')", "wrote a reply that is not JSON"),
         ("print(json.dumps({'jsonrpc': '2.0', 'id': 'other', 'result': n}))", "replied with another id"),
+        ("print(json.dumps({'id': request['id'], 'result': n}))", 'replied without "jsonrpc": "2.0"'),
+        ("return json.loads('[' * 900 + ']' * 900)", "nested more than 64 levels"),
     ],
 )
 def test_a_breakdown_is_an_error_with_the_end_of_standard_error(tmp_path, action, message):
@@ -81,6 +83,20 @@ def test_logs_between_replies_are_skipped_and_noted(tmp_path, action):
     assert "no repl" in ran.contracts["c"]["notes"][0]
     assert "last words" in ran.contracts["c"]["notes"][0]
     assert not left_in(tmp_path)
+
+
+@pytest.mark.parametrize(("ending", "status"), [("pass", 0), ("os._exit(3)", 2)])
+def test_a_child_with_an_environment_of_its_own_is_ended_too(tmp_path, ending, status):
+    child = "subprocess.Popen([sys.executable, '-c', 'import time; time.sleep(600)'], env={})"
+    methods = f"{child}\ndef echo(n):\n    {ending}\n    return n"
+    assert ruleproof("check", cwd=project(tmp_path, methods, CONTRACT)).status == status
+    assert until(lambda: not left_in(tmp_path))
+
+
+def test_an_error_in_reply_comes_with_standard_error(tmp_path):
+    ran = ruleproof("check", cwd=project(tmp_path, METHODS.format("raise KeyError"), CONTRACT))
+    assert ran.status == 1
+    assert "last words" in ran.out
 
 
 def test_a_flood_of_standard_error_does_no_harm(tmp_path):

@@ -108,6 +108,34 @@ def test_a_view_says_what_is_compared(tmp_path):
     assert "no field to compare" in check(tmp_path, claim="game.matches(GAME, view=lambda s: {})")["message"]
 
 
+def test_a_large_number_beyond_the_tolerance_is_not_proved(tmp_path):
+    claim = "game.matches(GAME, tolerance=1e-9, view=lambda s: {'gold': 1.5 * 10**15})"
+    changes = [('"turn": 0', f'"gold": 15 * 10**14 + {extra}, "turn": 0') for extra in (0, 1000, 2000)]
+    assert [check(tmp_path, claim=claim, change=each)["verdict"] for each in changes] == ["proved", "tested", "refuted"]
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "verdict"),
+    [
+        ("{}", "{'potion': 1}", "refuted"),
+        ("{'key': 1}", "{'key': 1, 'potion': 1}", "refuted"),
+        ("__import__('collections').Counter(key=1, rope=0)", "{'key': 1, 'potion': 0}", "proved"),
+    ],
+)
+def test_the_keys_of_an_inventory_are_compared(tmp_path, ours, theirs, verdict):
+    claim = f"game.matches(GAME, view=lambda s: {{'bag': {ours}}})"
+    assert check(tmp_path, claim=claim, change=('"turn": 0', f'"bag": {theirs}, "turn": 0'))["verdict"] == verdict
+
+
+def test_fields_that_only_the_program_has_are_noted(tmp_path):
+    assert "Only the program has these fields, so they were not compared: sprite." in check(tmp_path)["notes"]
+
+
+def test_the_ending_is_compared_where_a_view_discards_the_state(tmp_path):
+    claim = "game.matches(GAME, view=lambda s: assume(s.turn < 3) or s)"
+    assert check(tmp_path, claim=claim, change=("len(hits) == 3", "False"))["verdict"] == "refuted"
+
+
 def test_a_program_with_no_over_is_noted(tmp_path):
     entry = check(tmp_path, change=("def over", "def other"))
     assert entry["verdict"] == "proved"

@@ -1,0 +1,48 @@
+"""Starting programs afresh, and what a result says of those that it used."""
+
+import functools
+import gc
+from dataclasses import replace
+
+from ..language.programs.link import Use, programs, restart_programs, standard_error, stop_programs
+from .faults import is_users_file
+from .results import Result, counted
+
+_CACHED = type(functools.cache(len))
+
+
+def _clear_caches() -> None:
+    """A cached function of the user's may have set a program up, and must do so for the next one too."""
+    for cached in gc.get_objects() if programs.in_use else ():
+        code = getattr(cached.__wrapped__, "__code__", None) if type(cached) is _CACHED else None
+        if code and is_users_file(code.co_filename) and "-packages" not in code.co_filename:
+            cached.cache_clear()
+
+
+def start_afresh() -> None:
+    _clear_caches()
+    restart_programs()
+
+
+def finish() -> list[Use]:
+    _clear_caches()
+    return stop_programs()
+
+
+def with_programs(result: Result, uses: list[Use], faults: list[BaseException]) -> Result:
+    """A program that broke down makes it an error, even if a rule caught that and went on."""
+    for use in uses:
+        if use.breakdown:
+            example = result.counterexample if use.breakdown in faults else None
+            place = (example and example.place) or result.place
+            error = Result(result.id, result.promise, "error", result.place, result.known_failure, lacks_something=True)
+            return replace(error, counterexample=example, message=f"{place}: {use.breakdown}")
+        if use.skipped:
+            lines = f"{counted(use.skipped, 'line')} that {'was no reply' if use.skipped == 1 else 'were no replies'}"
+            remark = f"`{use.command}` printed {lines}, ending with: {use.last_log}"
+            result.notes.append("\n".join([remark, *standard_error(use)]))
+        elif use.has_refused and use.last_errors and result.verdict in ("refuted", "error"):
+            result.notes.append("\n".join([f"`{use.command}` replied with an error.", *standard_error(use)]))
+        if result.verdict == "proved":
+            result.notes.append(f"Of `{use.command}`, this proves only that the calls which were made came out right.")
+    return result

@@ -1,0 +1,71 @@
+"""What a contract has told a program outlasts a restart, and never reaches another contract."""
+
+from little_programs import project
+from support import ruleproof
+
+METHODS = """
+stride = 1
+def set_stride(n): globals().update(stride=n)
+def reach(): return stride
+def start(draws):
+    globals().update(at=0)
+    return at
+def step(draws):
+    globals().update(at=at + stride + (at == 6))
+    return at
+"""
+WALK = """
+class Walk(Game[int]):
+    stride: int = 2
+    def start(self, play): return 0
+    def step(self, at, play): return at + self.stride
+    def over(self, at): return at >= 3 * self.stride
+"""
+
+
+def check(folder, contracts, *arguments):
+    project(folder, METHODS, WALK + contracts)
+    return ruleproof("check", "--format", "json", *arguments, cwd=folder).contracts
+
+
+def test_a_setting_holds_for_the_replay_of_a_failure(tmp_path):
+    contract = "@contract\ndef c():\n    GAME.call('set_stride', 3)\n    return Walk(stride=3).matches(GAME)"
+    example = check(tmp_path, contract, "--report", "r.json")["c"]["counterexample"]
+    assert example["differences"] == [{"field": "state", "model": 9, "program": 10}]
+    assert ruleproof("replay", "r.json", cwd=tmp_path).status == 1
+
+
+def test_a_setting_holds_for_every_part_of_a_claim_and_each_case(tmp_path):
+    contracts = """
+@contract(stride=one_of(2, 4))
+def true(stride):
+    GAME.call("set_stride", stride)
+    return ~Walk(stride=1).matches(GAME) & Walk(stride=stride).matches(GAME)
+@contract
+def false():
+    GAME.call("set_stride", 2)
+    return ~Walk(stride=5).matches(GAME) & Walk(stride=1).matches(GAME)
+@contract
+def too_late():
+    claim = Walk().matches(GAME)
+    GAME.call("set_stride", 2)
+    return claim
+"""
+    found = check(tmp_path, contracts)
+    assert [entry["verdict"] for entry in found.values()] == ["proved", "refuted", "error"]
+    assert "comes after matches()" in found["too_late"]["message"]
+
+
+def test_a_cached_set_up_is_made_again_for_each_program(tmp_path):
+    contracts = """
+import functools
+@functools.cache
+def fast():
+    GAME.call("set_stride", 9)
+    return GAME
+@contract
+def moves(): return fast().call("reach") > 0
+@contract
+def slowly(): return fast().call("reach") < 5
+"""
+    assert [entry["verdict"] for entry in check(tmp_path, contracts, "--jobs", 1).values()] == ["proved", "refuted"]
