@@ -26,6 +26,9 @@ _records: dict[type, tuple[str, ...]] = {}
 # Containers already converted, by identity. Each entry keeps its container alive.
 _converted: dict[int, tuple[object, object]] = {}
 _MOST_CONVERTED = 20_000
+# The latest large ones outlast a clearing, which their own items may have brought about.
+_large: deque[tuple[int, tuple[object, object]]] = deque(maxlen=64)
+_LARGE = 1000
 _SMALL = 32
 _MUTABLE = (list, set, dict, deque, MappingProxyType)
 _takes_any_double = False
@@ -78,11 +81,13 @@ def taking_any_double() -> Iterator[None]:
     global _takes_any_double
     _takes_any_double = True
     _converted.clear()
+    _large.clear()
     try:
         yield
     finally:
         _takes_any_double = False
         _converted.clear()
+        _large.clear()
 
 
 def _decimal(value: float, typed: bool) -> Number:
@@ -125,7 +130,10 @@ def _convert(value: Any, typed: bool) -> Any:
     if len(parts) > _SMALL or not isinstance(value, _MUTABLE):
         if len(_converted) > _MOST_CONVERTED:
             _converted.clear()
+            _converted.update(_large)
         _converted[id(value)] = (value, result)
+        if len(parts) > _LARGE:
+            _large.append((id(value), (value, result)))
     return result
 
 

@@ -11,7 +11,8 @@ from types import BuiltinFunctionType, FunctionType, NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin
 
 from .errors import UsageError, suggest
-from .exact import exact, number_text
+from .exact import exact, field_names, number_text
+from .tables.origins import origin_of
 
 _WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False, "none": None}
 
@@ -79,8 +80,20 @@ class Setting:
             return text
         if tuple in kinds and type(value) in (int, Fraction, list):
             return tuple(value) if isinstance(value, list) else (value,)
+        if origin := origin_of(self.default):
+            return _row_called(self.name, text, origin[0].rows)
         wanted = "a number" if kinds & {float, Fraction} else "a whole number" if int in kinds else None
         raise UsageError(f"--set {self.name}={text}: give {wanted or f'a value like {self.default!r}'}.")
+
+
+def _row_called(name: str, text: str, rows: tuple[Any, ...]) -> Any:
+    """A row of a table goes by its first field."""
+    first = field_names(type(rows[0]))[0]
+    key = pick(name, text, tuple(getattr(row, first) for row in rows))
+    row, *others = (row for row in rows if getattr(row, first) == key)
+    if others:
+        raise UsageError(f"--set {name}={text}: several rows have that {first}. Put a field that differs first.")
+    return row
 
 
 def _is_enum(kind: object) -> bool:

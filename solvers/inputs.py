@@ -3,7 +3,7 @@
 import ast
 import math
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice, product
@@ -11,11 +11,12 @@ from random import Random
 from typing import Any
 
 from ..compiler import graph
-from ..compiler.picks import evaluator_at
+from ..compiler.picks import MOST_OPTIONS, evaluator_at
 from ..compiler.programs import PartlyCompiled, Promise, compile_promise
 from ..compiler.values import Unsupported
 from ..language.claims import Claim, Figure
 from ..language.contracts import Contract
+from ..language.domains import OneOf
 from ..language.errors import Discarded
 from ..language.programs.link import Prelude, programs
 from ..language.source import nested_code
@@ -25,7 +26,8 @@ from .fuzz import hunt, is_unrepeatable, unrepeatable
 from .inquiry import Crash, Disagreement, Finding, Inquiry, Status
 from .programs import start_afresh
 from .results import Engine, Example, counted
-from .rows import rows_at, rows_compared
+from .rows import as_listed, rows_at, rows_compared
+from .runs import OffScript
 from .sampling.hunting import input_volley
 from .smt.inputs import find_inputs
 from .smt.session import GaveUp, Session
@@ -33,6 +35,9 @@ from .telling import last_comparison, plain_by_name, statement_at
 
 _FEW_CASES = 2000  # so few that trying each is quicker than Z3
 _COMPARED = 20
+_NOTHING_REACHED = "no input gets as far as the condition"
+
+_Stage = tuple[Engine, Callable[[], Finding | None]]
 
 
 class ReturnsClaim(BaseException):
@@ -96,6 +101,8 @@ def every_case(contract: Contract, most: int | None = None) -> Iterator[dict[str
 def refutation(contract: Contract, failed: Call, engine: Engine) -> Finding:
     """Replay a failure and tell it. An exception other than the contract's own assert is a crash."""
     start_afresh()
+    if not is_unrepeatable(failed):
+        failed = replace(failed, inputs={n: as_listed(v, contract.domains[n]) for n, v in failed.inputs.items()})
     again, function = failed if is_unrepeatable(failed) else call(contract, failed.inputs), contract.function
     if not again.failed:
         raise unrepeatable()
@@ -127,6 +134,7 @@ class _Trial:
         self.cases = case_count(contract)
         self.reached = False
         self.gaps: list[str] = []
+        self.listed = {name: domain.values for name, domain in contract.domains.items() if isinstance(domain, OneOf)}
 
     def _call(self, inputs: dict[str, Any]) -> Call:
         made = call(self.contract, inputs)
@@ -146,9 +154,12 @@ class _Trial:
             if finding and finding.status is Status.TRUE and self.contract.domains and uses("fuzz") and self._fuzz():
                 raise Disagreement("every case passed, and then one failed under fuzzing")
             return finding or self._undecided()
-        stages = ("fuzz", self._fuzz), ("z3", self._z3), ("exhaustive", self._every_case), ("fuzz", self._volley)
+        deciders: list[_Stage] = [("z3", self._z3), ("exhaustive", self._every_case)]
+        if long := next((name for name, values in self.listed.items() if len(values) > MOST_OPTIONS), None):
+            deciders = [("exhaustive", self._every_case), ("z3", lambda: self._z3_by_parts(long))]
+        stages: list[_Stage] = [("fuzz", self._fuzz), *deciders, ("fuzz", self._each_value), ("fuzz", self._volley)]
         for engine, stage in stages:
-            if uses(engine) and (finding := stage()):  # type: ignore[arg-type]
+            if uses(engine) and (finding := stage()):
                 return finding
         return self._undecided()
 
@@ -173,6 +184,18 @@ class _Trial:
         if found.failure:
             return self._refuted(found.failure, "fuzz")
         self.inquiry.show("fuzz", "{input} fuzzed", input=found.trials)
+        return None
+
+    def _each_value(self) -> Finding | None:
+        """Fuzzing would miss most rows of a long table."""
+        drawer = Drawer(Random(self.inquiry.options.seed).randint, self.inquiry.survey)
+        long = {name: values for name, values in self.listed.items() if len(values) > self.inquiry.options.runs}
+        with suppress(OffScript):  # Only Hypothesis can draw from its strategies.
+            for name, values in long.items():
+                for value in values:
+                    if (made := self._call(drawer.values(self.contract.domains) | {name: value})).failed:
+                        return self._refuted(made, "fuzz")
+                self.inquiry.show("fuzz", "{input} fuzzed", input=len(values))
         return None
 
     def _volley(self) -> Finding | None:
@@ -238,8 +261,22 @@ class _Trial:
         if inputs is not None and self._call(inputs).result is not True:
             raise Disagreement(f"Z3 found the inputs {inputs}, which do not pass in CPython")
         unbounded = ", no bound" if self.cases is None else ""
-        self.inquiry.show("z3", f"every input{unbounded}" if self.reached else "no input gets as far as the condition")
+        self.inquiry.show("z3", f"every input{unbounded}" if self.reached else _NOTHING_REACHED)
         return Finding(Status.TRUE if self.reached else Status.VACUOUS)
+
+    def _z3_by_parts(self, name: str) -> Finding | None:
+        """A domain that is too long to compile is taken a part at a time."""
+        values, before = self.listed[name], dict(self.inquiry.shown)
+        for first in range(0, len(values), MOST_OPTIONS):
+            domains = {**self.contract.domains, name: OneOf(values[first : first + MOST_OPTIONS])}
+            part = _Trial(replace(self.contract, domains=domains), self.inquiry)
+            part.gaps, part.reached = self.gaps, self.reached
+            self.inquiry.shown = dict(before)  # What Z3 showed of one part is no evidence for the whole.
+            finding = part._z3()
+            self.reached |= part.reached
+            if finding is None or finding.status is Status.FALSE:
+                return finding
+        return finding
 
     def _past_assumptions(self, promise: Promise) -> Finding | None:
         """Where fuzzing never met the assumptions, Z3 may still find one input that does."""

@@ -11,13 +11,16 @@ from functools import lru_cache
 from types import FunctionType
 from typing import Any
 
+from ..language.domains import Domain, Lists, OneOf
 from ..language.errors import Discarded
 from ..language.paths import short_path
-from ..language.recompile import Rewriter, recompiled
+from ..language.recompile import recompiled
 from ..language.source import Source
 from ..language.tables.origins import origin_of
 from .faults import FAULTS, is_users_file
 from .results import TableRow
+from .runs import as_offered
+from .watching import Watching
 
 
 @lru_cache(maxsize=256)
@@ -34,6 +37,15 @@ def table_row(value: Any) -> TableRow | None:
     return TableRow(file, sheet, spot.row, ", ".join(filter(None, (file, table.part, str(spot)))))
 
 
+def as_listed(value: Any, domain: Domain[Any]) -> Any:
+    """An engine may have built a row afresh. This gives the domain's own, which knows where it came from."""
+    if isinstance(domain, Lists):
+        return tuple(as_listed(item, domain.items) for item in value)
+    if isinstance(domain, OneOf) and origin_of(value) is None and any(map(origin_of, domain.values)):
+        return as_offered(value, domain.values)
+    return value
+
+
 def _named(values: dict[str, Any]) -> list[tuple[str, TableRow]]:
     return [(name, row) for name, value in values.items() if (row := table_row(value))]
 
@@ -48,12 +60,12 @@ def rows_at(fault: BaseException) -> list[tuple[str, TableRow]]:
     return found
 
 
-class _Noticing(Rewriter):
+class _Noticing(Watching):
     """Keeps what the comparison that ran last took its operands from. A loop inside one has no single row."""
 
     def __init__(self, seen: dict[str, Any], source: Source, outer_names: set[str]) -> None:
-        super().__init__(source, outer_names)
-        self.seen, self.texts = seen, dict[ast.AST, str]()
+        super().__init__(seen, source, outer_names)
+        self.texts: dict[ast.AST, str] = {}
 
     def visit(self, node: ast.AST) -> Any:
         if isinstance(node, ast.Compare):

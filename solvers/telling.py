@@ -15,9 +15,8 @@ from ..language.exact import field_names, is_frozen_dataclass, is_named_tuple
 from ..language.model import Model, settings_of
 from ..language.paths import short_path
 from ..language.policies import Policy
-from ..language.recompile import HELPER, Rewriter, definition_of, recompiled
+from ..language.recompile import HELPER, definition_of, recompiled
 from ..language.settings import spelling
-from ..language.source import Source
 from .faults import FAULTS, describe, place_of, where
 from .inquiry import Crash
 from .matching.differences import ABSENT
@@ -25,6 +24,7 @@ from .referee import Drawn
 from .results import Difference, DrawnValue, Engine, Example, Fields, Place, Plain, Step, counted
 from .rows import rows_at, rows_compared, table_row
 from .runs import Trace
+from .watching import Watching
 
 _MOST_DIFFERENCES = 30
 
@@ -79,12 +79,8 @@ def _has_names(node: ast.expr) -> bool:
     return any(isinstance(part, ast.Name) and not part.id.startswith(HELPER) for part in ast.walk(node))
 
 
-class _Watching(Rewriter):
+class _Operands(Watching):
     """Keeps the operands of the comparison that ran last."""
-
-    def __init__(self, seen: list[tuple[str, Any]], source: Source, outer_names: set[str]) -> None:
-        super().__init__(source, outer_names)
-        self.seen = seen
 
     def visit_Compare(self, node: ast.Compare) -> ast.expr:
         operands = [node.left, *node.comparators]
@@ -108,7 +104,7 @@ def last_comparison(function: Any, *arguments: Any, **keywords: Any) -> list[tup
     seen: list[tuple[str, Any]] = []
     if isinstance(function, FunctionType):
         with suppress(*FAULTS, Discarded):
-            recompiled(function, lambda *context: _Watching(seen, *context))(*arguments, **keywords)
+            recompiled(function, lambda *context: _Operands(seen, *context))(*arguments, **keywords)
     return [
         (text, plain(value)) for text, value in seen if not isinstance(value, Enum) or text.split(".")[-1] != value.name
     ]

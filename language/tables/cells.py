@@ -30,6 +30,10 @@ class Flaw(Exception):
         return Flaw(self.message, *place, *self.place)
 
 
+class Ambiguous(Flaw):
+    """A number can be read in two ways."""
+
+
 class Pairs(tuple[tuple[str, Any], ...]):
     """An object's keys and values. A dict would lose a key that is given twice."""
 

@@ -1,11 +1,10 @@
 """The fields of a row's class: which heading each answers to, and how a cell becomes its value."""
 
+import csv
 import dataclasses
 import re
 from collections.abc import Callable, Collection, Iterable
-from contextlib import suppress
 from decimal import Decimal
-from difflib import get_close_matches
 from enum import Enum, Flag
 from fractions import Fraction
 from functools import partial, reduce
@@ -16,11 +15,13 @@ from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 from ..errors import ModelError, suggest
 from ..exact import exact, is_frozen_dataclass
 from . import numerals
-from .cells import NULL, Flaw, Pairs, folded, listed, quoted
+from .cells import NULL, Ambiguous, Flaw, Pairs, folded, listed, quoted
+from .slips import slips_for
 
 Reader = Callable[[Any], Any]
 
 _TRUTHS = dict.fromkeys(("true", "yes", "y", "on", "1"), True) | dict.fromkeys(("false", "no", "n", "off", "0"), False)
+_NULLS = "null", "NULL"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -77,15 +78,10 @@ class Columns(dict[str, Column]):
     def require(self, headings: Collection[str]) -> None:
         """A column that is absent needs a default, and must not be there under a slip of its name."""
         found = set(map(self.field_for, headings))
-        spare = {folded(heading): heading for heading in headings if not self.field_for(heading)}
+        spare = [heading for heading in headings if not self.field_for(heading)]
         for name in (name for name in self if name not in found):
-            alike = [key for key in spare if re.findall(r"\d+", key) == re.findall(r"\d+", name)]
-            near = get_close_matches(folded(name), alike, 1, 0.6 if name in self.required else 0.85)
-            if near:
-                raise Flaw(
-                    f"there is no column {name}, but there is {quoted(spare[near[0]])}. "
-                    f"Rename that column, or add one for {name}."
-                )
+            if near := slips_for(name, spare, name in self.required):
+                raise misnamed(name, near[0])
             if name in self.required:
                 raise Flaw(
                     f"there is no column {name}, only {listed(headings) or 'blanks'}. "
@@ -103,17 +99,17 @@ class Columns(dict[str, Column]):
         return cells
 
     def row_of(self, cells: dict[str, Any], headings: dict[str, str]) -> Any:
-        values = {}
+        values: dict[str, Any] = {}
         for name, column in self.items():
             cell = cells.get(name)
             cell = (cell.strip() or None) if type(cell) is str else cell
             try:
                 if isinstance(cell, Flaw):
                     raise cell
-                if cell is not None and cell is not NULL:
-                    values[name] = column.read(cell)
-                elif cell is NULL and column.takes_none:
+                if column.takes_none and (cell is NULL or (not column.is_text and cell in _NULLS)):
                     values[name] = None
+                elif cell is not None and cell is not NULL:
+                    values[name] = column.read(cell)
                 elif column.default is not dataclasses.MISSING:
                     values[name] = column.default
                 else:
@@ -161,6 +157,12 @@ class Columns(dict[str, Column]):
             raise Flaw(f"{quoted(cell)} is not an object. Write one with the keys {listed(self)}.")
         self.require([key for key, _ in cell])
         return self.row_of(self.cells_of(cell), {})
+
+
+def misnamed(name: str, heading: str) -> Flaw:
+    return Flaw(
+        f"there is no column {name}, but there is {quoted(heading)}. Rename that column, or add one for {name}."
+    )
 
 
 def is_remark(key: str) -> bool:
@@ -223,17 +225,27 @@ class _Options:
 
 
 def _first_that_fits(readers: list[Reader], cell: Any) -> Any:
+    """A number that can be read in two ways is not passed off as text."""
+    doubt = None
     for read in readers[:-1]:
-        with suppress(Flaw):
+        try:
             return read(cell)
+        except Flaw as flaw:
+            doubt = flaw if isinstance(flaw, Ambiguous) else doubt
+    if doubt and readers[-1] is _text:
+        raise doubt
     return readers[-1](cell)
 
 
 def _items(cell: Any) -> list[Any]:
-    """A list, or text with `|`, `;` or else commas between its items."""
+    """A list, or text with `|`, `;` or else commas between its items, or with brackets round them."""
     if not isinstance(cell, str):
         return cell if isinstance(cell, list) else [cell]
     mark = next((mark for mark in "|;" if mark in cell), ",")
+    if mark == "," and (inner := re.fullmatch(r"\[([^\[\]]{,100000})\]", cell)):
+        return [item.strip() for item in next(csv.reader([" ".join(inner[1].split("\n"))], skipinitialspace=True))]
+    if re.fullmatch(r"\d+( \d+)+", cell):
+        raise Flaw(f"{quoted(cell)} is ambiguous: a space may be part of a number. Put | between the items.")
     if mark == "," and re.search(r"\d,\d", cell):
         raise Flaw(f"{quoted(cell)} is ambiguous: a comma may be part of a number. Put | between the items.")
     return [item.strip() for item in cell.removesuffix(mark).split(mark)]

@@ -1,10 +1,9 @@
 """Finding a table among rows of cells, as a spreadsheet has them."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, zip_longest
 from typing import Any
 
 from .cells import MOST_CELLS, MOST_ROWS, Body, Flaw, Spot, listed, quoted, too_many
@@ -14,12 +13,14 @@ Line = tuple[Spot, Sequence[Any]]
 
 HEADER_WITHIN = 200  # rows
 _TYPE = re.compile(
-    r"(u?int(eger)?|[iuf]|u?long|short|byte|float|double|real|decimal|num(ber|eric)?|percent|bool(ean)?|str(ing)?|text"
+    r"(u?int(eger)?|[iuf](?=\d)|u?long|short|byte|float|double|real|decimal|num(ber|eric)?|percent|bool(ean)?|str(ing)?|text"
     r"|enum|list|array)(8|16|32|64)?\??([\[<(].*)?",
     re.IGNORECASE | re.DOTALL,
 )
-# An id, a colour and a spreadsheet's error start with # too.
-_DATA = re.compile(r"#(\d+|[0-9a-f]{6}|[0-9a-f]{8}|N/A|[A-Z/0]+[!?])", re.IGNORECASE)
+_TEXT_TYPE = re.compile(rf"id|key|name|{_TYPE.pattern}", _TYPE.flags)
+# A wall's glyph, an id, a colour and a spreadsheet's error start with # too.
+_DATA = re.compile(r"#(|\d.*|[A-Z]{1,3}\d+|[0-9a-f]{3}|[0-9a-f]{6}|[0-9a-f]{8}|N/A|[A-Z/0]+[!?])", re.IGNORECASE)
+_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")
 
 
 @dataclass
@@ -45,7 +46,9 @@ def _is_section(cells: Sequence[Any]) -> bool:
     if type(first) is not str or not first.lstrip().startswith("#"):
         return False
     is_alone = sum(not _is_blank(cell) for cell in cells) == 1
-    return (is_alone or first is cells[0]) and not _DATA.fullmatch(first.strip())
+    if is_alone:
+        return not re.fullmatch(r"#\d+", first.strip()) and not _ERROR.fullmatch(first.strip())
+    return first is cells[0] and not _DATA.fullmatch(first.strip())
 
 
 def header_in(lines: Iterable[Line], columns: Columns) -> Header:
@@ -55,9 +58,10 @@ def header_in(lines: Iterable[Line], columns: Columns) -> Header:
         for spot, cells in islice(lines, HEADER_WITHIN)
     ]
 
-    def rank(header: Header) -> tuple[int, bool, int]:
+    def rank(header: Header) -> tuple[bool, int, bool, int]:
         width = 0 if header.fields else sum(not _is_blank(cell) for cell in header.cells)
-        return len(header.fields), not _is_section(header.cells), width
+        is_live = not _is_section(header.cells)
+        return is_live and header.holds(columns), len(header.fields), is_live, width
 
     return max(headers, key=rank, default=Header(Spot(1), (), set()))
 
@@ -65,18 +69,39 @@ def header_in(lines: Iterable[Line], columns: Columns) -> Header:
 def body_under(header: Header, lines: Iterable[Line], columns: Columns, is_text: bool = False) -> Body:
     """In text, a separator that was meant as part of a cell can push the rest into the wrong columns."""
     places = _places(header, columns)
-    below = [line for line in _within_limits(lines) if line[0].row > header.spot.row]
-    filled = [line for line in below if not all(map(_is_blank, line[1])) and not _is_section(line[1])]
-    usual = max(Counter(len(cells) for _, cells in filled).most_common(1), default=(0,))[0]
+    every = list(_within_limits(lines))
+    _require_only_titles([line for line in every[:HEADER_WITHIN] if line[0].row < header.spot.row], header, columns)
+    filled = [line for line in every if line[0].row > header.spot.row and _is_data(line[1])]
+    usual = min((len(cells) for _, cells in filled if len(cells) >= len(header.cells)), default=0)
     body = Body([], {name: _heading(header.cells[k]) for name, k in places.items()})
     for spot, cells in filled:
         own = {name: cells[k] for name, k in places.items() if k < len(cells)}
-        if cells == header.cells or (not body.rows and _names_types(own, columns)):
+        is_header = len(own) == len(places) and all(columns.field_for(cell) == name for name, cell in own.items())
+        if is_header or (not body.rows and _names_types(own, columns)):
             continue
         if is_text and len(cells) > len(header.cells):
             _require_in_line(spot, cells, header, columns, len(cells) > usual)
         body.rows.append((spot, own))
     return body
+
+
+def _is_data(cells: Sequence[Any]) -> bool:
+    return not all(map(_is_blank, cells)) and not _is_section(cells)
+
+
+def _require_only_titles(above: list[Line], header: Header, columns: Columns) -> None:
+    """What stands above the header is left out, so it must be no table, and no part of the header."""
+    for k, (spot, cells) in enumerate(above):
+        other = header_in([(spot, cells)], columns)
+        if other.holds(columns) and any(_is_data(line[1]) for line in above[k + 1 :]):
+            raise Flaw(f"this is a header, and so is {header.spot}. Put all the rows under one.", str(spot))
+        for cell, under in (
+            zip_longest(cells, header.cells) if spot.row + 1 == header.spot.row and _is_data(cells) else ()
+        ):
+            if _is_blank(under) and (name := columns.field_for(cell)) and name not in header.fields:
+                raise Flaw(
+                    f"this heading stands above the others. Move it to {header.spot}.", str(spot), f"column {cell}"
+                )
 
 
 def _places(header: Header, columns: Columns) -> dict[str, int]:
@@ -117,6 +142,8 @@ def _names_types(cells: dict[str, Any], columns: Columns) -> bool:
         return bool(filled) and all(text.lower() in ("str", "string") for text in filled.values())
     if any(columns[name].fits(text) for name, text in typed.items()):
         return False
+    if not all(_TEXT_TYPE.fullmatch(text) for name, text in filled.items() if name not in typed):
+        return False
     numbers = [text for name, text in typed.items() if columns[name].is_number]
     return all(map(_TYPE.fullmatch, numbers)) and any(map(_TYPE.fullmatch, (numbers or filled.values())))
 
@@ -128,7 +155,9 @@ def _require_in_line(spot: Spot, cells: Sequence[str], header: Header, columns: 
     if _is_blank(cells[width]) and not is_odd:
         return
     for k, name in enumerate(fields):
-        is_split = name and columns[name].is_number and re.fullmatch(r"\d{3}(\.\d+)?%?", cells[k + 1])
+        has_decimals = name and _is_blank(cells[width]) and columns[name].fits("0.5") and cells[k].isdecimal()
+        rest = r"\d+%?" if has_decimals else r"\d{3}(\.\d+)?%?"
+        is_split = name and columns[name].is_number and re.fullmatch(rest, cells[k + 1])
         if is_split and (k + 1 == width or not _is_blank(cells[k])):
             raise Flaw(
                 f"{quoted(cells[k])} and {quoted(cells[k + 1])} are ambiguous: the row is longer than the header, so "

@@ -4,7 +4,7 @@ import re
 from decimal import Decimal
 from fractions import Fraction
 
-from .cells import Flaw, quoted
+from .cells import Ambiguous, Flaw, quoted
 
 _MOST_DIGITS = 400
 _MARKS = str.maketrans({"−": "-", "－": "-", "．": ".", "％": "%", **dict.fromkeys("\u00a0\u202f\u2009'’_", " ")})
@@ -24,7 +24,7 @@ def decimal_mark(text: str) -> str:
     if _TWO_WAYS.fullmatch(bare):
         return ""
     if grouped := _GROUPED.fullmatch(bare):
-        return (grouped["rest"] or "")[:1]
+        return {".": ",", ",": "."}.get(grouped["gap"], (grouped["rest"] or "")[:1])
     return "".join(mark for mark in ".," if mark in bare) if _PLAIN.fullmatch(bare) else ""
 
 
@@ -40,7 +40,7 @@ def from_text(text: str, points_may_group: bool) -> Fraction:
     bare = _bare(text)
     if (either := _TWO_WAYS.fullmatch(bare)) and (either[1] == "," or points_may_group):
         whole, short = bare.replace(either[1], ""), bare.rstrip("0").rstrip(".,")
-        raise Flaw(
+        raise Ambiguous(
             f"{quoted(text)} is ambiguous: it may be {whole} or {short.replace(',', '.')}. "
             f"Write {whole} for the first, or {bare + '0' if short == bare else short} for the second."
         )

@@ -20,10 +20,6 @@ class Loaded:
     def by_identity(self) -> dict[int, Spot]:
         return dict(zip(map(id, self.rows), self.spots, strict=True))
 
-    @cached_property
-    def by_value(self) -> dict[Any, Spot]:
-        return dict(zip(reversed(self.rows), reversed(self.spots), strict=True))
-
 
 def tables_of(cls: type) -> dict[Any, Loaded]:
     """By what each was read from. What is added to it stays."""
@@ -47,12 +43,5 @@ def is_table(value: Any) -> TypeGuard[tuple[Any, ...]]:
 
 
 def origin_of(row: object) -> tuple[Loaded, Spot] | None:
-    """An engine may have built the row afresh, so an equal one counts too."""
-    tables = _beside(row)
-    for table in tables:
-        if spot := table.by_identity.get(id(row)):
-            return table, spot
-    try:
-        return next(((table, table.by_value[row]) for table in tables if row in table.by_value), None)
-    except TypeError:  # Something in it cannot be hashed.
-        return None
+    """Only the very object counts, since an equal row may stand in another table."""
+    return next(((table, spot) for table in _beside(row) if (spot := table.by_identity.get(id(row)))), None)

@@ -2,7 +2,9 @@
 
 import hashlib
 import os
+import re
 import sys
+from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -22,6 +24,12 @@ R = TypeVar("R")
 
 _SEPARATORS = {".csv": ",;\t|", ".tsv": "\t,;|", ".txt": "\t,;|"}
 _SUFFIXES = (*_SEPARATORS, ".json", ".jsonc", ".yaml", ".yml", ".toml", ".xlsx", ".xlsm")
+# How most objects start, by the suffix's first letter. Counting these is far quicker than parsing.
+_OBJECTS = {
+    ".j": r'\{\s*+"',
+    ".t": r"(?m)^\[|\{ *+[\w-]++ *+=",
+    ".y": r"(?m)^ *+(?:-(?: ++\{| ++[\w-]++: |$)|[\w-]++:$)",
+}
 
 
 def table(path: str | os.PathLike[str], Row: type[R], *, within: str | None = None) -> tuple[R, ...]:
@@ -76,6 +84,8 @@ def _text(content: bytes) -> str:
 def _body(suffix: str, content: bytes, columns: Columns, within: str | None) -> Body:
     """The libraries for YAML and xlsx are imported here, since they are slow to load."""
     if suffix in _SEPARATORS:
+        if within is not None:
+            raise Flaw("it has no sheets or keys for within= to name. Leave that out.")
         return read_delimited(_text(content), columns, _SEPARATORS[suffix])
     if suffix in (".xlsx", ".xlsm"):
         from .workbooks import read_workbook
@@ -85,8 +95,10 @@ def _body(suffix: str, content: bytes, columns: Columns, within: str | None) -> 
         from .yamls import parse_yaml as parse
     else:
         parse = parse_toml if suffix == ".toml" else parse_json
+    if any(islice(re.finditer(_OBJECTS[suffix[:2]], text := _text(content)), MOST_ROWS + 1, None)):
+        too_many(MOST_ROWS, "rows and objects inside them")
     try:
-        require_shallow(root := parse(_text(content)))
+        require_shallow(root := parse(text))
     except RecursionError:
         too_deep()
     except (ArithmeticError, ValueError):

@@ -14,7 +14,7 @@ from ..smt.edges import plans_for, runs_to_edges
 from ..smt.problem import problem_for
 from ..subject import Subject
 
-_EDGES_A_STEP, _REACH = 3, 8
+_EDGES_A_STEP = 3
 
 
 def _edges_of(term: Term) -> list[Truth]:
@@ -43,8 +43,6 @@ def aimed_runs(subject: Subject, most: int) -> Iterator[tuple[dict[str, Any], Sc
 
     watched = list(problem.start.row.values()), [problem.over, *problem.step.row.values()]
     for plan in islice(plans_for(problem), most):
-        yield from (
-            (constants, script) for _, constants, script in runs_to_edges(problem, plan, watched, some_edges, _REACH)
-        )
+        yield from ((constants, script) for _, constants, script in runs_to_edges(problem, plan, watched, some_edges))
         if not most:
             return

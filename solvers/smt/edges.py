@@ -22,7 +22,7 @@ from .session import GaveUp, Session
 
 _CENTS = 100  # A number that is solved for has two decimals at most, as one that somebody typed would.
 _SIZES = (10, 1000, 10**6, 10**9)
-_PLAIN_RUNS, _PLAIN_STEPS, _STEPS_ON = 80, 8, 4
+_PLAIN_RUNS, _STEPS_ON = 80, 4
 WIDE = 20  # values; random runs try those of a narrower draw
 
 K = TypeVar("K")
@@ -92,7 +92,7 @@ def plans_for(problem: Problem) -> Iterator[Plan]:
     system = subject.system()
     assert system is not None
     for _ in range(_PLAIN_RUNS):
-        run = drawer.run(subject.lineup, _PLAIN_STEPS)
+        run = drawer.run(subject.lineup, 2 * _STEPS_ON)
         steps = [subject.evaluator_of(system, run, k) for k in range(len(run.moves))]
         drawn = [{v: evaluate(v) for d in move.draws for v in d.pick.variables} for move, evaluate in steps]
         fixed = {variable: steps[0][1](variable) for variable in problem.constants} if steps else {}
@@ -109,16 +109,15 @@ def runs_to_edges(
     plan: Plan,
     watched: tuple[list[Any], list[Any]],
     edges_in: Callable[[int, list[Any]], Iterable[tuple[K, Truth]]],
-    reach: int = _STEPS_ON,
 ) -> Iterator[tuple[K, dict[str, Any], Script]]:
-    """Runs that differ from the plan's in one value, and meet an edge within so many steps of it.
+    """Runs that differ from the plan's in one value, and meet an edge soon after it.
 
     `watched` has terms of the start and of a step. `edges_in` gets each step's number, and what those terms come to.
     """
     fixed, drawn, first, variable = plan
     free, session = {variable: typed(variable)}, None
     defaults = {v: default_of(v) for draw in problem.step.draws for v in draw.pick.variables}
-    drawn, row = [*drawn, *[defaults] * reach][: first + reach], dict[Term, Any]()
+    drawn, row = [*drawn, *[defaults] * _STEPS_ON][: first + _STEPS_ON], dict[Term, Any]()
     so_far: Truth = True
     for k, values in enumerate(drawn):
         transition, terms = problem.step if k else problem.start, watched[k > 0]

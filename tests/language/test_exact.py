@@ -4,6 +4,7 @@ import pytest
 from support import module_from
 
 from ruleproof import RuleproofError, round_half_up
+from ruleproof.language.exact import exact
 
 HEADER = """
 import functools
@@ -112,3 +113,9 @@ def test_closures_super_private_names_and_decorators_survive_recompiling():
 
 def test_a_half_rounds_upward():
     assert [round_half_up(x) for x in (2.5, 3.5, -2.5, Fraction(49, 100), 7)] == [3, 4, -2, 0, 7]
+
+
+def test_large_containers_are_converted_once_however_many_items_they_have():
+    tables = [tuple((k, 0.5) for k in range(30_000)) for _ in range(2)]
+    first = list(map(exact, tables))
+    assert all(exact(table) is converted for table, converted in zip(tables, first, strict=True))

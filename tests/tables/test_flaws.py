@@ -2,7 +2,7 @@
 
 import io
 import zipfile
-from dataclasses import dataclass
+from dataclasses import dataclass, make_dataclass
 
 import pytest
 from saved_tables import Card, read, workbook
@@ -11,6 +11,7 @@ from ruleproof import RuleproofError, table
 from ruleproof.language.tables.cells import MOST_MIB, MOST_ROWS, MOST_UNPACKED_MIB
 
 HEAD = "name,kind,Hit points,crit\nOrc,melee,5,0.5\n"
+NOTED = "name,kind,Hit points,crit,notes\nOrc,melee,5,0.5,\n"
 SEMI = "name;kind;Hit points;crit\nOrc;melee;5;0,5\n"
 GRID = [["name", "kind", "Hit points"], ["Orc", "melee", 5]]
 ORC = '"name": "Orc", "kind": "melee"'
@@ -54,6 +55,22 @@ FLAWS = [
     ("a.toml", "a = 1\nb =", "line 2: this is not TOML"),
     ("a.xlsx", workbook(A=[*GRID, ["Imp", "melee", "=C2*2"]]), "row 3, column Hit points: its formula has no saved"),
     ("a.xlsx", workbook(A=[*GRID, ["Imp", "melee", "#REF!"]]), "row 3, column Hit points: it holds the error #REF!"),
+    *(
+        ("a.csv", HEAD.replace("crit", slip), f'row 1: there is no column crit, but there is "{slip}"')
+        for slip in ("Crti", "Crit (%)", "crit:float")
+    ),
+    ("a.json", f'[{{{ORC}, "hitPoints": 1, "crit": 0}}, {{{ORC}, "hitPoints": 1, "crits": 1}}]', "row 2: there is no"),
+    ("a.json", '{"1": {"names": "a", "kinds": "melee", "hitPoints": 1}}', "row 1 (1): there is no column kind, but"),
+    ("a.json", f'[{{{ORC}, "hitPoints": 1, "stats": {{"crit": 1}}}}]', "row 1, column stats: crit is inside this"),
+    ("a.yaml", "a: {kind: melee, hit_points: 1}\nb:\n  kind:melee", 'row 2 (b): "kind:melee" is not an object'),
+    ("a.yaml", "a: {kind: melee, hit_points: 1}\nb:\n- kind: melee", "row 2 (b): a list is not an object"),
+    ("a.csv", "name,kind,hit points\nImp,melee,0\n\n" + HEAD, "row 1: this is a header, and so is row 4"),
+    ("a.csv", ",,,crit\nname,kind,hit points,\nImp,melee,1,0.5", "row 1, column crit: this heading stands above"),
+    ("a.csv", NOTED + "Imp,melee,1,250,0,\n" * 2, 'row 3, column Hit points: "1" and "250" are ambiguous'),
+    ("a.csv", NOTED + "Imp,melee,1,0,5,", 'row 3, column crit: "0" and "5" are ambiguous'),
+    ("a.csv", NOTED + 'Imp,melee,1,0,"\nElf,melee,0,0,"', "row 3: a quote opens a cell that takes in the row"),
+    ("a.csv", "name,kind,hit points\nImp,flyer,F\nOrc,melee,1", 'row 2, column kind: "flyer" is not one'),
+    ("a.csv", HEAD.replace("5,0.5", "1.250.000,1.250"), 'row 2, column crit: "1.250" is ambiguous'),
 ]
 
 
@@ -85,6 +102,12 @@ def test_a_flaw_is_named_by_file_row_and_column(tmp_path, monkeypatch, name, con
 )
 def test_a_file_with_no_one_table_in_it_is_refused(tmp_path, name, content, message):
     assert message in refusal(tmp_path, name, content)
+
+
+@pytest.mark.parametrize(("kind", "cell"), [(int | str, "1,250"), (tuple[int, ...], "100 200")])
+def test_a_doubtful_number_is_refused_whatever_the_field(tmp_path, kind, cell):
+    row = make_dataclass("Row", [("value", kind)], frozen=True)
+    assert "is ambiguous" in refusal(tmp_path, "a.tsv", f"value\tnote\n{cell}\t", row)
 
 
 def test_a_missing_file_is_refused_with_a_name_that_is_near(tmp_path):
@@ -120,6 +143,9 @@ def unfolding_yaml():
     [
         ("a.csv", lambda: bytes((MOST_MIB << 20) + 1), f"more than {MOST_MIB} MiB"),
         ("a.csv", lambda: HEAD + "a,melee,1\n" * (MOST_ROWS + 300), f"more than {MOST_ROWS:,} rows"),
+        ("a.json", lambda: '[{"a": 1},' * (MOST_ROWS + 2), f"more than {MOST_ROWS:,} rows"),
+        ("a.yaml", lambda: "- a: 1\n" * (MOST_ROWS + 2) + "[", f"more than {MOST_ROWS:,} rows"),
+        ("a.toml", lambda: "[[a]]\n" * (MOST_ROWS + 2) + "[", f"more than {MOST_ROWS:,} rows"),
         ("a.xlsx", swollen_workbook, "MiB when unpacked"),
         ("a.yaml", unfolding_yaml, "once its aliases are written out"),
         ("a.yaml", lambda: "a: &a [*a]", "has no anchor"),

@@ -4,7 +4,7 @@ import csv
 import io
 import json
 import random
-from dataclasses import dataclass
+from dataclasses import dataclass, make_dataclass
 from enum import Enum, Flag, auto
 from fractions import Fraction
 from typing import Literal
@@ -29,6 +29,9 @@ TEXTS = {
     "title.csv": "Cards; version 3,,,,\n\n,,,,\n" + CLEAN,
     "sections.csv": CLEAN.replace("\n龙", "\n# Flyers,,,,\n,,,,\n\n龙") + ",,,,\n",
     "switched_off.csv": CLEAN + "#Old,melee,5,0.1,true\n",
+    "old_header.csv": "#name,kind,hit points,crit,can lead,colour\n" + CLEAN,
+    "two_headers.csv": CLEAN.replace("\nImp", "\nName,Kind,Hit Points,Crit,Can lead\nImp"),
+    "glyphs.csv": "".join(map("{},{}\n".format, ("look", "#", "#fff", "#A02"), CLEAN.splitlines())),
     "unnamed.csv": CLEAN.replace("\n", ",,\n").replace("true,,", "true,,ask about this"),
     "types.csv": CLEAN.replace("lead\n", "lead\nstring,enum,int,float,bool\n"),
     "spacing.csv": CLEAN.replace("name,kind,hit points,crit,can lead", "NAME , Kind,HitPoints ,CRIT,can_lead"),
@@ -169,6 +172,14 @@ def test_each_type_of_field_is_filled(tmp_path):
     text = "- {id: no, traits: fast|tough, size: l, tier: 2, drops: [1, 2], tags: 'a, b', cost: {gold: 3}, cap: null}"
     expected = Unit("no", Trait.FAST | Trait.TOUGH, Size.LARGE, 2, (1, 2), frozenset("ab"), Cost(3), None)
     assert read(tmp_path, "a.yaml", text, Unit) == (expected,)
+
+
+def test_a_cell_of_text_can_hold_a_list_in_brackets_or_null(tmp_path):
+    row = make_dataclass(
+        "Row", [("tags", tuple[str, ...]), ("drops", tuple[int, ...]), ("cap", int | None)], frozen=True
+    )
+    text = 'tags\tdrops\tcap\n["a, b", "c"]\t[1,200]\tnull'
+    assert read(tmp_path, "a.tsv", text, row) == (row(("a, b", "c"), (1, 200), None),)
 
 
 def test_a_file_that_has_changed_is_read_again(tmp_path):

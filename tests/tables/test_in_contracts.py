@@ -56,6 +56,55 @@ def holds(card, n): return card.crit * 20 * n >= 2
     }
 
 
+def test_an_equal_row_of_another_table_is_not_blamed(tmp_path):
+    (tmp_path / "hard.csv").write_text("name,cost,crit\nImp,2,0.25")
+    contracts = '@contract(card=table("../hard.csv", Card), n=ints())\ndef c(card, n): return card.cost * n != 24'
+    assert rows_of(check(tmp_path, contracts, "--engine", "z3").contracts["c"]) == [("card", "hard.csv", 2)]
+
+
+@pytest.mark.parametrize(
+    ("body", "rows"),
+    [
+        ("return all(c.cost != 2 for c in CARDS)", [5]),
+        ("return any(c.cost == 9 for c in CARDS)", []),
+        ("return not [c for c in CARDS if c.cost == 3]", []),
+        ("ok = True\n    for c in CARDS: ok &= c.cost != 3\n    return ok", []),
+    ],
+)
+def test_a_loop_blames_a_row_only_if_it_stopped_there(tmp_path, body, rows):
+    entry = check(tmp_path, f"@contract\ndef c():\n    {body}").contracts["c"]
+    assert [row for _, _, row in rows_of(entry)] == rows
+    assert len(entry["counterexample"]["compared"]) == len(rows)
+
+
+@pytest.mark.parametrize(("engine", "verdict"), [("z3", "proved"), ("fuzz", "tested")])
+def test_every_row_of_a_table_too_long_to_compile_is_checked(tmp_path, engine, verdict):
+    lines = (f"c{k},{k},{0.9 if k == 2345 else 0.1}\n" for k in range(4100))
+    (tmp_path / "long.csv").write_text("name,cost,crit\n" + "".join(lines))
+    contracts = """
+LONG = table("../long.csv", Card)
+@contract(card=LONG, level=ints(1))
+def capped(card, level): return level * card.crit <= level / 4
+@contract(card=LONG, level=ints(1))
+def early_ones_are(card, level):
+    assume(card.cost < 2345)
+    return level * card.crit <= level / 4
+"""
+    found = check(tmp_path, contracts, "--engine", engine).contracts
+    assert rows_of(found["capped"]) == [("card", "long.csv", 2347)]
+    assert found["early_ones_are"]["verdict"] == verdict
+
+
+def test_a_setting_that_is_a_row_is_set_by_its_first_field(tmp_path):
+    contracts = """
+class Deck(Model):
+    starter: Card = CARDS[0]
+@contract(deck=Deck())
+def cheap(deck): return deck.starter.cost < 4
+"""
+    assert [check(tmp_path, contracts, "--set", f"starter={name}").status for name in ("imp", "Elf", "X")] == [0, 1, 2]
+
+
 def test_a_table_gives_exact_odds_and_proofs_with_no_bound(tmp_path):
     contracts = """
 @contract(shop=Shop())
