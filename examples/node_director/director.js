@@ -15,6 +15,7 @@ const bodyWorth = (species, level) => price(species, level) / CARDS[species].bod
 const eliteWorth = (species, level) => 1.35 * bodyWorth(species, level + 3);
 const premium = (species, level) => eliteWorth(species, level) - bodyWorth(species, level);
 const least = (items, score) => items.reduce((best, item) => (score(item) < score(best) ? item : best));
+const roundHalfUp = (x) => Math.round(x * (1 + 8 * Number.EPSILON)); // a half may have come out a hair short
 const sum = (numbers) => numbers.reduce((total, n) => total + n, 0);
 
 const SPECIES = Object.keys(CARDS);
@@ -43,7 +44,7 @@ class Director {
     this.slots = offer.swarming ? [CHEAPEST_BODY] : TEMPLATES[offer.template];
     this.frozenBudget = frozenPower(offer) * stakes(offer) * offer.roll;
     this.budget = paddedPower(offer) * stakes(offer) * offer.roll;
-    const level = Math.round(offer.squadLevel * offerFactor(offer) * (offer.veteran ? 1.2 : 1) + EPSILON);
+    const level = roundHalfUp(offer.squadLevel * offerFactor(offer) * (offer.veteran ? 1.2 : 1));
     this.lowLevel = Math.max(1, level - 1);
     this.topLevel = Math.max(1, level + 1);
     const leaders = offer.node === "REGULAR" ? [] : SPECIES.filter((species) => CARDS[species].canLead);

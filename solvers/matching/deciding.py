@@ -23,7 +23,7 @@ from .judging import Follower
 from .tours import Stop, Way, chart, every_run, every_step
 
 MOST_STEPS = 20_000  # sent to the program, to cover a game
-_STEPS_A_RUN = 50  # played at random, for each of --runs
+_STEPS_A_RUN = 200  # played at random, for each of --runs
 _EDGES_A_RUN, _STEPS_PAST_AN_EDGE = 3, 8
 
 
@@ -87,7 +87,7 @@ class _Trial:
         self.inquiry.show("fuzz", "{run} fuzzed", run=runs)
         if not (self.cut_short and runs):
             return None
-        depth = min(LONG_RUN, _STEPS_A_RUN * options.runs // 5)
+        depth = min(LONG_RUN, _STEPS_A_RUN * options.runs // 20)
         traces = list(islice(random_runs(lineup, survey, options.seed, depth, self.judge), 1))
         traces += [Drawer(edge, survey).run(lineup, depth, self.judge) for edge in (min, max)]
         if failed := [trace for trace in traces if trace.failed]:

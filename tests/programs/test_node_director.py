@@ -1,6 +1,7 @@
 """The example under examples/node_director, as it is and with faults planted in its source."""
 
 import shutil
+import subprocess
 
 import pytest
 from support import ROOT, edit, needed, ruleproof
@@ -38,6 +39,12 @@ def test_a_planted_fault_fails_with_a_shrunk_run(folder, old, new, field, most_s
     example = ran.contracts["game_follows_the_model"]["counterexample"]
     assert (ran.status, example["differences"][0]["field"]) == (1, field)
     assert len(example["steps"]) <= most_steps
+
+
+def test_a_level_of_exactly_a_half_rounds_up_however_large(folder):
+    offer = "{tier: 9000, frontier: 1, squadLevel: 27125 / 3, veteran: true, node: 'REGULAR'}"
+    script = f"console.log(new (require('./director.js').Director)({offer}).topLevel)"
+    assert int(subprocess.check_output(["node", "-e", script], cwd=folder)) == 24_415_214
 
 
 def test_a_card_that_drifts_in_the_games_data_is_named(folder):
