@@ -14,7 +14,8 @@ from .exact import Number, Opaque, exact_number
 from .model import Model, note_overrides
 from .outcomes import Outcomes
 from .policies import Assignment, Policy
-from .programs.program import Program, link_of
+from .programs.link import programs
+from .programs.program import Program
 from .recompile import definition_of, made_exact
 from .snapshots import as_of_now
 from .source import Source, results
@@ -74,38 +75,38 @@ class Claims(Opaque, Generic[S]):
     def always(self, p: Callable[[S], object], because: Callable[[S], object] | None = None) -> Claim:
         """`p` holds in every reachable state. `because` is a lemma for the proof, and is proved too."""
         lemma = None if because is None else _condition(because, "because=")
-        return Invariant(self._lineup(), "always", _condition(p, "always()"), lemma)
+        return Invariant(_claimed(self), "always", _condition(p, "always()"), lemma)
 
     def each_step(self, p: Callable[[S, S], object]) -> Claim:
         """`p(before, after)` holds for every step."""
-        return Invariant(self._lineup(), "each_step", _condition(p, "each_step()", "before", "after"))
+        return Invariant(_claimed(self), "each_step", _condition(p, "each_step()", "before", "after"))
 
     def sometimes(self, p: Callable[[S], object]) -> Claim:
         """Some reachable state satisfies `p`."""
-        return ~Invariant(self._lineup(), "never", _condition(p, "sometimes()"))
+        return ~Invariant(_claimed(self), "never", _condition(p, "sometimes()"))
 
     def ends_within(self, n: int) -> Claim:
         """Every run is over after at most `n` steps."""
         if not isinstance(n, int) or n < 0:
             repair = "" if isinstance(n, int) else " To divide, use //."
             raise ModelError(f"ends_within() takes a whole number of steps from 0 up, not {n!r}.{repair}")
-        return Invariant(self._lineup(), "ends_within", steps=n)
+        return Invariant(_claimed(self), "ends_within", steps=n)
 
     def ends(self) -> Claim:
         """The game ends with probability 1, whatever the players do."""
-        return Ends(self._lineup())
+        return Ends(_claimed(self))
 
     def never_stuck(self) -> Claim:
         """Every decision has an option, and no rule raises."""
-        return Invariant(self._lineup(), "never_stuck")
+        return Invariant(_claimed(self), "never_stuck")
 
     def can_force(self, p: Callable[[S], object], by: int = 0) -> Claim:
         """Player `by` can make sure of reaching `p`, whatever the dice and the others do."""
-        return CanForce(self._lineup(), _condition(p, "can_force()"), player(by))
+        return CanForce(_claimed(self), _condition(p, "can_force()"), player(by))
 
     def no_gain_loop(self, holdings: Callable[[S], tuple[Number, ...]]) -> Claim:
         """No block of steps can repeat for ever, each time with more of one of `holdings(state)` and less of none."""
-        return NoGainLoop(self._lineup(), _function(holdings, "no_gain_loop()"))
+        return NoGainLoop(_claimed(self), _function(holdings, "no_gain_loop()"))
 
     def matches(self, program: Program, *, tolerance: Number = 0, view: Callable[[S], object] | None = None) -> Claim:
         """The program, given the same draws, goes through the same states, or the same `view(state)`."""
@@ -114,20 +115,25 @@ class Claims(Opaque, Generic[S]):
         if (room := exact_number(tolerance, "The tolerance of matches()")) < 0:
             raise ModelError("The tolerance of matches() cannot be below 0.")
         shown = None if view is None else _function(view, "view=")
-        link_of(program).note_match()
-        return Matches(self._lineup(), "matches", shown, program=program, tolerance=room)
+        return Matches(_claimed(self), "matches", shown, program=program, tolerance=room)
 
     def probability(self, p: Callable[[S], object]) -> Figure:
         """The probability of reaching `p`."""
-        return Figure(((1, Measure(self._lineup(), "probability", _condition(p, "probability()"))),))
+        return Figure(((1, Measure(_claimed(self), "probability", _condition(p, "probability()"))),))
 
     def mean(self, f: Callable[[S], Number]) -> Figure:
         """The mean of `f` at the end of the game."""
-        return Figure(((1, Measure(self._lineup(), "mean", _condition(f, "mean()"))),))
+        return Figure(((1, Measure(_claimed(self), "mean", _condition(f, "mean()"))),))
 
     def length(self) -> Figure:
         """The mean number of steps."""
-        return Figure(((1, Measure(self._lineup(), "length")),))
+        return Figure(((1, Measure(_claimed(self), "length")),))
+
+
+def _claimed(game: Claims[S]) -> Lineup:
+    if programs.prelude:
+        programs.prelude.has_claimed = True
+    return game._lineup()
 
 
 class _Played(Claims[S]):

@@ -51,7 +51,8 @@ class Change:
             return _movement(*self.figures)
         if self.kind == "not compared":
             old = self.before or self.contract
-            return f"could not be run{' on the files that git tracks' * old.lacks_something}: {reason_of(old)}"
+            why = " ".join(map(str.strip, (reason_of(old) or "").splitlines()))
+            return f"could not be run{' on the files that git tracks' * old.lacks_something}: {why}"
         if self.kind == "moved" and self.before:
             return f"was {self.before.id}"
         if self.before is None or self.after is None:

@@ -80,7 +80,7 @@ def reason_of(result: Result) -> str | None:
     """Why it was not proved, in one line."""
     example = result.counterexample
     if result.message or example is None:
-        return result.message and " ".join(map(str.strip, result.message.splitlines()))
+        return result.message
     given = example.inputs | example.constants
     reason = f"{example.reason}, with {named_values(given)}" if given else example.reason
     return f"{reason}; {row_lines(example)[0]}" if example.rows else reason

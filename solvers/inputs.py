@@ -24,7 +24,7 @@ from .drawing import Drawer
 from .faults import FAULTS, Misplaced, describe, place_of, where
 from .fuzz import hunt, is_unrepeatable, unrepeatable
 from .inquiry import Crash, Disagreement, Finding, Inquiry, Status
-from .programs import start_afresh
+from .programs import clear_caches, start_afresh
 from .results import Engine, Example, counted
 from .rows import as_listed, rows_at, rows_compared
 from .runs import OffScript
@@ -35,6 +35,7 @@ from .telling import last_comparison, plain_by_name, statement_at
 
 _FEW_CASES = 2000  # so few that trying each is quicker than Z3
 _COMPARED = 20
+_MOST_PARTS = 250  # of the long domains, in all their combinations
 _NOTHING_REACHED = "no input gets as far as the condition"
 
 _Stage = tuple[Engine, Callable[[], Finding | None]]
@@ -85,6 +86,8 @@ def call(contract: Contract, inputs: dict[str, Any]) -> Call:
         return Call(inputs, fault=fault)
     finally:
         programs.prelude = None
+        if prelude.calls:
+            clear_caches()
 
 
 def case_count(contract: Contract) -> int | None:
@@ -155,8 +158,8 @@ class _Trial:
                 raise Disagreement("every case passed, and then one failed under fuzzing")
             return finding or self._undecided()
         deciders: list[_Stage] = [("z3", self._z3), ("exhaustive", self._every_case)]
-        if long := next((name for name, values in self.listed.items() if len(values) > MOST_OPTIONS), None):
-            deciders = [("exhaustive", self._every_case), ("z3", lambda: self._z3_by_parts(long))]
+        if any(len(values) > MOST_OPTIONS for values in self.listed.values()):
+            deciders = [("exhaustive", self._every_case), ("z3", self._z3_by_parts)]
         stages: list[_Stage] = [("fuzz", self._fuzz), *deciders, ("fuzz", self._each_value), ("fuzz", self._volley)]
         for engine, stage in stages:
             if uses(engine) and (finding := stage()):
@@ -264,11 +267,18 @@ class _Trial:
         self.inquiry.show("z3", f"every input{unbounded}" if self.reached else _NOTHING_REACHED)
         return Finding(Status.TRUE if self.reached else Status.VACUOUS)
 
-    def _z3_by_parts(self, name: str) -> Finding | None:
-        """A domain that is too long to compile is taken a part at a time."""
-        values, before = self.listed[name], dict(self.inquiry.shown)
-        for first in range(0, len(values), MOST_OPTIONS):
-            domains = {**self.contract.domains, name: OneOf(values[first : first + MOST_OPTIONS])}
+    def _z3_by_parts(self) -> Finding | None:
+        """Domains that are too long to compile are taken a part at a time."""
+        parts = {
+            name: [OneOf(values[k : k + MOST_OPTIONS]) for k in range(0, len(values), MOST_OPTIONS)]
+            for name, values in self.listed.items()
+        }
+        if math.prod(map(len, parts.values())) > _MOST_PARTS:
+            self.gaps.append("the tables have too many rows together for Z3")
+            return None
+        before = dict(self.inquiry.shown)
+        for chosen in product(*parts.values()):
+            domains = {**self.contract.domains, **dict(zip(parts, chosen, strict=True))}
             part = _Trial(replace(self.contract, domains=domains), self.inquiry)
             part.gaps, part.reached = self.gaps, self.reached
             self.inquiry.shown = dict(before)  # What Z3 showed of one part is no evidence for the whole.

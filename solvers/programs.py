@@ -3,6 +3,7 @@
 import functools
 import gc
 from dataclasses import replace
+from typing import Any
 
 from ..language.programs.link import Use, programs, restart_programs, standard_error, stop_programs
 from .faults import is_users_file
@@ -11,21 +12,27 @@ from .results import Result, counted
 _CACHED = type(functools.cache(len))
 
 
-def _clear_caches() -> None:
-    """A cached function of the user's may have set a program up, and must do so for the next one too."""
-    for cached in gc.get_objects() if programs.in_use else ():
-        code = getattr(cached.__wrapped__, "__code__", None) if type(cached) is _CACHED else None
-        if code and is_users_file(code.co_filename) and "-packages" not in code.co_filename:
-            cached.cache_clear()
+@functools.cache
+def _users_caches() -> list[Any]:
+    caches = (each for each in gc.get_objects() if type(each) is _CACHED and hasattr(each.__wrapped__, "__code__"))
+    files = ((each, each.__wrapped__.__code__.co_filename) for each in caches)
+    return [each for each, file in files if is_users_file(file) and "-packages" not in file]
+
+
+def clear_caches() -> None:
+    """A cached function may have set a program up. The program can lose that, so it must be told again."""
+    for cached in _users_caches() if programs.in_use else ():
+        cached.cache_clear()
 
 
 def start_afresh() -> None:
-    _clear_caches()
+    clear_caches()
     restart_programs()
 
 
 def finish() -> list[Use]:
-    _clear_caches()
+    clear_caches()
+    _users_caches.cache_clear()
     return stop_programs()
 
 

@@ -22,6 +22,9 @@ from .results import TableRow
 from .runs import as_offered
 from .watching import Watching
 
+_NO_CODE = re.compile(r""""[^"]*"|'[^']*'|#.*""")
+_BOUND_INSIDE = re.compile(r"\S\s+(?:for|lambda)\b(.*?)(?: in |:)")  # Those names are not the frame's own.
+
 
 @lru_cache(maxsize=256)
 def _short(file: str, _cwd: str) -> str:
@@ -55,7 +58,9 @@ def rows_at(fault: BaseException) -> list[tuple[str, TableRow]]:
     found = []
     for frame, line in reversed(list(traceback.walk_tb(fault.__traceback__))[-50:]):
         if is_users_file(file := frame.f_code.co_filename):
-            words = re.findall(r"\w+", linecache.getline(file, line))
+            code = _NO_CODE.sub("", linecache.getline(file, line))
+            inner = re.findall(r"\w+", " ".join(_BOUND_INSIDE.findall(code)))
+            words = [word for word in re.findall(r"\w+", code) if word not in inner]
             found += _named({word: frame.f_locals[word] for word in words if word in frame.f_locals})
     return found
 
@@ -67,13 +72,12 @@ class _Noticing(Watching):
         super().__init__(seen, source, outer_names)
         self.texts: dict[ast.AST, str] = {}
 
-    def visit(self, node: ast.AST) -> Any:
+    def watch(self, node: ast.AST) -> Any:
         if isinstance(node, ast.Compare):
             self._mark(node)
-        visited = super().visit(node)
+        visited = super().watch(node)
         if isinstance(node, ast.Compare):
-            afresh = self.call(self.seen.clear, node)
-            return ast.copy_location(ast.BoolOp(ast.Or(), [afresh, visited]), node)
+            return self.afresh(visited)
         return self.call(self._keeper(self.texts[node]), node, visited) if node in self.texts else visited
 
     def _mark(self, node: ast.AST) -> None:

@@ -82,7 +82,9 @@ def _has_names(node: ast.expr) -> bool:
 class _Operands(Watching):
     """Keeps the operands of the comparison that ran last."""
 
-    def visit_Compare(self, node: ast.Compare) -> ast.expr:
+    def visit_Compare(self, node: ast.Compare) -> ast.AST:
+        if self.is_aside:
+            return self.generic_visit(node)
         operands = [node.left, *node.comparators]
         texts = [self.source.text(part) if _has_names(part) else None for part in operands]
         values: list[Any] = []

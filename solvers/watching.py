@@ -14,12 +14,26 @@ class Watching(Rewriter):
     def __init__(self, seen: Any, source: Source, outer_names: set[str]) -> None:
         super().__init__(source, outer_names)
         self.seen = seen
+        self.is_aside = self._has_begun = False
 
     def visit(self, node: ast.AST) -> Any:
+        """A lambda inside the function is a key or a filter, whose last call decides nothing."""
+        was = self.is_aside
+        self.is_aside, self._has_begun = was or (self._has_begun and isinstance(node, ast.Lambda)), True
+        visited = super().visit(node) if self.is_aside else self.watch(node)
+        self.is_aside = was
+        return visited
+
+    def afresh(self, node: ast.expr) -> ast.expr:
+        return ast.copy_location(ast.BoolOp(ast.Or(), [self.call(self.seen.clear, node), node]), node)
+
+    def watch(self, node: ast.AST) -> Any:
         is_loop = isinstance(node, ast.GeneratorExp | ast.ListComp | ast.SetComp | ast.DictComp | ast.For)
-        compares = is_loop and any(isinstance(part, ast.Compare) for part in ast.walk(node))
+        may_compare = is_loop and any(isinstance(part, ast.Compare | ast.Call) for part in ast.walk(node))
         visited = super().visit(node)
-        if not compares:
+        if isinstance(node, ast.BoolOp) and isinstance(node.op, ast.And):  # What came before has passed.
+            node.values[1:] = map(self.afresh, node.values[1:])
+        if not may_compare:
             return visited
         if isinstance(visited, ast.For):
             visited.orelse.insert(0, ast.copy_location(ast.Expr(self.call(self.seen.clear, node)), node))

@@ -52,7 +52,7 @@ class Prelude:
 
     def __init__(self) -> None:
         self.calls: list[tuple[Link, str, Any]] = []
-        self.matched: list[Link] = []
+        self.has_claimed = False
 
     def keep(self) -> None:
         for link, method, params in self.calls:
@@ -78,15 +78,11 @@ class Link:
         self._process: Process | None = None
         self._set_up: list[tuple[str, Any]] = []
 
-    def note_match(self) -> None:
-        if programs.prelude:
-            programs.prelude.matched.append(self)
-
     def call(self, method: str, params: list[Any]) -> Any:
-        if (prelude := programs.prelude) and self in prelude.matched:
+        if (prelude := programs.prelude) and prelude.has_claimed:
             raise ModelError(
-                f"{_call_text(method, params)} comes after matches(), which is decided only once the contract has "
-                "returned. Make every call first. To match under several settings, make the setting an input."
+                f"{_call_text(method, params)} comes after a claim or a figure, which is decided only once the "
+                "contract has returned. Make every call first. To try several settings, make the setting an input."
             )
         result = self._ask(method, params)
         if programs.are_being_set_up:

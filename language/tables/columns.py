@@ -81,16 +81,23 @@ class Columns(dict[str, Column]):
         spare = [heading for heading in headings if not self.field_for(heading)]
         for name in (name for name in self if name not in found):
             if near := slips_for(name, spare, name in self.required):
-                raise misnamed(name, near[0])
+                raise self.misnamed(name, near[0])
             if name in self.required:
                 raise Flaw(
                     f"there is no column {name}, only {listed(headings) or 'blanks'}. "
                     f"Add it, or give {self.cls.__name__}.{name} a default."
                 )
 
-    def cells_of(self, pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    def misnamed(self, name: str, heading: str) -> Flaw:
+        other = f"add one for {name}" if name in self.required else f"give {self.cls.__name__} a field for it too"
+        return Flaw(f"there is no column {name}, but there is {quoted(heading)}. Rename that column, or {other}.")
+
+    def cells_of(self, pairs: Pairs) -> dict[str, Any]:
+        """A database's `_id` gives way to `id`."""
         cells, seen = {}, set()
         for key, cell in pairs:
+            if key.startswith("_") and any(other == key[1:] for other, _ in pairs):
+                continue
             if (name := self.field_for(key)) in cells or (key in seen and not is_remark(key)):
                 raise Flaw("this key is given twice. Keep the one that the game uses.", f"column {key}")
             seen.add(key)
@@ -157,12 +164,6 @@ class Columns(dict[str, Column]):
             raise Flaw(f"{quoted(cell)} is not an object. Write one with the keys {listed(self)}.")
         self.require([key for key, _ in cell])
         return self.row_of(self.cells_of(cell), {})
-
-
-def misnamed(name: str, heading: str) -> Flaw:
-    return Flaw(
-        f"there is no column {name}, but there is {quoted(heading)}. Rename that column, or add one for {name}."
-    )
 
 
 def is_remark(key: str) -> bool:

@@ -2,15 +2,17 @@
 
 import csv
 import io
+from collections import deque
 from collections.abc import Iterator
+from typing import Any
 
 from .cells import Body, Flaw, Spot, quoted
 from .columns import Columns
 from .grids import Header, Line, body_under, header_in
 
 
-def _lines(text: str, separator: str, strict: bool) -> Iterator[Line]:
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=strict)
+def _lines(text: str, separator: str, strict: bool, quoting: Any = csv.QUOTE_MINIMAL) -> Iterator[Line]:
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=strict, quoting=quoting)
     spot = Spot(1)
     try:
         for cells in reader:
@@ -22,14 +24,26 @@ def _lines(text: str, separator: str, strict: bool) -> Iterator[Line]:
             raise Flaw(f"a cell is too long, or its quotes do not pair up ({trouble}). {repair}", str(spot)) from None
 
 
+def _quoting(text: str, separator: str) -> int:
+    """Some programs save tabs with no quoting at all, so that a quote is just text."""
+    try:
+        deque(_lines(text, separator, strict=True) if separator == "\t" and '"' in text else (), maxlen=0)
+    except Flaw:
+        return csv.QUOTE_NONE
+    return csv.QUOTE_MINIMAL
+
+
 def _unswallowed(lines: Iterator[Line], header: Header, columns: Columns, separator: str) -> Iterator[Line]:
-    """Two stray quotes, such as ditto marks, make one cell of all the rows between them."""
+    """Two stray quotes, such as ditto marks, make one cell of all that is between them. Prose has spaces."""
     fields = enumerate(map(columns.field_for, header.cells))
     numeric = [(k, columns[name]) for k, name in fields if name and columns[name].is_number]
     for spot, cells in lines:
-        for inner in (line for cell in cells if "\n" in cell for line in cell.split("\n")[1:]):
+        first, *later = separator.join(cells).split("\n")
+        for inner in later if first.count(separator) + 1 == len(header.cells) else ():
             parts = inner.split(separator)
-            if len(parts) == len(header.cells) > 1 and any(column.fits(parts[k]) for k, column in numeric):
+            if len(parts) == len(header.cells) > 1 and any(
+                column.fits(parts[k]) and not parts[k].startswith(" ") for k, column in numeric
+            ):
                 repair = 'Remove the stray quote, or write it as """".'
                 raise Flaw(f"a quote opens a cell that takes in the row {quoted(inner)}. {repair}", str(spot))
         yield spot, cells
@@ -39,7 +53,9 @@ def read_delimited(text: str, columns: Columns, separators: str) -> Body:
     """The separator is the first of these under which the header holds the most fields."""
     headers = {separator: header_in(_lines(text, separator, strict=False), columns) for separator in separators}
     separator = max(headers, key=lambda each: (len(headers[each].fields), len(headers[each].cells)))
-    lines = _unswallowed(_lines(text, separator, strict=True), headers[separator], columns, separator)
-    body = body_under(headers[separator], lines, columns, is_text=True)
+    lines = _lines(text, separator, strict=True, quoting=_quoting(text, separator))
+    body = body_under(
+        headers[separator], _unswallowed(lines, headers[separator], columns, separator), columns, is_text=True
+    )
     body.suggests_decimal_commas = separator == ";"
     return body

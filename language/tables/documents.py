@@ -8,7 +8,7 @@ from typing import Any
 
 from ..errors import suggest
 from .cells import MOST_DEPTH, MOST_ROWS, NULL, Body, Flaw, Pairs, Spot, folded, listed, quoted, too_deep, too_many
-from .columns import Columns, is_remark, misnamed
+from .columns import Columns, is_remark
 from .grids import Line, body_under, header_in
 from .slips import slips_for
 
@@ -158,7 +158,7 @@ def _require_no_slips(entries: list[_Entry], columns: Columns, key_field: str | 
         lacking = any(name not in own for own in fields.values())
         for key in slips_for(name, spare) if lacking else ():
             if all(name not in fields[shape] for shape in shapes if key in shape):
-                raise misnamed(name, key).at(str(min(spot for shape, spot in shapes.items() if key in shape)))
+                raise columns.misnamed(name, key).at(str(min(spot for shape, spot in shapes.items() if key in shape)))
     if absent := set(columns).difference([key_field], *fields.values()):
         for spot, _, pairs in entries:
             for key, inner in pairs:

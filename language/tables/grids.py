@@ -17,9 +17,11 @@ _TYPE = re.compile(
     r"|enum|list|array)(8|16|32|64)?\??([\[<(].*)?",
     re.IGNORECASE | re.DOTALL,
 )
-_TEXT_TYPE = re.compile(rf"id|key|name|{_TYPE.pattern}", _TYPE.flags)
+_TEXT_TYPE = re.compile(rf"id|key|f?(name|string|text)|{_TYPE.pattern}", _TYPE.flags)
 # A wall's glyph, an id, a colour and a spreadsheet's error start with # too.
-_DATA = re.compile(r"#(|\d.*|[A-Z]{1,3}\d+|[0-9a-f]{3}|[0-9a-f]{6}|[0-9a-f]{8}|N/A|[A-Z/0]+[!?])", re.IGNORECASE)
+_DATA = re.compile(
+    r"#(|\d.*|(?-i:[A-Z][A-Z_-]*\d[\w-]*)|[0-9a-f]{3}|[0-9a-f]{6}|[0-9a-f]{8}|N/A|[A-Z/0]+[!?])", re.IGNORECASE
+)
 _ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")
 
 
@@ -71,12 +73,15 @@ def body_under(header: Header, lines: Iterable[Line], columns: Columns, is_text:
     places = _places(header, columns)
     every = list(_within_limits(lines))
     _require_only_titles([line for line in every[:HEADER_WITHIN] if line[0].row < header.spot.row], header, columns)
-    filled = [line for line in every if line[0].row > header.spot.row and _is_data(line[1])]
+    below, is_marked = [line for line in every if line[0].row > header.spot.row], _is_section(header.cells)
+    filled = [line for line in below if _is_data(line[1]) or (is_marked and header_in([line], columns).holds(columns))]
     usual = min((len(cells) for _, cells in filled if len(cells) >= len(header.cells)), default=0)
     body = Body([], {name: _heading(header.cells[k]) for name, k in places.items()})
     for spot, cells in filled:
         own = {name: cells[k] for name, k in places.items() if k < len(cells)}
-        is_header = len(own) == len(places) and all(columns.field_for(cell) == name for name, cell in own.items())
+        is_header = len(own) == len(places) and all(
+            columns.field_for(_heading(cell)) == name for name, cell in own.items()
+        )
         if is_header or (not body.rows and _names_types(own, columns)):
             continue
         if is_text and len(cells) > len(header.cells):
@@ -142,7 +147,9 @@ def _names_types(cells: dict[str, Any], columns: Columns) -> bool:
         return bool(filled) and all(text.lower() in ("str", "string") for text in filled.values())
     if any(columns[name].fits(text) for name, text in typed.items()):
         return False
-    if not all(_TEXT_TYPE.fullmatch(text) for name, text in filled.items() if name not in typed):
+    if (texts := [text for name, text in filled.items() if name not in typed]) and not any(
+        map(_TEXT_TYPE.fullmatch, texts)
+    ):
         return False
     numbers = [text for name, text in typed.items() if columns[name].is_number]
     return all(map(_TYPE.fullmatch, numbers)) and any(map(_TYPE.fullmatch, (numbers or filled.values())))

@@ -1,10 +1,12 @@
 """Where a program's state is not the model's, field by field."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, Flag
 from fractions import Fraction
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from ...language.errors import ModelError
@@ -48,15 +50,16 @@ class Comparer:
 
     def _gaps_by_key(self, ours: Any, fields: dict[str, Any], theirs: dict[str, Any], name: str) -> Iterator[Gap]:
         if isinstance(ours, Counter):  # A count of 0 is the same as none.
-            fields, theirs = ({key: n for key, n in counts.items() if n != 0} for counts in (fields, theirs))
+            fields = fields | dict.fromkeys(sorted(theirs.keys() - {_twin(key, theirs, fields) for key in fields}), 0)
         twins = {key: _twin(key, theirs, fields) for key in fields}
+        lacking = 0 if isinstance(ours, Counter) else ABSENT
         if extra := theirs.keys() - twins.values():
             if _keys_are_data(ours, is_whole_view=not name):
                 yield Gap(name or "state", ours, theirs)
                 return
             self.ignored |= extra
         for key, item in fields.items():
-            yield from self.gaps(item, theirs.get(twins[key], ABSENT), f"{name}.{key}" if name else key)
+            yield from self.gaps(item, theirs.get(twins[key], lacking), f"{name}.{key}" if name else key)
 
     def _agree(self, ours: Any, theirs: Any, name: str) -> bool:
         if isinstance(ours, frozenset | set) or (isinstance(ours, Flag) and not isinstance(theirs, str)):
@@ -72,6 +75,8 @@ class Comparer:
         return ours is None and theirs is None
 
     def _pair_off(self, ours: list[Any], theirs: list[Any], name: str) -> bool:
+        if all(map(is_number, (*ours, *theirs))):  # Within a tolerance, the first that fits may be another's.
+            ours, theirs = sorted(ours), sorted(theirs)
         left = list(theirs)
         for member in ours:
             twin = next((k for k, item in enumerate(left) if not any(self.gaps(member, item, name))), None)
@@ -105,11 +110,16 @@ def _twin(key: str, theirs: dict[str, Any], ours: dict[str, Any]) -> str:
     """`liveAnchor` answers to `live_anchor`, if nothing else does. A key such as `-1` must be exact."""
     if key in theirs or not key.isidentifier():
         return key
-    alike = [other for other in theirs if other not in ours and folded(other) == folded(key)]
-    return alike[0] if len(alike) == 1 else key
+    alike, rivals = ([other for other in keys if _loose(other) == _loose(key)] for keys in (theirs, ours))
+    return alike[0] if len(alike) == len(rivals) == 1 else key
+
+
+@lru_cache(maxsize=4096)
+def _loose(key: str) -> tuple[str, ...]:
+    return folded(key), *re.findall(r"\d+", key)
 
 
 def require_something(view: Any) -> None:
     """An object with no fields would match any other."""
     if not isinstance(view, Enum) and fields_of(view) == {} and not _keys_are_data(view, is_whole_view=True):
-        raise ModelError("matches() has no field to compare. Have the state, or the view, hold at least one.")
+        raise ModelError('matches() has no field to compare. Give the state or the view one, as in {"bag": bag}.')

@@ -118,6 +118,9 @@ def test_a_large_number_beyond_the_tolerance_is_not_proved(tmp_path):
     ("ours", "theirs", "verdict"),
     [
         ("{}", "{'potion': 1}", "refuted"),
+        ("{'ab': 1, 'a_b': 1}", "{'AB': 1}", "refuted"),
+        ("{'x1_12': 1}", "{'x11_2': 1}", "refuted"),
+        ("__import__('collections').Counter()", "{'potion': 1}", "refuted"),
         ("{'key': 1}", "{'key': 1, 'potion': 1}", "refuted"),
         ("__import__('collections').Counter(key=1, rope=0)", "{'key': 1, 'potion': 0}", "proved"),
     ],
@@ -125,6 +128,11 @@ def test_a_large_number_beyond_the_tolerance_is_not_proved(tmp_path):
 def test_the_keys_of_an_inventory_are_compared(tmp_path, ours, theirs, verdict):
     claim = f"game.matches(GAME, view=lambda s: {{'bag': {ours}}})"
     assert check(tmp_path, claim=claim, change=('"turn": 0', f'"bag": {theirs}, "turn": 0'))["verdict"] == verdict
+
+
+def test_a_set_of_numbers_is_paired_in_order(tmp_path):
+    claim = "game.matches(GAME, tolerance=0.5, view=lambda s: {'at': {1, 2}})"
+    assert check(tmp_path, claim=claim, change=('"turn": 0', '"at": [1.5, 0.5], "turn": 0'))["verdict"] == "proved"
 
 
 def test_fields_that_only_the_program_has_are_noted(tmp_path):

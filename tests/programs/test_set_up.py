@@ -53,7 +53,40 @@ def too_late():
 """
     found = check(tmp_path, contracts)
     assert [entry["verdict"] for entry in found.values()] == ["proved", "refuted", "error"]
-    assert "comes after matches()" in found["too_late"]["message"]
+    assert "comes after a claim" in found["too_late"]["message"]
+
+
+def test_a_setting_cannot_change_between_two_figures(tmp_path):
+    contract = """
+@contract
+def c():
+    first = Walk().mean(lambda _: GAME.call("reach"))
+    GAME.call("set_stride", 2)
+    return first == Walk().mean(lambda _: GAME.call("reach"))
+"""
+    assert check(tmp_path, contract)["c"]["verdict"] == "error"
+
+
+def test_a_cached_set_up_is_made_again_for_each_case(tmp_path):
+    contracts = """
+import functools
+@functools.cache
+def equip(n): GAME.call("set_stride", n)
+@contract(n=ints(1, 2))
+def claimed(n):
+    equip(n)
+    return Walk().always(lambda _: GAME.call("reach") > 1)
+@contract(k=ints(1, 3), n=ints(1, 2))
+def asked(k, n):
+    equip(n)
+    return k < 3 or GAME.call("reach") > 1
+@contract(n=ints(1, 2))
+def assumed(n):
+    equip(2)
+    assume(n == 2)
+    return ~Walk(stride=5).matches(GAME) & Walk(stride=1).matches(GAME)
+"""
+    assert {entry["verdict"] for entry in check(tmp_path, contracts).values()} == {"refuted"}
 
 
 def test_a_cached_set_up_is_made_again_for_each_program(tmp_path):

@@ -67,6 +67,8 @@ FLAWS = [
     ("a.csv", "name,kind,hit points\nImp,melee,0\n\n" + HEAD, "row 1: this is a header, and so is row 4"),
     ("a.csv", ",,,crit\nname,kind,hit points,\nImp,melee,1,0.5", "row 1, column crit: this heading stands above"),
     ("a.csv", NOTED + "Imp,melee,1,250,0,\n" * 2, 'row 3, column Hit points: "1" and "250" are ambiguous'),
+    ("a.csv", 'name,notes,kind,hit points\nImp,",melee,0\nElf,",melee,2', "row 2: a quote opens a cell that takes in"),
+    ("a.csv", f"# {HEAD}# name,kind,crit,Hit points\nImp,melee,0,1", 'row 3, column kind: "kind" is not one of'),
     ("a.csv", NOTED + "Imp,melee,1,0,5,", 'row 3, column crit: "0" and "5" are ambiguous'),
     ("a.csv", NOTED + 'Imp,melee,1,0,"\nElf,melee,0,0,"', "row 3: a quote opens a cell that takes in the row"),
     ("a.csv", "name,kind,hit points\nImp,flyer,F\nOrc,melee,1", 'row 2, column kind: "flyer" is not one'),

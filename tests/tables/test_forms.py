@@ -31,7 +31,10 @@ TEXTS = {
     "switched_off.csv": CLEAN + "#Old,melee,5,0.1,true\n",
     "old_header.csv": "#name,kind,hit points,crit,can lead,colour\n" + CLEAN,
     "two_headers.csv": CLEAN.replace("\nImp", "\nName,Kind,Hit Points,Crit,Can lead\nImp"),
-    "glyphs.csv": "".join(map("{},{}\n".format, ("look", "#", "#fff", "#A02"), CLEAN.splitlines())),
+    "glyphs.csv": "".join(map("{},{}\n".format, ("look", "#", "#fff", "#EX-2"), CLEAN.splitlines())),
+    "own_types.csv": CLEAN.replace("lead\n", "lead\nFString,EKind,int32,float,bool\n"),
+    "prose.csv": CLEAN.replace("lead\n", "lead,notes\n").replace("true", 'true,"Hits.\nFor 1, 2, 3, 4, 5, or 6."'),
+    "unquoted.tsv": CLEAN.replace("lead\n", "lead,notes\n").replace("true", 'true,"Run!" he said').replace(",", "\t"),
     "unnamed.csv": CLEAN.replace("\n", ",,\n").replace("true,,", "true,,ask about this"),
     "types.csv": CLEAN.replace("lead\n", "lead\nstring,enum,int,float,bool\n"),
     "spacing.csv": CLEAN.replace("name,kind,hit points,crit,can lead", "NAME , Kind,HitPoints ,CRIT,can_lead"),
@@ -180,6 +183,12 @@ def test_a_cell_of_text_can_hold_a_list_in_brackets_or_null(tmp_path):
     )
     text = 'tags\tdrops\tcap\n["a, b", "c"]\t[1,200]\tnull'
     assert read(tmp_path, "a.tsv", text, row) == (row(("a, b", "c"), (1, 200), None),)
+
+
+def test_a_sibling_of_a_field_is_no_slip(tmp_path):
+    row = make_dataclass("Row", [("id", str), ("offset_x", int, 0), ("health", int, 0)], frozen=True)
+    text = '[{"_id": "9f", "id": "a", "offsetX": 1, "health": 2}, {"id": "b", "offsetY": 3, "heal": 4}]'
+    assert read(tmp_path, "a.json", text, row) == (row("a", 1, 2), row("b"))
 
 
 def test_a_file_that_has_changed_is_read_again(tmp_path):

@@ -66,6 +66,10 @@ def test_an_equal_row_of_another_table_is_not_blamed(tmp_path):
     ("body", "rows"),
     [
         ("return all(c.cost != 2 for c in CARDS)", [5]),
+        ("for c in CARDS: pass\n    assert all(c.cost != 2 for c in CARDS), 'c is dear'", [5]),
+        ("return not list(filter(lambda c: c.cost == 3, CARDS))", []),
+        ("def bad(c): return c.cost == 3\n    return not [c for c in CARDS if bad(c)]", []),
+        ("return CARDS[0].cost > 0 and not CARDS", []),
         ("return any(c.cost == 9 for c in CARDS)", []),
         ("return not [c for c in CARDS if c.cost == 3]", []),
         ("ok = True\n    for c in CARDS: ok &= c.cost != 3\n    return ok", []),
@@ -93,6 +97,17 @@ def early_ones_are(card, level):
     found = check(tmp_path, contracts, "--engine", engine).contracts
     assert rows_of(found["capped"]) == [("card", "long.csv", 2347)]
     assert found["early_ones_are"]["verdict"] == verdict
+
+
+def test_two_long_tables_are_checked_in_every_combination(tmp_path):
+    (tmp_path / "long.csv").write_text("name,cost,crit\n" + "".join(f"c,{k},0\n" for k in range(2001)))
+    contracts = """
+LONG = table("../long.csv", Card)
+@contract(a=LONG, b=LONG)
+def c(a, b): return a.cost + b.cost < 4000
+"""
+    (row,) = rows_of(check(tmp_path, contracts, "--engine", "z3").contracts["c"])
+    assert row == ("a", "long.csv", 2002)
 
 
 def test_a_setting_that_is_a_row_is_set_by_its_first_field(tmp_path):
