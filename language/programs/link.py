@@ -209,7 +209,11 @@ def _reply_in(line: bytes, number: int) -> dict[str, Any] | None:
         if message.get("id") == number and len(message) > 1 and message.keys() <= {"jsonrpc", "id", "result", "error"}:
             raise _Trouble('replied without "jsonrpc": "2.0"', "Add that to each reply.")
         return None
-    if line.count(b"[") + line.count(b"{") > MOST_DEPTH and wire.is_deeper(message, MOST_DEPTH):
+    if (
+        len(line) > 2 * MOST_DEPTH
+        and line.count(b"[") + line.count(b"{") > MOST_DEPTH
+        and wire.is_deeper(message, MOST_DEPTH)
+    ):
         raise _Trouble(f"sent a reply that is nested more than {MOST_DEPTH} levels deep", "Send a flatter one.")
     if message.get("id") != number and (message.get("id") is not None or "error" not in message):
         raise _Trouble("replied with another id", "Reply once to each request, with the id that it came with.")

@@ -60,7 +60,11 @@ def is_deeper(value: Any, most: int) -> bool:
 
 
 def _decimal(text: str) -> Fraction:
-    if len(text.lower().partition("e")[2].lstrip("+-0")) > _MOST_EXPONENT_DIGITS:
+    digits, _, exponent = text.lower().partition("e")
+    if not exponent:  # This is twice as quick as Fraction's own parser.
+        whole, _, places = digits.partition(".")
+        return Fraction(int(whole + places), 10 ** len(places))
+    if len(exponent.lstrip("+-0")) > _MOST_EXPONENT_DIGITS:
         raise ValueError("a number is out of range")
     return Fraction(text)
 

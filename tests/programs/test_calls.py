@@ -72,6 +72,7 @@ def test_values_cross_as_documented(tmp_path):
         @contract
         def back():
             assert GAME.call("parse", '[0.1, 1e3, true, {"a": [1]}]') == (1 / 10, 1000, True, {"a": (1,)})
+            assert GAME.call("parse", "[-0.05, -1.5e-30]") == (-1 / 20, -15 / 10**31)
             assert GAME.call("parse", "0.30000000000000004") == 0.3 + 4 / 10**17
         @contract
         def cannot(): return GAME.call("text", len) == ""
