@@ -10,6 +10,7 @@ from ..language.model import Model
 from ..language.programs.link import setting_up
 from ..language.settings import Overrides, Reading, overriding
 from ..language.source import Source
+from ..solvers.programs import finish
 from .footprint import BUNDLED_FOLDERS, Reads, is_local
 from .loading import Loaded, importable, load
 from .planting import planting
@@ -47,6 +48,7 @@ class Desk:
             self.stack.callback(self._forget_modules)
             with self.overriding(), setting_up():
                 self.loaded = load(file)
+                finish()
         return self.loaded
 
     def _own_modules(self) -> dict[str, str]:

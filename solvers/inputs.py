@@ -36,7 +36,6 @@ from .telling import last_comparison, plain_by_name, statement_at
 _FEW_CASES = 2000  # so few that trying each is quicker than Z3
 _COMPARED = 20
 _MOST_PARTS = 250  # of the long domains, in all their combinations
-_NOTHING_REACHED = "no input gets as far as the condition"
 
 _Stage = tuple[Engine, Callable[[], Finding | None]]
 
@@ -264,7 +263,7 @@ class _Trial:
         if inputs is not None and self._call(inputs).result is not True:
             raise Disagreement(f"Z3 found the inputs {inputs}, which do not pass in CPython")
         unbounded = ", no bound" if self.cases is None else ""
-        self.inquiry.show("z3", f"every input{unbounded}" if self.reached else _NOTHING_REACHED)
+        self.inquiry.show("z3", f"every input{unbounded}" if self.reached else "no input gets as far as the condition")
         return Finding(Status.TRUE if self.reached else Status.VACUOUS)
 
     def _z3_by_parts(self) -> Finding | None:

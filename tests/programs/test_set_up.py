@@ -102,3 +102,17 @@ def moves(): return fast().call("reach") > 0
 def slowly(): return fast().call("reach") < 5
 """
     assert [entry["verdict"] for entry in check(tmp_path, contracts, "--jobs", 1).values()] == ["proved", "refuted"]
+
+
+def test_a_set_up_that_was_cached_on_import_is_made_again(tmp_path):
+    contract = """
+import functools
+@functools.cache
+def equip(n): GAME.call("set_stride", n)
+equip(1), equip(2)
+@contract
+def c():
+    equip(1)
+    return Walk().always(lambda _: GAME.call("reach") > 1)
+"""
+    assert check(tmp_path, contract, "--engine", "exhaustive")["c"]["verdict"] == "refuted"
