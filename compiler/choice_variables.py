@@ -13,7 +13,6 @@ from .ir.evaluate import Evaluator
 from .ir.terms import INF, Amount, Term, Truth
 from .symbolic.values import Unsupported, concrete, require_data, select, seq
 
-MAX_OPTIONS = 2000
 MAX_LIST_ITEMS = 32
 
 
@@ -70,8 +69,6 @@ def among(values: Sequence[Any], weights: Sequence[Amount] | None = None) -> Pic
         pick = on_grid(0, last, values.start, values.step)
     elif _evenly_spaced(values):
         pick = on_grid(0, last, values[0], values[1] - values[0])
-    elif len(values) > MAX_OPTIONS:
-        raise Unsupported(f"a draw among more than {MAX_OPTIONS:,} values", "draw from a range")
     else:
         index = terms.variable("int", 0, last)
 

@@ -1,7 +1,7 @@
 """The shape of a state: every form that it can take, laid out as a fixed row of numbers and truth values."""
 
 import math
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from enum import Enum
 from fractions import Fraction
@@ -10,27 +10,32 @@ from typing import Any
 from ..language.core.frozen_dict import FrozenDict
 from .ir import terms
 from .ir.evaluate import default_of
-from .ir.terms import INF, Bound, Term, Truth, Value
+from .ir.terms import FEW, INF, Bound, Term, Truth, Value
 from .symbolic.builtins import opaque_class
-from .symbolic.sequences import length, packed
+from .symbolic.sequences import MAX_ITEMS, length, packed
 from .symbolic.values import (
-    SymbolicUnion,
     Unsupported,
     as_seq,
+    by_kind,
     distinct,
     fields_of,
     guards_of,
+    index_of,
     is_known,
     kind_of,
     members,
     record,
     seq,
+    union_at,
     variants,
 )
 
-MAX_LENGTH = 128
-MAX_KINDS = 256
+MAX_LENGTH = 128  # of a tuple whose length varies
+MAX_FIXED_LENGTH = 1024
+MAX_KINDS = MAX_ITEMS + 1  # so that a field can hold any item of a sequence, or None
+MAX_MEMBERS = 4096
 MAX_NESTING = 10
+_PLAIN_ROUNDS, _MAX_GROWING_ROUNDS = 10, 50
 _SLACK = 4  # how much longer than in any sampled run a tuple is allowed to get
 
 
@@ -58,19 +63,40 @@ class Shape:
         self.depth = depth
         self.kinds: dict[Hashable, _Part] = {}
         self.selector: Term | None = None
+        self.places: dict[Hashable, int] = {}  # the selector's value for each kind
+        self.compound: list[Hashable] = []  # the kinds that have variables of their own
 
     def absorb(self, value: Any, sampled: bool) -> bool:
         """Widen the shape to include `value`, and return whether it changed."""
+        given, known = by_kind(value), len(self.kinds)
         changed = False
-        for _, variant in variants(value):
-            kind = kind_of(variant)
+        for kind, variant in given.items():
             if kind not in self.kinds:
                 if len(self.kinds) >= MAX_KINDS:
                     raise Unsupported("a field with so many different values", "use a number, not a string")
                 self.kinds[kind] = _part_for(kind, variant, self.depth + 1)
                 changed = True
             changed |= self.kinds[kind].absorb(variant, sampled)
+        if len(given) > FEW and len(self.kinds) > known:  # Numbered as the value is, the field needs no table.
+            self.kinds = {kind: self.kinds[kind] for kind in given} | self.kinds
         return changed
+
+    def outline(self) -> Hashable:
+        """Equal for two shapes that hold the same values."""
+        return frozenset((kind, part.outline()) for kind, part in self.kinds.items())
+
+    def names(self) -> set[Hashable]:
+        """What no widening stands for: its strings, enums and the like, and the members of its sets."""
+        return set[Hashable](self.kinds).union(*(part.names() for part in self.kinds.values() if part.is_compound))
+
+    def twins(self) -> Iterator[tuple[Hashable, list["Shape"]]]:
+        """Each group of fields of one record, or items of one tuple, that have the same outline. Inner ones first."""
+        for part in self.kinds.values():
+            groups: dict[Hashable, list[Shape]] = {}
+            for shape in part.shapes():
+                yield from shape.twins()
+                groups.setdefault(shape.outline(), []).append(shape)
+            yield from ((outline, group) for outline, group in groups.items() if len(group) > 1)
 
     def fresh(self) -> Any:
         """Any value of this shape, on new variables. `lay_out` uses the latest of them."""
@@ -78,9 +104,22 @@ class Shape:
         if len(values) == 1:
             return values[0]
         self.selector = terms.variable("int", 0, len(values) - 1)
-        return SymbolicUnion([(terms.eq(self.selector, k), value) for k, value in enumerate(values)])
+        self.places = {kind: k for k, kind in enumerate(self.kinds)}
+        self.compound = [kind for kind, part in self.kinds.items() if part.is_compound]
+        return union_at(self.selector, values)
+
+    def _lay_out_indexed(self, value: Any, layout: Layout, active: Truth, selector: Term) -> None:
+        given = {} if active is False else by_kind(value)
+        index = terms.lookup(index_of(value), [self.places.get(kind, -1) for kind in given]) if given else 0
+        for kind in self.compound:
+            guard = kind in given and terms.eq(index, self.places[kind])
+            self.kinds[kind].lay_out(given.get(kind), layout, terms.and_(active, guard))
+        layout.require(active, terms.le(0, index))
+        layout.put(selector, active, terms.maximum(index, 0))
 
     def lay_out(self, value: Any, layout: Layout, active: Truth = True) -> None:
+        if self.selector is not None and len(self.kinds) > FEW:
+            return self._lay_out_indexed(value, layout, active, self.selector)
         given = (
             {kind_of(variant): (guard, variant) for guard, variant in variants(value)} if active is not False else {}
         )
@@ -94,11 +133,54 @@ class Shape:
             layout.put(self.selector, active, index)
 
 
+class Widening:
+    """Widens a shape by what a compiled step gives, round after round, until that fits.
+
+    Numbers, lengths and nesting can each widen only so often, so the rounds end unless new names keep appearing.
+    """
+
+    def __init__(self, shape: Shape) -> None:
+        self.shape, self.rounds = shape, 0
+        self.names, self.rounds_with_new_names = 0, 0
+
+    def absorb(self, value: Any) -> bool:
+        """Whether the shape had to change."""
+        self.rounds += 1
+        is_slow = self.rounds > _PLAIN_ROUNDS
+        twins = list(self.shape.twins()) if is_slow else []
+        if not self.shape.absorb(value, sampled=False):
+            return False
+        # A value that shifts along a row of fields would reach one more in each round, so its twins widen with it.
+        for outline, group in twins:
+            if widened := next((shape for shape in group if shape.outline() != outline), None):
+                example = widened.fresh()
+                for shape in group:
+                    shape.absorb(example, sampled=False)
+        if is_slow and (names := len(self.shape.names())) > self.names:
+            self.names, self.rounds_with_new_names = names, self.rounds_with_new_names + 1
+        if self.rounds_with_new_names > _MAX_GROWING_ROUNDS:
+            raise Unsupported("a state that keeps growing", "keep counts, not a history")
+        return True
+
+
 class _Part:
     """The values of one kind. This base class is a single known value, which needs no variable."""
 
     def __init__(self, value: Any, depth: int) -> None:
         self.value, self.depth = value, depth
+
+    @property
+    def is_compound(self) -> bool:
+        return type(self) is not _Part
+
+    def shapes(self) -> list[Shape]:
+        return []
+
+    def outline(self) -> Hashable:
+        return tuple(shape.outline() for shape in self.shapes())
+
+    def names(self) -> set[Hashable]:
+        return set[Hashable]().union(*(shape.names() for shape in self.shapes()))
 
     def absorb(self, value: Any, sampled: bool) -> bool:
         return False
@@ -127,6 +209,9 @@ class _Number(_Part):
         self.moved: set[str] = set()
         self.variable: Term | None = None
 
+    def outline(self) -> Hashable:
+        return self.lo, self.hi, self.den, self.sort
+
     def _widen(self, name: str, new: Any, limit: Any, sampled: bool) -> Any:
         """Widening, so that compilation ends: compiled values may move each bound once, and then it is `limit`."""
         if sampled or new == getattr(self, name):
@@ -136,14 +221,14 @@ class _Number(_Part):
         return limit if again else new
 
     def absorb(self, value: Any, sampled: bool) -> bool:
-        before, den = (self.lo, self.hi, self.den, self.sort), terms.denominator(value)
+        before, den = self.outline(), terms.denominator(value)
         lo = min(self.lo, terms.low(value))
         self.lo = self._widen("lo", lo, 0 if lo >= 0 else -INF, sampled)
         self.hi = self._widen("hi", max(self.hi, terms.high(value)), INF, sampled)
         den = None if den is None or self.den is None else math.lcm(den, self.den)
         self.den = self._widen("den", den if den and den < 2**64 else None, None, sampled)
         self.sort = "real" if terms.sort_of(value) == "real" else self.sort
-        return before != (self.lo, self.hi, self.den, self.sort)
+        return before != self.outline()
 
     def fresh(self) -> Any:
         constant = self.sort == "int" and self.lo == self.hi
@@ -165,6 +250,9 @@ class _Record(_Part):
         self.cls = kind_of(value)
         self.fields = {name: Shape(depth) for name in fields_of(value)}
 
+    def shapes(self) -> list[Shape]:
+        return list(self.fields.values())
+
     def absorb(self, value: Any, sampled: bool) -> bool:
         return max([self.fields[name].absorb(part, sampled) for name, part in fields_of(value).items()], default=False)
 
@@ -183,17 +271,23 @@ class _Tuple(_Part):
     def __init__(self, value: Any, depth: int) -> None:
         self.depth = depth
         self.items: list[Shape] = []
-        self.shortest = MAX_LENGTH
+        self.shortest = MAX_FIXED_LENGTH
         self.seen: set[int] = set()
         self.size: Term | None = None
+
+    def shapes(self) -> list[Shape]:
+        return self.items
+
+    def outline(self) -> Hashable:
+        return self.shortest, super().outline()
 
     def absorb(self, value: Any, sampled: bool) -> bool:
         items, before = packed(as_seq(value)), (self.shortest, len(self.items))
         if sampled:
             self.seen.add(len(items))
-        if len(items) > MAX_LENGTH and sampled:
-            raise Unsupported(f"a tuple of more than {MAX_LENGTH} items in the state", "keep counts")
         fixed = len(self.seen) == 1
+        if sampled and max(self.seen) > (limit := MAX_FIXED_LENGTH if fixed else MAX_LENGTH):
+            raise Unsupported(f"a tuple of more than {limit:,} items in the state", "keep counts")
         if sampled or not fixed:
             self.shortest = min(self.shortest, sum(guard is True for guard, _ in items))
         items = items[: max(self.seen, default=3 * _SLACK) + (0 if fixed else _SLACK)]
@@ -223,10 +317,16 @@ class _Set(_Part):
     def __init__(self, value: Any, depth: int) -> None:
         self.variables: dict[Any, Any] = {}
 
+    def outline(self) -> Hashable:
+        return frozenset(self.variables)
+
+    def names(self) -> set[Hashable]:
+        return set(self.variables)
+
     def absorb(self, value: Any, sampled: bool) -> bool:
         new = distinct([*self.variables, *guards_of(value)])[len(self.variables) :]
         self.variables |= dict.fromkeys(new)
-        if len(self.variables) > MAX_KINDS:
+        if len(self.variables) > MAX_MEMBERS:
             raise Unsupported("a set with so many possible members", "keep counts, or a tuple")
         return bool(new)
 

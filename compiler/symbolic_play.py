@@ -16,6 +16,7 @@ from .ir.terms import Amount, Term, Truth
 from .symbolic.builtins import handles
 from .symbolic.calls import Compiler
 from .symbolic.comparisons import amount, equal, in_range, is_alike
+from .symbolic.indexed_unions import is_name
 from .symbolic.objects import Builtin
 from .symbolic.path_state import PathState, cases
 from .symbolic.sequences import range_length, sequence, whole
@@ -193,7 +194,7 @@ def answer_position(
         found = [
             (terms.all_of((offered, guard, equal(path, item, answer))), item, k)
             for k, (offered, option) in enumerate(options)
-            for guard, item in variants(option)
+            for guard, item in ([(True, option)] if is_name(option) else variants(option))
             if not are_distinct_user_types(class_of(item), class_of(answer))
         ]
         path.fail_if(terms.not_(terms.any_of(guard for guard, *_ in found)))
@@ -202,7 +203,8 @@ def answer_position(
         return first_of(equals if all(a is b for (a, _), (b, _) in zip(likes, equals, strict=True)) else likes + equals)
 
     def ask() -> Any:
-        return path.each(path.call(assignment.policy.function, path.import_value(sees), **constants), position)
+        answer = path.call(assignment.policy.function, path.import_value(sees), **constants)
+        return position(answer) if is_name(answer) else path.each(answer, position)
 
     result, abnormal = path.run(ask), path.abnormal
     if path.draws or any(path.heap[ref] is not was for ref, was in caller.heap.items()):

@@ -13,14 +13,12 @@ from .choice_variables import Pick, from_domain
 from .ir import terms
 from .ir.evaluate import Evaluator
 from .ir.terms import Amount, Term, Truth, Value
-from .state_layout import Layout, Shape
+from .state_layout import Layout, Shape, Widening
 from .symbolic.calls import Compiler
 from .symbolic.comparisons import amount, truth
 from .symbolic.path_state import AbnormalExits
 from .symbolic.values import Unsupported, concrete, is_known, is_truth, present
 from .symbolic_play import Draw, SymbolicPlay, answer_position
-
-MAX_ROUNDS = 60  # of compiling a step, until the state's shape stops growing
 
 
 @dataclass
@@ -171,15 +169,15 @@ def compile_game(
         first = starter.run(lambda: [starter.call(game.start, play)])
         starter.place = place
         shape.absorb(first[0] if first else None, sampled=False)
-        for _ in range(MAX_ROUNDS):
+        widening = Widening(shape)
+        while True:
             state, stepper = shape.fresh(), Compiler()
             stepper.place = place
             after = stepper.run(lambda: [stepper.call(game.step, state, play)]) or [state]  # noqa: B023
-            if not shape.absorb(after[0], sampled=False):
+            if not widening.absorb(after[0]):
                 start = _transition(starter, shape, first[0] if first else None)
                 step = _transition(stepper, shape, after[0])
                 return System(shape, state, constants, start, step, compile_condition(game.over, state), after[0])
-        raise Unsupported("a state that keeps growing", "keep counts, not a history")
 
     system: System = starter.run(build)
     return system

@@ -11,7 +11,7 @@ import z3
 from ruleproof.compiler.choice_variables import from_domain
 from ruleproof.compiler.ir import terms
 from ruleproof.compiler.ir.evaluate import Evaluator, in_order, substitute
-from ruleproof.compiler.ir.terms import Term
+from ruleproof.compiler.ir.terms import Table, Term
 from ruleproof.compiler.symbolic.calls import Compiler
 from ruleproof.compiler.symbolic.values import Record, Seq, SymbolicSet, SymbolicUnion, concrete, fields_of
 from ruleproof.language.core.errors import Discarded
@@ -126,7 +126,8 @@ class Compiled:
             assert term.den is None or term.den % value.denominator == 0, f"{term} leaves its grid at {inputs}"
         if (natively := self.in_native_code(evaluate)) is None:
             numbers = [*map(evaluate, self.terms + self.variables), *(a for term in self.terms for a in term.args)]
-            sizes = [abs(part) for n in numbers if not isinstance(n, Term) for part in n.as_integer_ratio()]
+            numbers += [entry for table in numbers if isinstance(table, Table) for entry in table.entries]
+            sizes = [abs(part) for n in numbers if not isinstance(n, Term | Table) for part in n.as_integer_ratio()]
             sizes += [term.den or 1 for term in self.terms]
             assert max(sizes) > 2**16, f"native code gives up on small numbers at {inputs}"
         assert natively in (None, values), f"native code differs at {inputs}"

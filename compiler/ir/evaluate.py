@@ -25,6 +25,7 @@ _OPERATIONS: dict[str, tuple[Callable[..., Any], Callable[..., Any]]] = {
     "max": (max, terms.maximum),
     "le": (operator.le, terms.le),
     "eq": (operator.eq, terms.eq),
+    "lookup": (lambda index, table: table.at(index), lambda index, table: terms.lookup(index, table.entries)),
     "decision": (lambda answer, asked: answer, terms.decision),
 }
 

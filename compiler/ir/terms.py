@@ -6,10 +6,11 @@ compiler records the exception as a separate condition. An "int" term is always 
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from fractions import Fraction
 from functools import reduce
-from itertools import count
+from itertools import count, pairwise
 from typing import Any, Literal, NoReturn, TypeAlias
 from weakref import WeakValueDictionary
 
@@ -20,6 +21,8 @@ Bound: TypeAlias = int | Fraction | float  # a float only when infinite
 INF = math.inf
 # Bounds and denominators past this many bits are dropped, or repeated squaring would never finish.
 _MAX_BITS = 512
+FEW = 32  # alternatives; among more, a `lookup` takes the place of a test for each
+_MAX_GAP = 100  # on average, between the keys of a `lookup`
 
 
 class Term:
@@ -44,7 +47,19 @@ Truth: TypeAlias = Term | bool
 Amount: TypeAlias = Term | int | Fraction
 Value: TypeAlias = Term | bool | int | Fraction
 
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """The second argument of a `lookup`. Equal tables are one object, so that a term's key is quick to hash."""
+
+    entries: tuple[int | Fraction, ...]
+
+    def at(self, index: int) -> int | Fraction:
+        return self.entries[min(max(index, 0), len(self.entries) - 1)]
+
+
 _shared: WeakValueDictionary[tuple[Any, ...], Term] = WeakValueDictionary()
+_tables: WeakValueDictionary[tuple[Any, ...], Table] = WeakValueDictionary()
 
 
 def requests() -> int:
@@ -52,7 +67,7 @@ def requests() -> int:
     return runtime.term_requests
 
 
-def _term(op: str, args: tuple[Value, ...], sort: Sort, lo: Bound = 0, hi: Bound = 1, den: int | None = 1) -> Term:
+def _term(op: str, args: tuple[Any, ...], sort: Sort, lo: Bound = 0, hi: Bound = 1, den: int | None = 1) -> Term:
     runtime.term_requests += 1
     key = (op, *(arg.serial if isinstance(arg, Term) else (type(arg), arg) for arg in args))
     term = _shared.get(key)
@@ -142,8 +157,42 @@ def all_of(truths: Iterable[Truth]) -> Truth:
 
 
 def any_of(truths: Iterable[Truth]) -> Truth:
+    listed = list(truths)
+    if (position := _position_by_table(listed)) is not None:
+        return lt(position, len(listed))
     start: Truth = False
-    return reduce(or_, truths, start)
+    return reduce(or_, listed, start)
+
+
+def first_true(truths: Sequence[Truth]) -> Amount:
+    """The position of the first that holds, or their number if none does."""
+    position = _position_by_table(truths)
+    if position is None:
+        position = len(truths)
+        for k in reversed(range(len(truths))):
+            position = ite(truths[k], k, position)
+    return position
+
+
+def _position_by_table(truths: Sequence[Truth]) -> Amount | None:
+    """`first_true` as one `lookup`, if these are many tests of one whole number for values that lie close together."""
+    if len(truths) <= FEW:
+        return None
+    tested, places = None, dict[int, int]()
+    for k, truth in enumerate(truths):
+        if truth is False:
+            continue
+        if truth is True or truth.op != "eq":
+            return None
+        number, value = truth.args if isinstance(truth.args[0], Term) else truth.args[::-1]
+        if type(value) is not int or number.sort != "int" or not (tested is None or tested is number):
+            return None
+        tested = number
+        places.setdefault(value, k)
+    if tested is None or len(places) <= FEW or max(places) - min(places) > _MAX_GAP * len(places):
+        return None
+    span = range(min(places) - 1, max(places) + 2)
+    return lookup(add(tested, -span.start), [places.get(value, len(truths)) for value in span])
 
 
 def ite(condition: Truth, a: Any, b: Any) -> Any:
@@ -305,6 +354,27 @@ def eq(a: Any, b: Any) -> Truth:
 
 def between(lo: Amount, a: Amount, hi: Amount) -> Truth:
     return and_(le(lo, a), le(a, hi))
+
+
+def lookup(index: Amount, entries: Sequence[int | Fraction]) -> Amount:
+    """`entries[index]`, for a whole number. An index that is out of range gives the nearest entry."""
+    first, last = (int(min(max(edge, 0), len(entries) - 1)) for edge in (low(index), high(index)))
+    if not isinstance(index, Term) or first == last:
+        return entries[first]
+    kept, types = tuple(entries[first : last + 1]), tuple(map(type, entries[first : last + 1]))
+    lo, hi, is_whole = min(kept), max(kept), Fraction not in types
+    if lo == hi and len(set(types)) == 1:
+        return lo
+    step = kept[1] - kept[0]
+    if is_whole and (index.lo, index.hi) == (first, last) and all(b - a == step for a, b in pairwise(kept)):
+        return add(mul(index, step), kept[0] - first * step)
+    if index.op == "lookup":
+        return lookup(index.args[0], [entries[min(max(k, first), last)] for k in index.args[1].entries])
+    den: int | None = 1
+    for part in {entry.denominator for entry in kept}:
+        den = None if den is None or _huge(den) else math.lcm(den, part)
+    table = _tables.setdefault((kept, types), Table(kept))
+    return _term("lookup", (add(index, -first), table), "int" if is_whole else "real", lo, hi, den)
 
 
 def decision(answer: Amount, asked: Truth) -> Amount:

@@ -4,7 +4,7 @@ import math
 from collections.abc import KeysView, ValuesView
 from enum import Enum, IntEnum
 from fractions import Fraction
-from functools import cache
+from functools import cache, partial
 from itertools import zip_longest
 from types import BuiltinMethodType, MethodType
 from typing import Any
@@ -16,12 +16,14 @@ from ...language.core.unordered import PlainSequence
 from ...language.instrument.set_order.values import UnorderedDict
 from ..ir import terms
 from ..ir.terms import Amount, Term, Truth
+from .indexed_unions import as_ranks, by_equality, by_identity, by_likeness, related
 from .path_state import PathState
 from .sequences import is_list, is_set, is_tuple, length, packed, range_length, sequence
 from .values import (
     Bound,
     ConstDict,
     Guarded,
+    IndexedUnion,
     ListRef,
     Record,
     Seq,
@@ -41,6 +43,7 @@ from .values import (
     is_transparent,
     is_truth,
     kind_of,
+    options_of,
     variants,
 )
 
@@ -119,6 +122,8 @@ def has_plain_equality(value: Any) -> bool:
 
 
 def equal(path: PathState, a: Any, b: Any) -> Truth:
+    if isinstance(a, IndexedUnion) or isinstance(b, IndexedUnion):
+        return related(a, b, by_equality, partial(equal, path))
     path.spend()
     if isinstance(a, SymbolicUnion) or isinstance(b, SymbolicUnion):
         pairs = ((terms.and_(g, h), x, y) for g, x in variants(a) for h, y in variants(b))
@@ -155,6 +160,8 @@ def _equal_items(path: PathState, one: Guarded | None, other: Guarded | None) ->
 
 def is_alike(path: PathState, a: Any, b: Any) -> Truth:
     """`strict_equality.alike`, of two values that are equal."""
+    if isinstance(a, IndexedUnion) or isinstance(b, IndexedUnion):
+        return related(a, b, by_likeness, partial(is_alike, path))
     if isinstance(a, SymbolicUnion) or isinstance(b, SymbolicUnion):
         pairs = ((terms.and_(g, h), x, y) for g, x in variants(a) for h, y in variants(b))
         return terms.any_of(terms.and_(both, is_alike(path, x, y)) for both, x, y in pairs if both is not False)
@@ -189,6 +196,7 @@ def is_misuse_of_none(a: Any, b: Any) -> bool:
 def less(path: PathState, a: Any, b: Any, or_equal: bool = False) -> Truth:
     """`a < b` or `a <= b`, among values that have a total order."""
     result: Truth
+    a, b = as_ranks(a, b, amount)
     if isinstance(a, SymbolicUnion) or isinstance(b, SymbolicUnion):
         result = path.each(a, lambda x: path.each(b, lambda y: less(path, x, y, or_equal)))
     elif (x := amount(a)) is not None and (y := amount(b)) is not None:
@@ -227,6 +235,8 @@ def _less_in_turn(path: PathState, a: Seq, b: Seq, or_equal: bool) -> Truth:
 
 def identical(a: Any, b: Any) -> Truth:
     """`a is b`, where one side is a singleton. Merging keeps no other identity."""
+    if isinstance(a, IndexedUnion) or isinstance(b, IndexedUnion):
+        return related(a, b, by_identity, identical)
     if isinstance(a, SymbolicUnion) or isinstance(b, SymbolicUnion):
         return terms.any_of(terms.all_of((g, h, identical(x, y))) for g, x in variants(a) for h, y in variants(b))
     if is_truth(a) and is_truth(b):
@@ -241,11 +251,11 @@ def identical(a: Any, b: Any) -> Truth:
 
 def contains(path: PathState, container: Any, item: Any) -> Truth:
     result: Truth
-    for _, variant in variants(item):
+    for variant in options_of(item):
         _require_value(variant)
     if isinstance(container, SymbolicUnion):
         result = path.each(container, lambda variant: contains(path, variant, item))
-    elif is_known(container) and all(is_known(variant) for _, variant in variants(item)):
+    elif is_known(container) and all(map(is_known, options_of(item))):
         if hasattr(container, "__next__"):
             raise Unsupported("`in` on an iterator", "wrap it in tuple()")
         result = path.each(item, lambda variant: path.run_concretely(lambda: variant in container))
@@ -276,7 +286,7 @@ def _is_keyed(container: Any) -> bool:
 
 
 def require_hashable(value: Any) -> None:
-    for _, variant in variants(value):
+    for variant in options_of(value):
         if isinstance(variant, Seq | Record):
             for part in variant.fields.values() if isinstance(variant, Record) else (v for _, v in variant.items):
                 require_hashable(part)

@@ -31,6 +31,7 @@ from .values import (
     may_hold_double,
     present,
     seq,
+    without,
 )
 
 Comprehension = ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
@@ -109,9 +110,9 @@ class Expressions(PathState):
         value = scope.names.get(node.id, UNBOUND)
         if value is UNBOUND:
             self.fail()
-        if isinstance(value, SymbolicUnion) and (bound := [v for v in value.variants if v[1] is not UNBOUND]):
-            self.fail_if(terms.any_of(guard for guard, variant in value.variants if variant is UNBOUND))
-            return SymbolicUnion(bound) if len(bound) > 1 else bound[0][1]
+        if isinstance(value, SymbolicUnion):
+            is_unbound, value = without(value, UNBOUND)
+            self.fail_if(is_unbound)
         return value
 
     def _outer(self, name: str) -> Any:

@@ -24,6 +24,7 @@ from .comparisons import (
     truth,
 )
 from .dicts import is_dict, lookup
+from .indexed_unions import as_ranks
 from .path_state import PathState, cases
 from .sequences import (
     checked_index,
@@ -50,6 +51,7 @@ from .values import (
     is_transparent,
     is_truth,
     members,
+    options_of,
     seq,
     variants,
 )
@@ -236,11 +238,13 @@ def compare(path: PathState, op: type[ast.AST], a: Any, b: Any) -> Any:
     if op in (ast.Is, ast.IsNot, ast.In, ast.NotIn):
         result = identical(a, b) if op in (ast.Is, ast.IsNot) else contains(path, b, a)
         return result if op in (ast.Is, ast.In) else terms.not_(result)
+    if op not in (ast.Eq, ast.NotEq):
+        a, b = as_ranks(a, b, amount)
     if is_known(a) and is_known(b):
         require_comparable(a, b)
         return path.run_concretely(_NATIVE[op], a, b)
     varies = isinstance(a, SymbolicUnion) or isinstance(b, SymbolicUnion)
-    if op in (ast.Eq, ast.NotEq) and (not varies or all(has_plain_equality(v) for _, v in variants(a) + variants(b))):
+    if op in (ast.Eq, ast.NotEq) and (not varies or all(map(has_plain_equality, (*options_of(a), *options_of(b))))):
         return equal(path, a, b) if op is ast.Eq else terms.not_(equal(path, a, b))
     if varies:
         return path.each(a, lambda x: path.each(b, lambda y: compare(path, op, x, y)))

@@ -13,7 +13,7 @@ from ...language.core.source import Source
 from ...language.core.unordered import OrderError
 from ..ir import terms
 from ..ir.terms import Term, Truth
-from .values import Guarded, ListRef, Seq, SymbolicUnion, TooBig, Unsupported, as_seq, merge, variants
+from .values import Guarded, ListRef, Seq, SymbolicUnion, TooBig, Unsupported, as_seq, merge, select, variants
 
 MAX_WORK = 150_000  # syntax nodes and branches visited in one compilation
 MAX_TERMS = 500_000  # asked for in one compilation
@@ -228,6 +228,8 @@ class PathState:
         return self.each_of(value.variants, action) if isinstance(value, SymbolicUnion) else action(value)
 
     def each_of(self, options: Sequence[Guarded], action: Callable[[Any], Any]) -> Any:
+        if len(options) > terms.FEW:
+            return self._each_of_many(options, action)
         (guard, value), *others = options
 
         def first() -> Any:
@@ -246,6 +248,45 @@ class PathState:
 
         entry = terms.and_(self.condition_in_call, guard) if others else self.condition_in_call
         return self.branch(guard, first, lambda: self.each_of(others, action)) if others else first()
+
+    def _each_of_many(self, options: Sequence[Guarded], action: Callable[[Any], Any]) -> Any:
+        """`each_of` in a flat loop. The results, and the options that always stop, become tables by position."""
+        self.spend(len(options) // 8)
+        self._last_request += 4 * len(options)  # The terms that this loop asks for are nearly all dropped again.
+        index, live = terms.first_true([guard for guard, _ in options[:-1]]), self.live
+        saved = self.condition_of_call, self.condition_in_call, self.abnormal
+        results: dict[int, Any] = {}
+        exits: dict[tuple[Any, ...], list[Truth]] = {}  # the conditions of each way to stop
+        try:
+            for k, (_, value) in enumerate(options):
+                guard = terms.eq(index, k)
+                self.condition_of_call = entry = terms.and_(live, guard)
+                if entry is False:
+                    continue
+                self.condition_in_call, self.abnormal = True, AbnormalExits()
+                before = self.exit()
+                try:
+                    results[k] = self.each_of([(True, value)], action)
+                    if not (_is_kept(before.names, self.scope.names) and _is_kept(before.heap, self.heap)):
+                        self._resume(_merge_exits(guard, self.exit(), before))
+                except NoLivePath:
+                    self._resume(before)
+                if (own := self.abnormal).any is not False:
+                    cuts = [((why.what, why.advice, why.place), condition) for condition, why in own.cuts]
+                    for way, condition in ((("fails",), own.fails), (("discards",), own.discards), *cuts):
+                        exits.setdefault(way, []).append(guard if condition is entry else condition)
+        finally:
+            self.condition_of_call, self.condition_in_call, self.abnormal = saved
+        self.fail_if(terms.any_of(exits.pop(("fails",), ())))
+        self.discard_if(terms.any_of(exits.pop(("discards",), ())))
+        for (what, advice, place), conditions in exits.items():
+            reason = Unsupported(what, advice)
+            reason.place = place
+            self.cut_if(terms.any_of(conditions), reason)
+        if not results:
+            raise NoLivePath
+        spare = next(iter(results.values()))
+        return select([results.get(k, spare) for k in range(len(options))], index)
 
     @contextmanager
     def inside(self, scope: Scope) -> Iterator[None]:
@@ -267,6 +308,10 @@ class PathState:
 
     def contents(self, value: ListRef) -> Seq:
         return as_seq(self.heap[value])
+
+
+def _is_kept(before: dict[Any, Any], after: dict[Any, Any]) -> bool:
+    return len(before) == len(after) and all(after.get(key) is value for key, value in before.items())
 
 
 def _merge_exits(condition: Truth, a: Exit, b: Exit) -> Exit:

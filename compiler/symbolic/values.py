@@ -10,14 +10,14 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from fractions import Fraction
-from functools import cache
+from functools import cache, cached_property
 from itertools import zip_longest
 from typing import Any, TypeAlias
 
 from ...language.core.annotations import signature_of
 from ...language.core.exact_numbers import Opaque, exact, field_names, is_frozen_dataclass, is_named_tuple
 from ..ir import terms
-from ..ir.terms import Amount, Term, Truth
+from ..ir.terms import FEW, Amount, Term, Truth
 
 Guarded: TypeAlias = tuple[Truth, Any]
 
@@ -44,6 +44,24 @@ class SymbolicUnion(Symbolic):
     """One of several values of different kinds, such as None or a number. Just one guard holds."""
 
     variants: list[Guarded]
+
+
+class IndexedUnion(SymbolicUnion):
+    """`options[index]`: a union of so many kinds, such as the names of all cards, that they are told apart by number.
+
+    The bounds of `index` keep it in range. Whatever has no quicker way can read `variants`, as of any union.
+    """
+
+    def __init__(self, index: Amount, options: Sequence[Any]) -> None:
+        self.index, self.options = index, options
+
+    @cached_property
+    def variants(self) -> list[Guarded]:  # type: ignore[override]
+        return [(terms.eq(self.index, k), option) for k, option in enumerate(self.options)]
+
+    @cached_property
+    def by_kind(self) -> dict[Hashable, Any]:
+        return {kind_of(option): option for option in self.options}
 
 
 @dataclass(eq=False)
@@ -241,8 +259,49 @@ def variants(value: Any) -> list[Guarded]:
     return value.variants if isinstance(value, SymbolicUnion) else [(True, value)]
 
 
+def options_of(value: Any) -> Sequence[Any]:
+    """The variants, without their guards."""
+    return value.options if isinstance(value, IndexedUnion) else [variant for _, variant in variants(value)]
+
+
+def index_of(value: Any) -> Amount:
+    """Which of its `options_of` a value is."""
+    if isinstance(value, IndexedUnion):
+        return value.index
+    return terms.first_true([guard for guard, _ in variants(value)[:-1]])
+
+
+def by_kind(value: Any) -> dict[Hashable, Any]:
+    """Its `options_of`, in the same order."""
+    found = value.by_kind if isinstance(value, IndexedUnion) else {kind_of(v): v for v in options_of(value)}
+    assert len(found) == len(options_of(value)), "the variants of a union are of different kinds"
+    return found
+
+
+def union_at(index: Amount, options: Sequence[Any]) -> Any:
+    """`options[index]`, where the options are of different kinds and the bounds of `index` keep it in range."""
+    if not isinstance(index, Term):
+        return options[int(index)]
+    union = IndexedUnion(index, options)
+    return union if len(options) > FEW else SymbolicUnion(union.variants)
+
+
+def without(union: SymbolicUnion, option: Any) -> tuple[Truth, Any]:
+    """When a union is this very object, and what it is otherwise."""
+    if not any(each is option for each in options_of(union)):
+        return False, union
+    if isinstance(union, IndexedUnion):
+        at = next(k for k, each in enumerate(union.options) if each is option)
+        others = [*union.options[:at], *union.options[at + 1 :]]
+        places = [max(0, k - (k >= at)) for k in range(len(union.options))]
+        return terms.eq(union.index, at), union_at(terms.lookup(union.index, places), others)
+    kept = [variant for variant in union.variants if variant[1] is not option]
+    is_it = terms.any_of(guard for guard, each in union.variants if each is option)
+    return is_it, SymbolicUnion(kept) if len(kept) > 1 else kept[0][1]
+
+
 def may_hold_double(value: Any) -> bool:
-    return any(is_known(variant) and exact(variant) is not variant for _, variant in variants(value))
+    return any(is_known(variant) and exact(variant) is not variant for variant in options_of(value))
 
 
 def kind_of(value: Any) -> Hashable:
@@ -265,8 +324,12 @@ def merge(condition: Truth, a: Any, b: Any) -> Any:
         return a
     if condition is False:
         return b
+    if isinstance(a, IndexedUnion) or isinstance(b, IndexedUnion):
+        return _merge_indexed(condition, a, b)
     first = {kind_of(value): (guard, value) for guard, value in variants(a)}
     second = {kind_of(value): (guard, value) for guard, value in variants(b)}
+    if len(first | second) > FEW:
+        return _merge_indexed(condition, a, b)
     merged = []
     for kind in first | second:
         guard, one = first.get(kind) or (False, second[kind][1])
@@ -275,6 +338,18 @@ def merge(condition: Truth, a: Any, b: Any) -> Any:
         if guard is not False:
             merged.append((guard, _merge_alike(condition, kind, one, other)))
     return SymbolicUnion(merged) if len(merged) > 1 else merged[0][1] if merged else a
+
+
+def _merge_indexed(condition: Truth, a: Any, b: Any) -> Any:
+    """The value with more kinds keeps its numbering, and the other is renumbered to match."""
+    if len(options_of(a)) < len(options_of(b)):
+        condition, a, b = terms.not_(condition), b, a
+    options = dict(by_kind(a))
+    for kind, option in by_kind(b).items():
+        options[kind] = _merge_alike(condition, kind, options.get(kind, option), option)
+    places = {kind: k for k, kind in enumerate(options)}
+    renumbered = terms.lookup(index_of(b), [places[kind] for kind in by_kind(b)])
+    return union_at(terms.ite(condition, index_of(a), renumbered), list(options.values()))
 
 
 def _merge_alike(condition: Truth, kind: Hashable, a: Any, b: Any) -> Any:
@@ -299,6 +374,8 @@ def _merge_alike(condition: Truth, kind: Hashable, a: Any, b: Any) -> Any:
 
 def first_of(options: Sequence[Guarded]) -> Any:
     """The first value whose guard holds, or else the last."""
+    if len(options) > FEW:
+        return select([value for _, value in options], terms.first_true([guard for guard, _ in options[:-1]]))
     result = options[-1][1]
     for guard, value in reversed(options[:-1]):
         result = merge(guard, value, result)
@@ -309,11 +386,44 @@ def select(values: Sequence[Any], index: Amount, offset: int = 0) -> Any:
     """`values[index - offset]`, for an index that is in range."""
     if len(values) == 1:
         return values[0]
+    if len(values) > FEW and isinstance(index, Term) and all(map(is_known, values)):
+        first, last = (int(min(max(edge - offset, 0), len(values) - 1)) for edge in (index.lo, index.hi))
+        return _tabulate(values[first : last + 1], terms.sub(index, offset + first))
     half = len(values) // 2
     early = terms.lt(index, offset + half)
-    first = select(values[:half], index, offset) if early is not False else None
-    second = select(values[half:], index, offset + half) if early is not True else None
-    return merge(early, first, second)
+    earlier = select(values[:half], index, offset) if early is not False else None
+    later = select(values[half:], index, offset + half) if early is not True else None
+    return merge(early, earlier, later)
+
+
+def _tabulate(values: Sequence[Any], index: Amount) -> Any:
+    """`select` among known values, with one `lookup` for each number in them."""
+    if all(value is values[0] for value in values):
+        return values[0]
+    kinds = list(map(kind_of, values))
+    options = dict(zip(kinds, values, strict=True))
+    for kind, example in options.items():
+        if not isinstance(kind, tuple):
+            alike = [value if own == kind else example for own, value in zip(kinds, values, strict=True)]
+            options[kind] = _tabulate_alike(kind, alike, index)
+    places = {kind: k for k, kind in enumerate(options)}
+    return union_at(terms.lookup(index, [places[kind] for kind in kinds]), list(options.values()))
+
+
+def _tabulate_alike(kind: Hashable, values: Sequence[Any], index: Amount) -> Any:
+    if kind is bool:
+        return terms.eq(terms.lookup(index, list(map(int, values))), 1)
+    if kind is Fraction:
+        return terms.lookup(index, values)
+    if kind is tuple:
+        size, longest = terms.lookup(index, list(map(len, values))), max(values, key=len)
+        columns = ([(value if k < len(value) else longest)[k] for value in values] for k in range(len(longest)))
+        return seq(((terms.lt(k, size), _tabulate(column, index)) for k, column in enumerate(columns)), packed=True)
+    if kind is frozenset:
+        possible = distinct(member for value in values for member in guards_of(value))
+        return members({m: _tabulate_alike(bool, [m in value for value in values], index) for m in possible}, frozenset)
+    names = field_names(kind)
+    return record(kind, {name: _tabulate([getattr(value, name) for value in values], index) for name in names})
 
 
 def concrete(value: Any, evaluate: Callable[[Any], Any]) -> Any:
@@ -321,6 +431,8 @@ def concrete(value: Any, evaluate: Callable[[Any], Any]) -> Any:
     match value:
         case Term():
             return Fraction(evaluate(value)) if value.sort == "real" else evaluate(value)
+        case IndexedUnion():
+            return concrete(value.options[evaluate(value.index)], evaluate)
         case SymbolicUnion():
             chosen = (variant for guard, variant in value.variants if evaluate(guard))
             return concrete(next(chosen, value.variants[-1][1]), evaluate)
@@ -338,6 +450,8 @@ def map_terms(value: Any, replace: Callable[[Any], Any]) -> Any:
     match value:
         case Term():
             return replace(value)
+        case IndexedUnion():
+            return IndexedUnion(map_terms(value.index, replace), [map_terms(part, replace) for part in value.options])
         case SymbolicUnion(parts) | Seq(parts):
             mapped = [(map_terms(guard, replace), map_terms(part, replace)) for guard, part in parts]
             return Seq(mapped, value.packed) if isinstance(value, Seq) else SymbolicUnion(mapped)
@@ -357,7 +471,10 @@ def terms_in(value: Any) -> list[Term]:
 def require_data(value: Any) -> Any:
     """`value`, if `concrete` can rebuild it."""
     match value:
-        case SymbolicUnion(parts) | Seq(parts):
+        case SymbolicUnion():
+            for part in options_of(value):
+                require_data(part)
+        case Seq(parts):
             for _, part in parts:
                 require_data(part)
         case Record():

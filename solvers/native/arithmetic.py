@@ -12,7 +12,7 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 from ...compiler.ir.evaluate import in_order
-from ...compiler.ir.terms import Term, Value
+from ...compiler.ir.terms import Table, Term, Value
 from .jit import kernel
 from .llvm import Assembly
 
@@ -186,6 +186,8 @@ class Arithmetic(Assembly):
         if op == "ite":
             return self._select_ratio(self.truth(args[0]), self.number(args[1]), self.number(args[2]))
         a = self.number(args[0])
+        if op == "lookup":
+            return self._look_up(a.num, args[1], term.den)
         if op in ("decision", "floor"):
             return a if op == "decision" else Ratio(self.divided(*a)[0], ONE)
         b = self.number(args[1])
@@ -205,6 +207,20 @@ class Arithmetic(Assembly):
             case "min" | "max":
                 return self._select_ratio(self._compare("sle" if op == "min" else "sge", a, b), a, b)
         return self._compare({"le": "sle", "eq": "eq"}[op], a, b)
+
+    def _look_up(self, index: Whole, table: Table, den: int | None) -> Ratio:
+        """The index is clamped whatever its bounds say, since an overflow may have left any number in it."""
+        last = len(table.entries) - 1
+        at = self.value(f"call i64 @llvm.smax.i64(i64 {index.name}, i64 0)")
+        at = self.value(f"call i64 @llvm.smin.i64(i64 {at}, i64 {last})")
+
+        def column(numbers: list[int]) -> Whole:
+            lo, hi = whole(min(numbers)), whole(max(numbers))
+            return lo if lo == hi else Whole(self.load(self.table(numbers), at), lo.lo, hi.hi)
+
+        if den is None:
+            return Ratio(column([x.numerator for x in table.entries]), column([x.denominator for x in table.entries]))
+        return Ratio(column([int(entry * den) for entry in table.entries]), whole(den))
 
     def _checked(self, op: str, a: Whole, b: Whole, lo: int, hi: int) -> Whole:
         if lo == hi:

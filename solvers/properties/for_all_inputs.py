@@ -14,7 +14,7 @@ from itertools import islice, product
 from random import Random
 from typing import Any
 
-from ...compiler.choice_variables import MAX_OPTIONS, evaluator_at
+from ...compiler.choice_variables import evaluator_at
 from ...compiler.ir import terms
 from ...compiler.symbolic.values import Unsupported
 from ...compiler.transition_system import PartlyCompiled, Promise, compile_promise
@@ -44,6 +44,7 @@ from ..smt.solver import GaveUp, Irrational, Session
 
 _FEW_CASES = 2000  # so few that trying each is quicker than Z3
 _CROSS_CHECKED_INPUTS = 20
+_MAX_ROWS = 2000  # of one domain, in one query to Z3
 _MAX_PARTS = 250  # of the long domains, in all their combinations
 
 
@@ -182,7 +183,7 @@ class _InputCheck:
                 raise Disagreement("every case passed, and then one failed under fuzzing")
             return outcome or self._undecided()
         deciders: list[_Stage] = [("z3", self._z3), ("exhaustive", self._every_case)]
-        if any(len(values) > MAX_OPTIONS for values in self.listed.values()):
+        if any(len(values) > _MAX_ROWS for values in self.listed.values()):
             deciders = [("exhaustive", self._every_case), ("z3", self._z3_by_parts)]
         stages: list[_Stage] = [
             ("fuzz", self._fuzz),
@@ -303,9 +304,9 @@ class _InputCheck:
         return ClaimResult(Status.TRUE if self.reached else Status.VACUOUS)
 
     def _z3_by_parts(self) -> ClaimResult | Call | None:
-        """Domains that are too long to compile are taken a part at a time."""
+        """Domains that are too long for one query are taken a part at a time."""
         parts = {
-            name: [OneOf(values[k : k + MAX_OPTIONS]) for k in range(0, len(values), MAX_OPTIONS)]
+            name: [OneOf(values[k : k + _MAX_ROWS]) for k in range(0, len(values), _MAX_ROWS)]
             for name, values in self.listed.items()
         }
         if math.prod(map(len, parts.values())) > _MAX_PARTS:

@@ -4,7 +4,7 @@ A number whose denominator is known is held as an integer, scaled up by it. That
 a real, and Z3 can search for ever on a floor that mixes the two.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 from itertools import combinations, product
 from typing import Any
@@ -84,6 +84,8 @@ class Encoding:
                 return self._ite(self(args[0]), self.scaled(args[1], term.den), self.scaled(args[2], term.den))
             case "mul":
                 return self._product(term)
+            case "lookup":
+                return self._look_up(self(args[0]), args[1].entries, term.den)
         den = terms.common_denominator(*args) if term.sort == "bool" else term.den
         a, b = (self.scaled(arg, den) for arg in args)
         match op:
@@ -109,6 +111,19 @@ class Encoding:
     def _ite(self, condition: Any, a: Any, b: Any) -> Any:
         made = z3.Z3_mk_ite(self.context.ref(), condition.ast, a.ast, b.ast)
         return (z3.BoolRef if isinstance(a, z3.BoolRef) else z3.ArithRef)(made, self.context)
+
+    def _look_up(self, index: Any, entries: Sequence[int | Fraction], den: int | None) -> Any:
+        """A balanced tree of comparisons, with a leaf for each run of equal entries."""
+        starts = [k for k, entry in enumerate(entries) if k == 0 or entry != entries[k - 1]]
+
+        def tree(first: int, stop: int) -> Any:
+            if stop - first == 1:
+                return self.scaled(entries[starts[first]], den)
+            middle = (first + stop) // 2
+            is_early = z3.BoolRef(z3.Z3_mk_lt(self.context.ref(), index.ast, self(starts[middle]).ast), self.context)
+            return self._ite(is_early, tree(first, middle), tree(middle, stop))
+
+        return tree(0, len(starts))
 
     def _product(self, term: Term) -> Any:
         dens = [None if term.den is None else terms.denominator(arg) for arg in term.args]

@@ -64,6 +64,7 @@ def is_possible(session: Session, *truths: Truth) -> bool:
 
 def far_beyond(values: Sequence[Value]) -> int:
     """A number well past any that these terms mention. Nothing is unsound if it is too small."""
-    written = [arg for term in in_order(values) for arg in term.args if not isinstance(arg, Term)]
+    parts = (term.args[1].entries if term.op == "lookup" else term.args for term in in_order(values))
+    written = [arg for args in parts for arg in args if not isinstance(arg, Term)]
     largest: int = max(1000, *(abs(n.numerator) + n.denominator for n in (0, *written)))
     return min(largest, 10**100) ** 3
