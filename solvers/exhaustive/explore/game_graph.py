@@ -4,7 +4,8 @@ from ...native.jit import inline
 from ...native.structs import Bytes, Doubles, Indexes, Struct
 
 # The kinds of node. A STATE has one child, the first draw of its step; runs stop at an END, and at a GOAL.
-OUTSIDE, STATE, END, GOAL, CHANCE, CHOICE, ANY = range(7)
+# A REWARD has one child too, and adds to the score of each run that passes it.
+OUTSIDE, STATE, END, GOAL, REWARD, CHANCE, CHOICE, ANY = range(8)
 KINDS = {"chance": CHANCE, "roll": CHANCE, "choose": CHOICE, "any": ANY}
 
 # Reserved nodes. All but ROOT have the kind OUTSIDE.
@@ -21,7 +22,7 @@ class GameGraph(Struct):
     """Compressed sparse rows: the children of node `n` are `child[start[n] : start[n + 1]]`."""
 
     kind: Bytes
-    tag: Indexes  # the number of a state, the player of a CHOICE, or where the weights of a CHANCE begin
+    tag: Indexes  # the number of a state or a reward, the player of a CHOICE, or where the weights of a CHANCE begin
     start: Indexes
     child: Indexes
     weight: Doubles
@@ -68,7 +69,7 @@ class Objective(Struct):
 def role_of(graph: GameGraph, node: int, objective: Objective) -> int:
     kind = graph.kind[node]
     if kind < CHANCE:
-        return STEP if kind == STATE else 0
+        return STEP if kind == STATE or kind == REWARD else 0  # noqa: SIM109
     if kind == CHANCE:
         return objective.chance
     return objective.mine if kind == CHOICE and graph.tag[node] == objective.by else objective.theirs

@@ -78,9 +78,8 @@ def _bottom_components(space: StateSpace, inside: Mask) -> Mask:
     graph, subgame = space.graph, subgame_of(space.graph, _OBJECTIVE)
     subgame.role[~inside] = 0
     subgame.find_sccs(everywhere=True)
-    part, scc_ends = np.zeros(subgame.count, np.int32), subgame.scc_ends[: subgame.size] > 0
-    part[subgame.order[: subgame.size]] = 1 + np.cumsum(scc_ends) - scc_ends
-    sources = np.repeat(part, np.diff(graph.start[: subgame.count + 1]))
+    part = subgame.scc_numbers()
+    sources = part[subgame.edge_sources()]
     targets = part[graph.child[: len(sources)]]
     bottom: Mask = inside & ~np.isin(part, sources[(targets > 0) & (targets != sources)])
     return bottom

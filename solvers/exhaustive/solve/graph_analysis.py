@@ -54,6 +54,15 @@ class Subgame(Struct):
         _tarjan_all(self, self.count if everywhere else ROOT + 1, lowlink, stack, path, edges, preorder)
         return bool((self.scc_ends[: self.size] == CYCLIC).any())
 
+    def scc_numbers(self) -> Indexes:
+        """For each node in `order` the number of its component, from 1; and 0 for any other node."""
+        numbers, is_last = np.zeros(self.count, np.int32), self.scc_ends[: self.size] > 0
+        numbers[self.order[: self.size]] = 1 + np.cumsum(is_last) - is_last
+        return numbers
+
+    def edge_sources(self) -> Indexes:
+        return np.repeat(np.arange(self.count, dtype=np.int32), np.diff(self.graph.start[: self.count + 1]))
+
     def attractor(self, targets: Mask, existential: int, avoid: Mask | None = None) -> Indexes:
         """Each node's rank in the attractor of the targets, or 0 if it is outside. Nodes in `avoid` never join.
 
@@ -69,23 +78,42 @@ class Subgame(Struct):
         _attract(self, existential | STEP, rank, np.zeros(self.count, np.int32), np.empty(self.count, np.int32))
         return np.maximum(rank, 0, out=rank)
 
-    def qualitative_reachability(self, targets: Mask, reach_role: int) -> tuple[Mask, Mask]:
-        """The nodes from which `reach_role` reaches the targets with probability above 0, and 1."""
-        positive = almost_sure = self.attractor(targets, reach_role | AVERAGE) > 0
+    def qualitative_reachability(self, targets: Mask) -> tuple[Mask, Mask]:
+        """The nodes from which the maximiser reaches the targets with probability above 0, and 1."""
+        positive = almost_sure = self.attractor(targets, MAX | AVERAGE) > 0
         while True:
-            lost = self.attractor(~almost_sure, (MAX | MIN | AVERAGE) & ~reach_role) > 0
-            almost_sure = self.attractor(targets, reach_role | AVERAGE, lost) > 0
+            lost = self.attractor(~almost_sure, MIN | AVERAGE) > 0
+            almost_sure = self.attractor(targets, MAX | AVERAGE, lost) > 0
             if (almost_sure | lost).all():
                 return positive, almost_sure
 
 
-def subgame_of(graph: GameGraph, objective: Objective, max_value: float | None = None) -> Subgame:
-    """With a `max_value`, the nodes also get bounds, which start as 0 and that value."""
+def has_end_component(graph: GameGraph, within: Mask, through: Mask) -> bool:
+    """Whether the players together can stay `within` for ever, and pass a node of `through` again and again."""
+    subgame = subgame_of(graph, Objective(mine=MAX, theirs=MAX, chance=AVERAGE))
+    outside = ~within
+    while True:
+        outside = subgame.attractor(outside, AVERAGE) > 0
+        if outside[through].all():
+            return False
+        subgame.role[outside] = 0
+        subgame.find_sccs(everywhere=True)
+        scc, sources = subgame.scc_numbers(), subgame.edge_sources()
+        leaving = sources[scc[sources] != scc[graph.child[: len(sources)]]]
+        transient = subgame.order[: subgame.size][subgame.scc_ends[: subgame.size] == TRIVIAL]
+        removed = np.concatenate([transient, leaving[subgame.role[leaving] == AVERAGE]])
+        if not len(removed):
+            return True
+        outside[removed] = True
+
+
+def subgame_of(graph: GameGraph, objective: Objective, bounds: tuple[float, float] | None = None) -> Subgame:
+    """With `bounds`, every node starts with that lower and that upper bound."""
     count = graph.count
     subgame = Subgame(graph=graph, count=count, role=np.empty(count, np.int8))
     subgame.kept = np.ones(graph.start[count], np.int8)
-    if max_value is not None:
-        subgame.low, subgame.high = np.zeros(count), np.full(count, max_value)
+    if bounds is not None:
+        subgame.low, subgame.high = np.full(count, bounds[0]), np.full(count, bounds[1])
     _assign_roles(subgame, objective)
     return subgame
 
@@ -103,10 +131,10 @@ def _prune(subgame: Subgame) -> None:
         role = subgame.role[node]
         for edge in range(graph.start[node], graph.start[node + 1]):
             if role == MAX:
-                subgame.kept[edge] = subgame.high[graph.child[edge]] >= subgame.low[node]
+                # An infinite loss is never the best at an unsettled node, even if its lower bound is still infinite.
+                subgame.kept[edge] = subgame.high[graph.child[edge]] >= max(subgame.low[node], -_MAX_DOUBLE)
             elif role == MIN:
-                # An infinite option is never the least at an unsettled node, even if its upper bound is still infinite.
-                subgame.kept[edge] = subgame.low[graph.child[edge]] <= min(subgame.high[node], _MAX_DOUBLE)
+                subgame.kept[edge] = subgame.low[graph.child[edge]] <= subgame.high[node]
             else:
                 subgame.kept[edge] = role != 0
 
@@ -140,7 +168,7 @@ def _tarjan(
             for k in range(bottom, top):
                 subgame.order[subgame.size], lowlink[stack[k]] = stack[k], _DONE
                 subgame.size += 1
-            # Only a state can be its own child.
+            # A node that is its own child has no other.
             is_cyclic = top - bottom > 1 or graph.child[graph.start[node]] == node
             subgame.scc_ends[subgame.size - 1], top = CYCLIC if is_cyclic else TRIVIAL, bottom
         depth -= 1

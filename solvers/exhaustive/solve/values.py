@@ -2,13 +2,16 @@
 
 Interval iteration gives certain bounds, and strategy iteration the exact fraction if that fits the budget.
 
-Every measure is reduced to one problem with non-negative values, in which one side, `reach_role`, gains nothing from a
-run that never ends. That is the maximiser of a probability, and the minimiser of a length. The scores of a mean are
-scaled to lie from 0 to 1, so that the player who optimises it is the maximiser.
+Every measure is reduced to one problem: the maximiser seeks the expected sum of the rewards passed and the score at the
+end. A length is negated, so that each step has the reward -1. A mean is scaled so that the player who optimises it is
+the maximiser, scores lie from 0 to 1, and rewards from -1 to 1. A run that never ends is worth 0 for a probability, and
+otherwise minus infinity. The values are then the least fixed point of the Bellman operator, unless some end component
+has a positive reward, and that case is refused.
 """
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -21,20 +24,23 @@ from ...base.context import NoFigure
 from ...base.options import CPYTHON_STATES
 from ...native.game import Watch
 from ...native.step_codegen import OVER
-from ...native.structs import Indexes
-from ..explore.game_graph import AVERAGE, END, GOAL, MAX, MIN, ROOT, GameGraph, Objective
+from ...native.structs import Doubles, Indexes
+from ..explore.game_graph import AVERAGE, END, GOAL, MAX, MIN, REWARD, ROOT, STATE, UNEXPLORED, GameGraph, Objective
 from ..explore.state_space import Plan, StateSpace
 from ..explore.state_store import MET_ANY, MET_CHOICE, MET_DISCARD
 from .exact_values import ExactSolver
-from .graph_analysis import CYCLIC, Subgame, subgame_of
-from .interval_iteration import SweepBudget, interval_iteration
+from .graph_analysis import CYCLIC, Subgame, has_end_component, subgame_of
+from .interval_iteration import Iteration, interval_iteration
 from .linear_system import CONSTANT, Exact
 from .terminal_rewards import scores_of
 
 _QUICK_SWEEPS, _MAX_SWEEPS = 2000, 2_000_000  # for one component
 _MAX_VISITS = 2_000_000_000  # updates of nodes in cycles, in all
 _EXACT_WORK, _INSIST_FACTOR = 4_000_000, 10
-_NEVER_ENDS = -1.0  # the value, for a mean, of a node from which the game may never end
+
+
+class RewardsUnsupported(Exception):
+    """The players can collect a reward that the optimising one wants any number of times, and still end the game."""
 
 
 def plan_for(measure: Measure) -> Plan:
@@ -42,8 +48,8 @@ def plan_for(measure: Measure) -> Plan:
     return Plan(watch, forbidden=MET_ANY | MET_DISCARD | (0 if measure.push else MET_CHOICE))
 
 
-def objective_for(measure: Measure, is_scaled: bool = False) -> Objective:
-    mine = MIN if measure.push == "min" and not is_scaled else MAX
+def objective_for(measure: Measure, is_negated: bool = False) -> Objective:
+    mine = MIN if (measure.push == "min") != is_negated else MAX
     return Objective(by=measure.by, mine=mine, theirs=MAX + MIN - mine, chance=AVERAGE)
 
 
@@ -71,7 +77,17 @@ def explore_whole(space: StateSpace) -> None:
     space.compiled_game.context.progress("solving")
 
 
+def _outward(numbers: Sequence[Fraction]) -> tuple[Doubles, Doubles]:
+    """The nearest doubles below and above. Whole numbers are small enough to be exact."""
+    nearest = np.array([float(number) for number in numbers], np.float64)
+    is_exact = np.array([number.denominator == 1 for number in numbers], bool)
+    below, above = (np.where(is_exact, nearest, np.nextafter(nearest, way)) for way in (-math.inf, math.inf))
+    return below, above
+
+
 class Valuation:
+    """A REWARD node adds `rewards[tag]` to a mean. For a probability, an UNEXPLORED child is worth from 0 to 1."""
+
     def __init__(
         self,
         graph: GameGraph,
@@ -79,20 +95,28 @@ class Valuation:
         states: int,
         measure: Measure,
         ends: Ends | None,
+        rewards: Sequence[Fraction] = (),
     ) -> None:
-        self.graph, self.large_weights, self.states = graph, large_weights, states
-        self.measure, self.objective = measure, objective_for(measure, measure.kind == "mean")
-        self.counts_steps = measure.kind == "length"
-        self.reach_role, self.max_value = (MIN, math.inf) if self.counts_steps else (MAX, 1.0)
-        self.offset, self.scale = Fraction(0), Fraction(1)
+        self.graph, self.large_weights, self.states, self.measure = graph, large_weights, states, measure
+        self.kinds, self.tags = graph.kind[: graph.count], graph.tag[: graph.count]
+        self.is_partial = bool((graph.child[: graph.start[graph.count]] == UNEXPLORED).any())
+        assert measure.kind == "probability" or not self.is_partial
+        self.step_reward = -1 if measure.kind == "length" else 0
+        self.offset, self.scale = Fraction(0), Fraction(self.step_reward or 1)
         self.scores: list[Fraction] = []
+        self.rewards = [Fraction(0)] * (int(self.tags[self.kinds == REWARD].max(initial=-1)) + 1)
         self.exact: Mapping[Any, Exact] | None = None
         self.excluded: tuple[Fraction | float, ...] = ()
         if ends and measure.kind == "mean":
             self.ends, scores, self.score_index = ends
-            worst, best = sorted((min(scores, default=0), max(scores, default=0)), reverse=measure.push == "min")
-            self.offset, self.scale = Fraction(worst), Fraction(best - worst or 1)
-            self.scores = [(score - self.offset) / self.scale for score in scores]
+            least, most = min(scores, default=Fraction(0)), max(scores, default=Fraction(0))
+            size = max([most - least, *rewards, *(-reward for reward in rewards)]) or Fraction(1)
+            self.offset, self.scale = (most, -size) if measure.push == "min" else (least, size)
+            self.scores = [Fraction(score - self.offset, self.scale) for score in scores]
+            self.rewards = [Fraction(reward, self.scale) for reward in rewards]
+        self.objective = objective_for(measure, is_negated=self.scale < 0)
+        self.min_value = -math.inf if min(self.rewards, default=0) < 0 or self.step_reward else 0.0
+        self.max_value = math.inf if max(self.rewards, default=0) > 0 else 1.0 + self.step_reward
 
     def _compute_bounds(self, sweeps: int, everywhere: bool) -> tuple[Subgame, bool]:
         """Bounds on the nodes that affect the root, or on all; and whether more sweeps would narrow them."""
@@ -101,35 +125,45 @@ class Valuation:
         if subgame.find_sccs(everywhere):
             self._precompute(subgame)
             subgame.prune()
-            subgame.find_sccs(everywhere)
-        budget = SweepBudget(sweeps=sweeps, work=_MAX_VISITS, counts_steps=self.counts_steps)
-        interval_iteration(subgame, budget, self.max_value)
-        return subgame, bool(budget.is_exhausted) and budget.work > 0
+            if subgame.find_sccs(everywhere) and self.max_value == math.inf:
+                self._refuse_endless_gain(subgame)
+        iteration = Iteration(sweeps=sweeps, work=_MAX_VISITS, step_reward=self.step_reward)
+        iteration.reward_low, iteration.reward_high = _outward(self.rewards)
+        interval_iteration(subgame, iteration)
+        return subgame, bool(iteration.is_exhausted) and iteration.work > 0
 
     def _initial_subgame(self) -> Subgame:
-        subgame = subgame_of(self.graph, self.objective, self.max_value)
-        kinds = subgame.graph.kind[: subgame.count]
+        subgame = subgame_of(self.graph, self.objective, (self.min_value, self.max_value))
         subgame.settle(subgame.role == 0, 0)
-        subgame.settle(kinds == GOAL, 1)
+        subgame.settle(self.kinds == GOAL, 1)
+        subgame.high[UNEXPLORED] = 1
         if self.scores:
-            nearest = np.array([float(score) for score in self.scores])
-            is_exact = np.array([score in (0, 1) for score in self.scores])
-            for bounds, outward in ((subgame.low, 0), (subgame.high, 1)):
-                bounds[self.ends] = np.where(is_exact, nearest, np.nextafter(nearest, outward))[self.score_index]
+            low, high = _outward(self.scores)
+            subgame.low[self.ends] = np.maximum(low, 0)[self.score_index]
+            subgame.high[self.ends] = np.minimum(high, 1)[self.score_index]
         return subgame
 
     def _precompute(self, subgame: Subgame) -> None:
         """Settle the values that follow from the graph alone, which iteration would only approach."""
-        graph, unsettled = subgame.graph, subgame.role != 0
-        if self.measure.kind == "probability":
-            possible, certain = subgame.qualitative_reachability(graph.kind[: subgame.count] == GOAL, self.reach_role)
-            subgame.settle(unsettled & ~possible, 0)
-            subgame.settle(certain, 1)
-            self.excluded = (Fraction(0), Fraction(1)) if subgame.role[ROOT] else ()
-        else:
-            ending = subgame.qualitative_reachability(graph.kind[: subgame.count] == END, self.reach_role)[1]
-            subgame.settle(~ending, math.inf if self.counts_steps else _NEVER_ENDS)
-            self.excluded = (math.inf,) if subgame.role[ROOT] else ()
+        if self.measure.kind != "probability":
+            subgame.settle(~subgame.qualitative_reachability(self.kinds == END)[1], -math.inf)
+            self.excluded = ((math.inf, -math.inf) if any(self.rewards) else (math.inf,)) if subgame.role[ROOT] else ()
+            return
+        goals = self.kinds == GOAL
+        possible, certain = maybe_possible, maybe_certain = subgame.qualitative_reachability(goals)
+        if self.is_partial:
+            goals[UNEXPLORED] = True
+            maybe_possible, maybe_certain = subgame.qualitative_reachability(goals)
+        subgame.settle((subgame.role != 0) & ~maybe_possible, 0)
+        subgame.settle(certain, 1)
+        if subgame.role[ROOT]:
+            self.excluded = (Fraction(0),) * bool(possible[ROOT]) + (Fraction(1),) * (not maybe_certain[ROOT])
+
+    def _refuse_endless_gain(self, subgame: Subgame) -> None:
+        gains = self.kinds == REWARD
+        gains[gains] = np.array([reward > 0 for reward in self.rewards])[self.tags[gains]]
+        if has_end_component(self.graph, subgame.scc_numbers() > 0, gains):
+            raise RewardsUnsupported
 
     def estimate(self, insist: bool, everywhere: bool = False) -> Estimate:
         """With `insist`, far more work goes into an exact value. Optimal moves need the values `everywhere`.
@@ -137,38 +171,41 @@ class Valuation:
         If the game may never end, its mean is infinitely bad for the player who optimises it.
         """
         self.subgame, is_exhausted = subgame, _ = self._compute_bounds(_QUICK_SWEEPS, everywhere)
-        if subgame.high[ROOT] == _NEVER_ENDS:
-            worst = math.inf if self.measure.push == "min" else -math.inf
-            return Estimate(worst, worst)
-        if subgame.low[ROOT] == math.inf:
-            return Estimate(math.inf, math.inf)
+        if subgame.high[ROOT] == -math.inf:
+            return self._unscale(-math.inf, -math.inf)
         is_small = self.states <= CPYTHON_STATES and not (subgame.scc_ends == CYCLIC).any()
-        solver = ExactSolver(self.large_weights, subgame, self.reach_role, int(self.counts_steps), self._settled_value)
+        solver = ExactSolver(self.large_weights, subgame, self._reward_at, self._settled_value)
         if everywhere and (value := solver.value(_EXACT_WORK, everywhere)) is not None:
             self._store_exact(solver.values)
-            return Estimate(Fraction(value), Fraction(value))
+            return self._unscale(value, value)
         value = solver.value(_EXACT_WORK * (_INSIST_FACTOR if insist or is_small else 1))
         if is_exhausted and (value is None or everywhere):
-            self.subgame = subgame = self._compute_bounds(_MAX_SWEEPS, everywhere)[0]
+            self.subgame = self._compute_bounds(_MAX_SWEEPS, everywhere)[0]
         if value is not None:
-            return Estimate(self.offset + self.scale * value, self.offset + self.scale * value)
-        ends = (subgame.low[ROOT].item(), subgame.high[ROOT].item())
-        low, high = sorted(end if end == math.inf else self.offset + self.scale * Fraction(end) for end in ends)
-        return Estimate(low, high, excluded=self.excluded)
+            return self._unscale(value, value)
+        return replace(self.value_at(ROOT), excluded=self.excluded)
+
+    def _unscale(self, *bounds: Exact | float) -> Estimate:
+        sign = 1 if self.scale > 0 else -1
+        low, high = sorted(
+            sign * bound if abs(bound) == math.inf else self.offset + self.scale * Fraction(bound) for bound in bounds
+        )
+        return Estimate(low, high)
 
     def _store_exact(self, values: Mapping[Any, Exact]) -> None:
-        """Keep exact probabilities for every node, and narrow the bounds to match."""
+        """Keep exact values for every node, and narrow the bounds to match."""
         self.exact = values
         for node, value in values.items():
             if node is not CONSTANT and self.subgame.role[node]:
-                nearest = float(value)
-                self.subgame.low[node], self.subgame.high[node] = math.nextafter(nearest, 0), math.nextafter(nearest, 1)
+                self.subgame.low[node] = math.nextafter(float(value), self.min_value)
+                self.subgame.high[node] = math.nextafter(float(value), self.max_value)
 
     def value_at(self, node: int) -> Estimate:
-        """The probability of the goal from this node."""
-        if self.exact is not None:
-            return Estimate(Fraction(self.exact[node]), Fraction(self.exact[node]))
-        return Estimate(Fraction(self.subgame.low[node].item()), Fraction(self.subgame.high[node].item()))
+        """The figure for a game that starts at this node, so without the rewards and steps before it."""
+        low, high = self.subgame.low[node].item(), self.subgame.high[node].item()
+        if self.exact is not None and low != high and node != UNEXPLORED:
+            low = high = self.exact[node]
+        return self._unscale(low, high)
 
     def distance_at(self, node: int) -> int:
         return int(self._distances[node]) or self.subgame.count + 1
@@ -178,7 +215,13 @@ class Valuation:
         best_play = subgame_of(self.graph, self.objective)
         best_play.low, best_play.high = self.subgame.low, self.subgame.high
         best_play.prune()
-        return best_play.attractor(self.graph.kind[: self.subgame.count] == GOAL, self.reach_role | AVERAGE)
+        return best_play.attractor(self.kinds == GOAL, MAX | AVERAGE)
+
+    def _reward_at(self, node: int) -> Exact:
+        if self.kinds[node] == STATE:
+            return 0 if node == ROOT else self.step_reward
+        reward: Fraction = self.rewards[self.tags[node]]
+        return reward
 
     def _settled_value(self, node: int) -> Exact:
         low = self.subgame.low[node].item()
