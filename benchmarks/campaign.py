@@ -1,10 +1,14 @@
-"""Run generated rule programs in CPython, the graph, native code and Z3, and show each on which they disagree.
+"""Run generated rules through the engines, and show each on which they disagree.
 
-python benchmarks/campaign.py [FIRST_SEED [LAST_SEED]]
+python benchmarks/campaign.py [programs | games] [--first SEED] [--seeds N] [--workers N]
+
+A program runs in CPython, the graph, native code and Z3. A game is solved with reductions, without, and by brute force.
 """
 
+import argparse
 import sys
 from collections import Counter
+from collections.abc import Callable
 from multiprocessing import Pool
 
 from processes import ROOT, meets
@@ -12,6 +16,8 @@ from processes import ROOT, meets
 sys.path.insert(0, str(ROOT / "tests"))
 
 from cpython_oracle import Compiled
+from game_comparison import KNOWN, KNOWN_AND_DECIDED, compare
+from random_games import random_game
 from random_programs import DOMAINS, inputs, program
 from support import module_from
 
@@ -19,11 +25,14 @@ from ruleproof.compiler.symbolic.values import Unsupported
 
 WANTED, SEEDS = 100_000, 104_000  # Some programs are declined, or too large for native code.
 RUNS, Z3_EVERY = 8, 4
-BATCH = 250  # programs to a process, since each leaves something in the compiler's caches
+GAMES = 2000
+PROGRAM_BATCH, GAME_BATCH = 250, 10  # seeds to a process, since each leaves something in the compiler's caches
 IN_ALL_FOUR = "programs run in all four"
 
+Findings = tuple[Counter[str], list[str]]
 
-def batch(seeds: range) -> tuple[Counter[str], list[str]]:
+
+def compare_programs(seeds: range) -> Findings:
     counts, disagreements = Counter[str](), []
     for seed in seeds:
         try:
@@ -40,18 +49,54 @@ def batch(seeds: range) -> tuple[Counter[str], list[str]]:
     return counts + Counter(programs=len(seeds)), disagreements
 
 
-def main(first: int = 0, last: int | None = None) -> bool:
-    seeds = range(first, first + SEEDS if last is None else last + 1)
-    counts, disagreements = Counter[str](), 0
-    with Pool(maxtasksperchild=1) as pool:
-        for more, found in pool.imap(batch, (seeds[k : k + BATCH] for k in range(0, len(seeds), BATCH))):
-            counts, disagreements = counts + more, disagreements + len(found)
-            print(*found, f"{counts['programs']:,} of {len(seeds):,}", sep="\n", file=sys.stderr, flush=True)
+def compare_games(seeds: range) -> Findings:
+    counts, disagreements = Counter(games=len(seeds)), []
+    for game in map(random_game, seeds):
+        try:
+            more, found = compare(game)
+        except Exception as error:
+            more, found = Counter(), [f"# Game {game.seed}: {type(error).__name__}: {error}\n{game.source()}"]
+        counts, disagreements = counts + more, disagreements + found
+    return counts, disagreements
+
+
+def run(compare_batch: Callable[[range], Findings], seeds: range, size: int, workers: int | None) -> Counter[str]:
+    counts, batches = Counter[str](), [seeds[k : k + size] for k in range(0, len(seeds), size)]
+    with Pool(workers, maxtasksperchild=1) as pool:
+        for batch, (more, found) in zip(batches, pool.imap(compare_batch, batches), strict=True):
+            counts += more + Counter(disagreements=len(found))
+            print(*found, f"{batch.stop - seeds.start:,} of {len(seeds):,}", sep="\n", file=sys.stderr, flush=True)
     for name, count in sorted(counts.items()):
         print(f"{name:<58}{count:10,}")
-    enough = meets(IN_ALL_FOUR, counts[IN_ALL_FOUR], least=min(WANTED, len(seeds) * WANTED // SEEDS))
-    return meets("disagreements", disagreements, most=0) and enough
+    return counts
+
+
+def programs(first: int, seeds: int | None, workers: int | None) -> bool:
+    counts = run(compare_programs, range(first, first + (seeds or SEEDS)), PROGRAM_BATCH, workers)
+    enough = meets(IN_ALL_FOUR, counts[IN_ALL_FOUR], least=min(WANTED, counts["programs"] * WANTED // SEEDS))
+    return meets("disagreements", counts["disagreements"], most=0) and enough
+
+
+def games(first: int, seeds: int | None, workers: int | None) -> bool:
+    counts = run(compare_games, range(first, first + (seeds or GAMES)), GAME_BATCH, workers)
+    share = counts[KNOWN_AND_DECIDED] / max(1, counts[KNOWN])
+    enough = meets("share decided, of what the oracle decides", share, least=0.5)
+    return meets("disagreements", counts["disagreements"], most=0) and enough
+
+
+def main() -> bool:
+    parts = {"programs": programs, "games": games}
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("part", nargs="?", choices=parts, help="by default, both")
+    parser.add_argument("--first", type=int, default=0, help="the first seed")
+    parser.add_argument("--seeds", type=int, help=f"by default, {SEEDS:,} programs and {GAMES:,} games")
+    parser.add_argument("--workers", type=int, help="by default, one for each core")
+    given = parser.parse_args()
+    passed = [
+        part(given.first, given.seeds, given.workers) for name, part in parts.items() if given.part in (None, name)
+    ]
+    return all(passed)
 
 
 if __name__ == "__main__":
-    sys.exit(not main(*map(int, sys.argv[1:])))
+    sys.exit(not main())
