@@ -4,11 +4,13 @@ Users' code keeps aliases of the patched functions, so the patches stay until th
 switched off between rules. The call stack says whether a call is made for the rules. Any other call goes through.
 """
 
+import ast
 import builtins
 import datetime
 import functools
 import os
 import random
+import re
 import sys
 import threading
 import time
@@ -20,6 +22,8 @@ from typing import Any
 
 import numpy.random
 
+from ..language.core.errors import CLOCK
+from ..language.core.own_packages import is_in_own_package
 from ..language.core.ownership import ENGINE_LAYERS, folders, is_users_file
 from ..language.core.paths import short_path
 from ..language.core.runtime import runtime
@@ -36,10 +40,6 @@ SHARED = (
     "draws from a generator that outlives the call, so each call gets other numbers. Make the generator inside the "
     "function that uses it, or draw with play.chance or play.roll."
 )
-CLOCK = (
-    "reads the clock, so a verdict would hold for one moment only. Keep the time in the state, make it an input of "
-    "the contract, or write a fixed time."
-)
 UNKNOWN = (
     "differs from run to run, so a verdict would hold for one value only. Draw it with play.any, make it an input of "
     "the contract, or write a fixed value."
@@ -48,6 +48,7 @@ UNKNOWN = (
 _CLOCKS = ("time", "monotonic", "perf_counter", "process_time", "thread_time", "clock_gettime")
 # The position of the argument without which each of these uses the present time.
 _TIME_ARGUMENTS = {"localtime": 0, "gmtime": 0, "ctime": 0, "asctime": 0, "strftime": 1}
+_DATE_READERS = {"today": datetime.date, "now": datetime.datetime, "utcnow": datetime.datetime}
 # These use the clock or entropy for timeouts, progress, metadata and scratch names, and not for what they compute.
 _INFRASTRUCTURE = {
     *("asyncio", "concurrent", "multiprocessing", "queue", "selectors", "socket", "subprocess", "tempfile"),
@@ -64,7 +65,8 @@ _COMPILER = folders("compiler")
 
 class _Role(Enum):
     USER = auto()
-    INSTALLED = auto()  # a library, or rules that were installed as a package
+    INSTALLED = auto()  # a library, or rules that cannot be told from one
+    IMPORTER = auto()
     NEUTRAL = auto()  # acts for whoever called it
     INFRASTRUCTURE = auto()
     LOGGER = auto()
@@ -83,19 +85,24 @@ def _role_of(file: str, module: str) -> _Role:
         return _Role.NEUTRAL if file == __file__ else _Role.ENGINE
     if is_users_file(file) and "-packages" not in file:
         return _Role.USER
+    if file.startswith("<frozen importlib"):
+        return _Role.IMPORTER
     package = module.partition(".")[0]
     if package in _LOGGERS:
         return _Role.LOGGER
     # NumPy copies a generator by making an unseeded one and then setting its state.
-    if package in _INFRASTRUCTURE or file.startswith("<frozen importlib") or module == "numpy.random._pickle":
+    if package in _INFRASTRUCTURE or module == "numpy.random._pickle":
         return _Role.INFRASTRUCTURE
+    if is_in_own_package(file):
+        return _Role.USER
     return _Role.INSTALLED if is_users_file(file) else _Role.NEUTRAL
 
 
-def _rule_frames() -> list[FrameType]:
+def _rule_frames(is_global_draw: bool = False) -> list[FrameType]:
     """The frames of the rules that this call is made for, innermost first. Empty if it is not made for rules.
 
-    The compiler counts as the rules, since it makes their calls for them when it folds constants.
+    The compiler counts as the rules, since it makes their calls for them when it folds constants. While a library is
+    imported it may read the clock and seed generators of its own, but only rules draw from the global ones then.
     """
     own: list[FrameType] = []
     installed: list[FrameType] = []
@@ -112,8 +119,12 @@ def _rule_frames() -> list[FrameType]:
                 return own or installed or [frame]
             case _Role.LOGGER:
                 return []
-            case role if not own and (role is _Role.INFRASTRUCTURE or _is_library_import(frame)):
+            case _Role.INFRASTRUCTURE if not own:
                 return []
+            case role if not own and (role is _Role.IMPORTER or _is_library_import(frame)):
+                if not is_global_draw:
+                    return []
+                own = [*installed, frame] if role is _Role.INSTALLED else installed
             case _Role.INSTALLED:
                 installed.append(frame)
         frame = frame.f_back
@@ -126,8 +137,8 @@ def _is_library_import(frame: FrameType) -> bool:
     return frame.f_code.co_name == "<module>" and frame.f_code.co_filename == frame.f_globals.get("__file__")
 
 
-def _raise_if_in_rules(reason: str) -> None:
-    if frames := _rule_frames():
+def _raise_if_in_rules(reason: str, is_global_draw: bool = False) -> None:
+    if frames := _rule_frames(is_global_draw):
         raise LocatedModelError(
             f"This line {reason}", Place(short_path(frames[0].f_code.co_filename), frames[0].f_lineno)
         )
@@ -136,8 +147,30 @@ def _raise_if_in_rules(reason: str) -> None:
 def is_own_generator(value: object) -> bool:
     """Whether it is a generator with a state of its own, or a method of one. The global ones do not count."""
     owner = getattr(value, "__self__", value) if callable(value) else value
-    is_global = owner is vars(random)["_inst"] or owner is numpy.random.mtrand._rand
-    return isinstance(owner, _GENERATORS) and not is_global and not isinstance(owner, random.SystemRandom)
+    return isinstance(owner, _GENERATORS) and not _is_global(owner) and not isinstance(owner, random.SystemRandom)
+
+
+def _is_global(generator: object) -> bool:
+    return generator is vars(random)["_inst"] or generator is numpy.random.mtrand._rand
+
+
+def find_nondeterminism(function: Any, call: ast.Call) -> str | None:
+    """What is wrong with a call of this function, if that can be told without making it."""
+    has_arguments = bool(call.args or call.keywords)
+    while isinstance(function, functools.partial):
+        function, has_arguments = function.func, True
+    if isinstance(function, Intercepted):
+        return None if function._applies and has_arguments else function._reason
+    owner, name = getattr(function, "__self__", None), getattr(function, "__name__", "")
+    if _is_global(owner) or isinstance(owner, random.SystemRandom):
+        return None if "seed" in name or name.endswith("state") else LUCK
+    if isinstance(owner, type) and issubclass(owner, datetime.date) and name in _DATE_READERS:
+        return CLOCK
+    module = str(getattr(function, "__module__", ""))
+    if module.startswith("numpy") and re.search(r"(?i)(?=.*(datetime64|M8|busday)).*'(now|today)'", ast.unparse(call)):
+        return CLOCK
+    is_unseeded = function is random.SystemRandom or (function is numpy.random.default_rng and not has_arguments)
+    return LUCK if module == "secrets" or is_unseeded else None
 
 
 class Intercepted:
@@ -146,10 +179,11 @@ class Intercepted:
     def __init__(self, function: Any, reason: str, applies: Callable[..., bool] | None = None) -> None:
         functools.update_wrapper(self, function)
         self._function, self._reason, self._applies = function, reason, applies
+        self._is_global_draw = _is_global(getattr(function, "__self__", None))
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         if self._applies is None or self._applies(*arguments):
-            _raise_if_in_rules(self._reason)
+            _raise_if_in_rules(self._reason, self._is_global_draw)
         return self._function(*arguments, **keywords)
 
     def __reduce__(self) -> str:
@@ -207,9 +241,8 @@ def _intercept_datetime() -> None:
         read.__name__ = name
         runtime.patch(cls, name, classmethod(read))
 
-    guard(datetime.date, "today")
-    guard(datetime.datetime, "now")
-    guard(datetime.datetime, "utcnow")
+    for name, cls in _DATE_READERS.items():
+        guard(cls, name)
 
 
 class _GuardedDraw:
@@ -220,7 +253,7 @@ class _GuardedDraw:
 
     def __call__(self, *arguments: int) -> Any:
         if self.seeded_in is None:
-            _raise_if_in_rules(LUCK)
+            _raise_if_in_rules(LUCK, _is_global(self.draw.__self__))
         elif not _is_running(self.seeded_in):
             _raise_if_in_rules(SHARED)
         return self.draw(*arguments)
@@ -270,7 +303,7 @@ class _DrawLock:
         self.lock = threading.RLock()
 
     def __enter__(self) -> None:
-        _raise_if_in_rules(LUCK)
+        _raise_if_in_rules(LUCK, is_global_draw=True)
         self.lock.acquire()
 
     def __exit__(self, *exception: object) -> None:

@@ -20,7 +20,7 @@ from typing import Any
 import numpy
 
 from ..language.core.errors import ModelError
-from ..language.core.ownership import is_users_file
+from ..language.core.ownership import is_library_file, is_users_file
 from ..language.core.paths import short_path
 from ..language.core.reachability import Reachable, imports_among
 from ..language.core.source import nested_code
@@ -30,7 +30,7 @@ from ..language.instrument.exact_rewrite import definition_of
 from ..language.model import Model, note_overrides
 from ..language.policies import Policy
 from ..results.types import Place
-from .nondeterminism import SHARED, is_own_generator
+from .nondeterminism import SHARED, find_nondeterminism, is_own_generator
 from .user_errors import LocatedModelError
 
 _SIZE_SENSITIVE_CALLS = {"range", "pow", "factorial", "comb", "perm", "dice", "normal", "repeat"}
@@ -44,6 +44,8 @@ class PurityScan:
         self.size_matters = False  # whether a huge number could make the code run for a very long time
         # The name and the player of each `choose`. Either is None unless it is written as a literal.
         self.decisions: set[tuple[Any, Any]] = set()
+        # The error for the first call of `random`, the clock or the like, whether or not any run makes it.
+        self.nondeterminism: LocatedModelError | None = None
         self._used_names = {"start", "step", "over"}
         self._reachable = Reachable[Any](lambda value: self._objects(self._referents(value)), key=id)
         self._classes: list[type] = []
@@ -162,6 +164,9 @@ class PurityScan:
             self.size_matters |= not isinstance(getattr(node, "right", None), ast.Constant)
         elif isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult):
             self.size_matters |= isinstance(node.left, ast.List | ast.Tuple)
+        elif isinstance(node, ast.Call) and not is_library_file(function.__code__.co_filename):
+            if not self.nondeterminism and (reason := find_nondeterminism(_resolve(node.func, namespace), node)):
+                self.nondeterminism = LocatedModelError(f"This line {reason}", place)
         elif isinstance(node, ast.Name | ast.Attribute):
             name = node.id if isinstance(node, ast.Name) else node.attr
             self._used_names.add(name)

@@ -6,6 +6,7 @@ import traceback
 
 from ..language.core.errors import ModelError, ProgramRaised, RuleproofError, Stuck, suggest
 from ..language.core.exact_numbers import field_names
+from ..language.core.own_packages import is_in_own_package
 from ..language.core.ownership import INSTALLED, is_users_file
 from ..language.core.paths import short_path
 from ..results.types import Place
@@ -37,7 +38,7 @@ def where(fault: BaseException) -> Place | None:
         return Place(short_path(fault.filename), fault.lineno)
     frames = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(fault.__traceback__)]
     own = [(name, line) for name, line in frames if is_users_file(name)]
-    local = [(name, line) for name, line in own if not name.startswith(INSTALLED)] or own
+    local = [(name, line) for name, line in own if not name.startswith(INSTALLED) or is_in_own_package(name)] or own
     if not local:
         return None
     name, line = max(set(local), key=local.count) if isinstance(fault, RecursionError) else local[-1]

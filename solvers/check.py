@@ -67,6 +67,8 @@ def _result_of(
     try:
         with decimals_as_floats():
             outcome = work()
+        if outcome.status is Status.LIKELY and context.options.engine != "fuzz" and context.purity_scan.nondeterminism:
+            raise context.purity_scan.nondeterminism  # No run got there, but no engine ruled it out.
     except Crash as crash:
         faults.append(crash.fault)
         result.counterexample, result.raised = crash.example, not crash.foreseen

@@ -1,10 +1,12 @@
 """A name-based call graph, which tells the rules from the contracts' own code and finds what each contract can use.
 
 It reads source only. The graph is an over-approximation: an attribute may be any member of that name, and code that
-uses reflection may reach everything. So a contract is never skipped for a mutant that it could have caught.
+uses reflection or an installed package may reach everything. So a contract is never skipped for a mutant that it could
+have caught.
 """
 
 import ast
+import sys
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cached_property
@@ -18,6 +20,8 @@ _PLAIN_DECORATORS = {
     *("rules", "policy", "alongside", "contract", "known_failure", "dataclass", "total_ordering", "unique"),
     *("property", "staticmethod", "classmethod", "cached_property", "cache", "lru_cache"),
 }
+# These run none of the user's code but what they are passed.
+_KNOWN_PACKAGES = {*sys.stdlib_module_names, "ruleproof", "hypothesis", "numpy"}
 
 
 class CallGraph:
@@ -113,7 +117,24 @@ class CallGraph:
         """The parts that a contract can use."""
         roots = [part for part in self._top_level[contract] if part.file == file]
         found = self._closure([*roots, *self._import_time_roots])
-        return set(self.parts) if any(part.reflects for part in found) or not roots else found
+        return set(self.parts) if any(map(self._may_use_anything, found)) or not roots else found
+
+    def _may_use_anything(self, part: Part) -> bool:
+        """An installed package may keep a registry of functions or subclasses, and call any of their methods."""
+        names = self._installed_names
+        return part.reflects or "*" in names or any(last_name(node) in names for node in part.nodes)
+
+    @cached_property
+    def _installed_names(self) -> set[str]:
+        """The names that any of the files imports from a package whose source is not among them."""
+        modules = [(file.parent if file.stem == "__init__" else file.with_suffix("")).parts for file in self.sources]
+        return {
+            imported.bound_name
+            for source in self.sources.values()
+            for imported in imports_among(ast.walk(source.tree))
+            if not imported.level and imported.module[0] not in _KNOWN_PACKAGES
+            if not any(parts[-len(name) :] == name for parts in modules for name in (imported.module, imported.path))
+        }
 
     def is_exact(self, part: Part) -> bool:
         """Whether the statement is certainly a function that computes with exact numbers."""
@@ -157,7 +178,7 @@ class CallGraph:
         )
         contract_code |= self.test_doubles
         named, used = self._closure(self.contracts), self._closure([*self.contracts, *self._import_time_roots])
-        usable = set(self.parts) if any(part.reflects for part in used) else used
+        usable = set(self.parts) if any(map(self._may_use_anything, used)) else used
         in_rule_files = {
             p for p in self.parts if p.file not in files and (p in usable or "rules" in p.decorators)
         } - contract_code

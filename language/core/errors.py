@@ -3,6 +3,11 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+CLOCK = (
+    "reads the clock, so a verdict would hold for one moment only. Keep the time in the state, make it an input of "
+    "the contract, or write a fixed time."
+)
+
 
 class RuleproofError(Exception):
     """The root of every error that ruleproof reports."""

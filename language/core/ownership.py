@@ -8,6 +8,7 @@ from functools import cache
 from types import FrameType
 from typing import Literal
 
+from .own_packages import is_in_own_package
 from .paths import PACKAGE
 from .transformer import HELPER
 
@@ -48,6 +49,11 @@ def _owner(filename: str) -> Literal["language", "engine", "standard", "installe
 def is_users_file(filename: str) -> bool:
     """An installed package counts, since it may hold rules."""
     return _owner(filename) in ("installed", "user")
+
+
+def is_library_file(filename: str) -> bool:
+    """Whether it is installed, and not the user's own."""
+    return _owner(filename) == "installed" and not is_in_own_package(filename)
 
 
 def is_exact_frame(frame: FrameType) -> bool:

@@ -9,12 +9,14 @@ from .cached_results import CachedResults
 from .decimals import Decimals
 from .own_errors import OwnErrors
 from .set_order.rewrite import SetOrder
+from .standalone import check_evaluated_code
 from .uncalled import Uncalled
 
 N = TypeVar("N", bound=ast.AST)
 
 # In order. In an exact function they run after the rewrite that makes it exact.
 PASSES: tuple[type[Transformer], ...] = (Uncalled, Decimals, CachedResults, OwnErrors, SetOrder)
+check_evaluated_code()
 
 
 def instrument(tree: N, source: Source, helpers: dict[str, object]) -> N:

@@ -7,17 +7,19 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 
 from ...interpreter.user_errors import describe
 from ...language.core.errors import UsageError
 from ...language.core.exact_numbers import forget_conversions
 from ...language.core.inexact_log import clear_log
+from ...language.core.own_packages import is_in_own_package
 from ...language.core.paths import short_path
 from ...language.core.runtime import runtime
 from ...language.core.source import Source
 from ...language.instrument.decimals import decimals_as_floats
 from ...language.instrument.modules import run_module
+from ...language.instrument.standalone import compile_standalone
 from .dependencies import BUNDLED_FOLDERS, is_local
 
 
@@ -33,6 +35,11 @@ def read_source(file: Path) -> Source:
 class _Loader(SourceFileLoader):
     def exec_module(self, module: ModuleType) -> None:
         run_module(self.path, self.get_data(self.path), vars(module))
+
+
+class _InstalledLoader(SourceFileLoader):
+    def get_code(self, fullname: str) -> CodeType:
+        return compile_standalone(self.get_data(self.path), self.path, "exec")
 
 
 class _Finder:
@@ -53,6 +60,8 @@ class _Finder:
                 spec.loader = _Loader(name, file)
             elif is_local(spec.origin) or spec.origin.startswith(BUNDLED_FOLDERS):
                 spec.loader = _Loader(name, spec.origin)
+            elif is_in_own_package(spec.origin):
+                spec.loader = _InstalledLoader(name, spec.origin)
         return spec
 
 

@@ -19,6 +19,7 @@ from ..project.dependencies import BUNDLED_FOLDERS, FileReads, is_local
 from ..project.import_hook import instrument_imports
 from ..project.loader import Loaded, importable, load
 from .isolation import Libraries, Snapshot, restoring_process_state
+from .registries import is_registered
 
 _MAX_RELOADS = 100  # The engines' caches keep something of every module that they have seen.
 
@@ -97,6 +98,7 @@ class WorkerSession:
                     finish()
             finally:
                 self.import_changed_a_library |= self.libraries.has_changed()
+                self.import_changed_a_library |= is_registered(file, self.modules_before)
                 self.libraries.accept_changes()
             self.imported = frozenset(sys.modules)
             self.snapshot = Snapshot([self.loaded.module, *(sys.modules[name] for name in self._own_modules())])

@@ -99,10 +99,8 @@ def test_luck_or_time_on_import_is_an_error_at_its_line(tmp_path, session, value
     assert "balance.py:3: This line" in tasks.find_load_failure(session, file, "second")
 
 
-def test_a_seeded_generator_and_a_library_s_own_luck_may_be_used_on_import(tmp_path, session, monkeypatch):
-    write(tmp_path / "site-packages" / "timed_library.py", "import time, uuid\nSTART = time.time(), uuid.uuid4()")
-    monkeypatch.syspath_prepend(tmp_path / "site-packages")
-    write(tmp_path / "rules" / "balance.py", "import random, timed_library\nRNG = random.Random(7)")
+def test_a_seeded_generator_may_be_used_on_import(tmp_path, session):
+    write(tmp_path / "rules" / "balance.py", "import random\nRNG = random.Random(7)")
     file = two_contracts(tmp_path / "rules", "import balance\nBOSS = balance.RNG.randint(1, 100)", "pass", "BOSS == 42")
     assert decide(session, file, "second").verdict == "proved"
 

@@ -87,3 +87,26 @@ def test_on_windows_a_program_is_found_from_the_folder_that_it_runs_in(tmp_path,
     monkeypatch.setattr(process, "sys", SimpleNamespace(platform="win32"))
     monkeypatch.setenv("PATH", os.fspath(tmp_path / "bin"))
     assert process._executable(name, tmp_path / "rules") == os.fspath(tmp_path / found)
+
+
+def test_a_rule_that_an_installed_registry_reaches_is_not_called_unreachable(tmp_path, monkeypatch):
+    package = """
+        _spells = []
+        def register(spell): _spells.append(spell)
+        def cast_registered(n): return _spells[0](n)
+        class Spell: pass
+        def cast_subclass(n): return Spell.__subclasses__()[0]().cast(n)
+    """
+    write(tmp_path / "site-packages" / "spells.py", package)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site-packages"))
+    ways = {"registered": "FIRE = register(fire)", "subclass": "class Fire(Spell):\n def cast(self, n): return fire(n)"}
+    for way, registering in ways.items():
+        source = (
+            f"from spells import Spell, cast_{way}, register\n"
+            f"@rules\ndef fire(n): return 1 if n > 5 else 2\n{registering}\n"
+            "@contract(n=ints(0, 3))\ndef directly(n): return fire(n) == 2\n"
+            f"@contract(n=ints(0, 9))\ndef through_the_registry(n): return cast_{way}(n) > 0"
+        )
+        write(tmp_path / "game" / f"{way}.py", source)
+    coverage = ruleproof_process("check", "game", "--jobs", "1", "--format", "json", cwd=tmp_path).json["coverage"]
+    assert (coverage["unreachable"], coverage["reached"], coverage["total"]) == ([], 4, 4)

@@ -28,6 +28,7 @@ from typing import Any
 from ...core.ownership import ENGINE_MODULES
 from ...core.strict_equality import alike
 from ...core.unordered import OrderError, Unordered
+from ..numpy_clock import call_without_clock
 from .iteration import call_on_each, check_side_effect, open_iterations
 from .values import (
     UnorderedIterator,
@@ -83,6 +84,8 @@ _SHALLOW_MODULES = {
 }
 _TEXT = {str, repr, ascii, format}
 _TEXT_MODULES = {"json", "pprint", "_pickle", "yaml", "string"}
+# For `eval` and its like. standalone.py fills this in, since the code that it compiles calls this module.
+code_preparers: dict[Any, Callable[[Any, tuple[Any, ...], dict[str, Any]], Callable[[], Any]]] = {}
 
 
 def prepare(function: Any, /, *arguments: Any, **keywords: Any) -> Callable[[], Any]:
@@ -162,6 +165,9 @@ def _prepare_foreign(function: Any, arguments: tuple[Any, ...], keywords: dict[s
     if "key" in keywords and function is not dict:
         keywords["key"] = _wrap_callback(keywords["key"])
     owner, name = getattr(function, "__self__", None), getattr(function, "__name__", "")
+    if (_module_of(function) or _module_of(type(owner))).startswith("numpy"):
+        deeply_ordered((arguments, keywords))
+        return partial(call_without_clock, function, *arguments, **keywords)
     if not isinstance(owner, ModuleType | None):
         return _prepare_method(function, owner, name, arguments, keywords)
     known = function if hash_method(function) else None
@@ -169,6 +175,8 @@ def _prepare_foreign(function: Any, arguments: tuple[Any, ...], keywords: dict[s
         return partial(function, *arguments, **keywords)
     if known in (map, filter, itertools.starmap, functools.reduce) and arguments:
         arguments = (_wrap_callback(arguments[0]), *arguments[1:])
+    if known in code_preparers and arguments:
+        return code_preparers[known](function, arguments, keywords)
     if known is hash:
         _require_fixed_hash(arguments)
     elif known in _TEXT or _module_of(function).partition(".")[0] in _TEXT_MODULES:

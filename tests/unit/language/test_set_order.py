@@ -45,6 +45,12 @@ def function(body, decorator="", parameters=""):
 
 
 DEPENDENT = """
+eval("list(S)[0]")
+eval(" [n for n in s][0]", {"__builtins__": {}}, {"s": S})
+eval(compile("','.join(S)", "<string>", mode="eval"))
+eval(compile(__import__("ast").parse("next(iter({'a', 'b'}))", mode="eval"), "formula", "eval"))
+names = {} // exec("def first(s):\\n for n in s: return n", names) // return names["first"](S)
+exec("try: list(S)[0]\\nexcept Exception: pass")
 list(S)[0]
 tuple(S) == ("orc", "elf", "imp")
 [*S][0]
@@ -132,6 +138,9 @@ def g(): yield from S // return next(g())
 """.strip().splitlines()
 
 INDEPENDENT = """
+n = 2 // return eval("sum(HP[k] for k in S) + n") == 13
+names = {"S": S} // exec("t = 0\\nfor n in S: t += len(n)", names) // return names["t"] == 9
+compile("max(a, 2)", "formula", "eval").co_names == ("max", "a")
 sum(HP[n] for n in S) == 11
 sum(map(double, S)) == 22
 sum([HP[n] for n in S]) == 11

@@ -35,6 +35,9 @@ SOURCES = [
     ("", "datetime.datetime.utcnow()"),
     ("", "datetime.datetime.today()"),
     ("", "datetime.date.today()"),
+    ("", "np.datetime64('now')"),
+    ("", "np.array([['2020-01-01', 'Today']], dtype='M8[D]')"),
+    ("", "np.is_busday('today')"),
     ("@functools.cache\ndef boss(): return random.random()", "boss()"),
     ("@dataclass(frozen=True)\nclass Foe:\n luck: float = field(default_factory=random.random)", "Foe()"),
     ("RNG = random.Random(7)", "RNG.random()"),
@@ -44,6 +47,8 @@ SOURCES = [
 ]
 UNCOMPILED_SOURCES = [
     ("@rules\ndef luck():\n try: return random.random()\n except Exception: return 0", "luck()"),
+    ("", "np.array(['now']).astype('M8[s]')"),
+    ("", "list(map(np.datetime64, ['now']))"),
     ("import statistics", "statistics.NormalDist().samples(1)"),
     ("@functools.cache\ndef rng(): return random.Random(7)", "rng().random()"),
 ]
@@ -66,6 +71,18 @@ def test_luck_or_time_on_a_branch_that_only_z3_finds_is_an_error(before, call):
     result = result_of(before, "ints()", f"3 * x + 1 != 987654322 or {call} is not None")
     assert result.verdict == "error"
     assert "play." in result.message or "input of the contract" in result.message
+
+
+@pytest.mark.parametrize(
+    "call",
+    ["random.random()", "random.randint(1, 6)", "np.random.rand()", "np.random.default_rng()", "datetime.date.today()"],
+)
+def test_luck_or_time_on_a_rare_branch_that_does_not_compile_is_an_error(call):
+    rule = f"def hit(x):\n try: return 3 * x + 1 != 987654322 or {call}\n finally: pass"
+    result = result_of(rule, "ints()", "hit(x) is not None")
+    assert result.verdict == "error"
+    assert ".py:3: This line" in result.message
+    assert result_of(rule, "ints(1, 3)", "hit(x) is not None").verdict == "proved"
 
 
 def test_a_game_that_draws_through_an_attribute_is_an_error_at_that_line():
@@ -95,6 +112,7 @@ def test_a_game_that_draws_through_an_attribute_is_an_error_at_that_line():
         ("", "time.gmtime(0).tm_year == 1970 and time.localtime(10**6).tm_year == 1970"),
         ("", "time.strftime('%Y', time.gmtime(0)) == '1970'"),
         ("", "datetime.datetime.strptime('2020', '%Y').year == 2020"),
+        ("", "str(np.datetime64('2020-01-01') + 1) == '2020-01-02' and len(np.array(['now'])) == 1"),
         ("", "logging.getLogger('rules').error('hit for %s', x) is None"),
         ("def unused(): return random.random()", "x > 0 or unused() > 0"),
     ],
