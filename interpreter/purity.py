@@ -9,8 +9,9 @@ import ast
 import functools
 import gc
 import importlib
+import itertools
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from io import IOBase
 from numbers import Number
@@ -34,6 +35,7 @@ from .nondeterminism import SHARED, find_nondeterminism, is_own_generator
 from .user_errors import LocatedModelError
 
 _SIZE_SENSITIVE_CALLS = {"range", "pow", "factorial", "comb", "perm", "dice", "normal", "repeat"}
+_SMALL_DATA = 2000  # characters of its text
 _MISSING = object()
 _CACHED_FUNCTION = type(functools.cache(len))
 
@@ -49,7 +51,7 @@ class PurityScan:
         self._used_names = {"start", "step", "over"}
         self._reachable = Reachable[Any](lambda value: self._objects(self._referents(value)), key=id)
         self._classes: list[type] = []
-        self._snapshots: list[tuple[str, Place, Any, str]] = []
+        self._snapshots: dict[int, tuple[str, Place, Any, str]] = {}  # by the identity of the value
 
     def add(self, *values: Any) -> None:
         """Scan these functions, models and policies. Raises if one keeps state from call to call."""
@@ -67,7 +69,7 @@ class PurityScan:
 
     def changed(self) -> str | None:
         """An error message, if a rule has changed shared data since it was scanned."""
-        for name, place, value, before in self._snapshots:
+        for name, place, value, before in self._snapshots.values():
             if _snapshot(value) != before:
                 where = f"{place}: " if place else ""
                 return f"{where}a rule changes {name}; keep what changes in the state, or use functools.cache"
@@ -78,9 +80,23 @@ class PurityScan:
                 return f"a rule that calls {value.__wrapped__.__name__}() {SHARED}"
         return None
 
+    def watch(self) -> Callable[[], bool]:
+        """A test of whether the data scanned so far has changed, to be called often. Large data is read less often."""
+        watched, calls = list(self._snapshots.values()), itertools.count()
+
+        def has_changed() -> bool:
+            k = next(calls)
+            return any(k % (1 + len(was) // _SMALL_DATA) == 0 and _snapshot(now) != was for *_, now, was in watched)
+
+        return has_changed
+
+    @property
+    def has_program(self) -> bool:
+        return any(isinstance(value, Program) or value is external for value in self._reachable.found.values())
+
     def _record_snapshot(self, name: str, place: Any, value: Any) -> None:
-        if not any(value is known for _, _, known, _ in self._snapshots) and (before := _snapshot(value)):
-            self._snapshots.append((name, place, value, before))
+        if id(value) not in self._snapshots and (before := _snapshot(value)):
+            self._snapshots[id(value)] = name, place, value, before
 
     def _objects(self, values: Iterable[Any]) -> Iterator[Any]:
         """The values that may refer to others. Whole numbers are recorded on the way."""

@@ -2,7 +2,7 @@
 
 import ast
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from types import FunctionType
 from typing import Any, Generic, TypeVar, overload
 
@@ -26,6 +26,10 @@ T = TypeVar("T")
 
 # In place of `sees`: best play sees the state and the step's draws so far, and a policy is given None.
 FULL_SIGHT = object()
+
+# A contract hands over the same code once for each of its cases. An entry keeps alive what its key has the id of.
+_accepted: dict[Hashable, object] = {}
+_MAX_ACCEPTED = 1000
 
 
 class Play(ABC):
@@ -188,6 +192,12 @@ def _condition(function: Any, user: str, *takes: str) -> Condition:
     return _function(function, user, *takes, check=_require_falsifiable)
 
 
+def _use_of(function: Any, plain: FunctionType, takes: tuple[str, ...], check: object) -> Hashable:
+    """All that decides whether `_function` accepts a function."""
+    optional = len(plain.__defaults__ or ()), *(plain.__kwdefaults__ or ())
+    return id(plain.__code__), id(vars(plain).get("__wrapped__")), function is plain, optional, takes, check
+
+
 def _function(
     function: Any, user: str, *takes: str, check: Callable[[ast.expr, Source], None] = lambda *_: None
 ) -> Condition:
@@ -199,7 +209,7 @@ def _function(
     if not callable(function):
         raise ModelError(f"{wanted} It got {function!r}.")
     plain = getattr(function, "__func__", function)
-    if isinstance(plain, FunctionType):
+    if isinstance(plain, FunctionType) and (use := _use_of(function, plain, takes, check)) not in _accepted:
         try:
             signature_of(function).bind(*takes)
         except TypeError:
@@ -209,5 +219,8 @@ def _function(
             raise ModelError(f"{plain.__name__} returns nothing, and {user} needs its result. Add `return`.")
         for part in returned:
             check(part, source)
+        if len(_accepted) > _MAX_ACCEPTED:
+            _accepted.clear()
+        _accepted[use] = plain.__code__, vars(plain).get("__wrapped__")
     result: Condition = copy_closure(make_exact(function))
     return result

@@ -160,12 +160,14 @@ def _resolve_annotation(annotation: Any, cls: type) -> Any:
 
 
 def _with_overrides(cls: type[Model], initialise: Callable[..., None]) -> Callable[..., None]:
+    signature = functools.cache(lambda: signature_of(initialise))
+
     @functools.wraps(initialise)
     def __init__(self: Model, *positional: Any, **named: Any) -> None:
         settings = cls._settings
         for name in sorted(named.keys() - settings.keys()):
             raise ModelError(f"{cls.__name__} has no setting {name}. {suggest(name, settings)}")
-        given = signature_of(initialise).bind_partial(self, *positional, **named).arguments
+        given = signature().bind_partial(self, *positional, **named).arguments
         values = {name: exact(value) for name, value in list(given.items())[1:]}
         for name, value in values.items():
             choices = settings[name].choices

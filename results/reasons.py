@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Literal, TypeAlias, get_args
 
-BudgetKind: TypeAlias = Literal["states", "outcomes", "memory", "scored ends", "cases", "program steps"]
+BudgetKind: TypeAlias = Literal["states", "outcomes", "memory", "scored ends", "cases", "case work", "program steps"]
 FixedLimitKind: TypeAlias = Literal[
-    "run length", "draws", "cells", "unbounded cells", "uncompiled cells", "claim cases"
+    "run length", "draws", "cells", "unbounded cells", "uncompiled cells", "claim cases", "separate cases"
 ]
 UndecidedKind: TypeAlias = Literal["unproved", "unwitnessed", "unknown"]
 ObstacleKind: TypeAlias = Literal[

@@ -1,33 +1,24 @@
 """From a contract, or a question about a game, to its result."""
 
 from collections.abc import Callable
-from dataclasses import replace
-from functools import partial
-from itertools import islice
-from typing import Any
 
-from ..interpreter.encode_values import plain, plain_by_name
+from ..interpreter.encode_values import plain_by_name
 from ..interpreter.external_session import add_program_notes, finish
-from ..interpreter.random_values import Drawer
 from ..interpreter.user_errors import located, place_of, where
-from ..language.claims import CanForce, Claim, Measure
+from ..language.claims import CanForce, Measure
 from ..language.contracts import Contract
 from ..language.core.errors import RuleproofError
 from ..language.domains import OneOf
 from ..language.instrument.decimals import decimals_as_floats
-from ..language.model import Model
-from ..language.settings import spelling
-from ..results.reasons import Limit, Obstacle, Undecided, UndecidedKind
+from ..results.reasons import Obstacle, Undecided, UndecidedKind
 from ..results.types import ERROR, FAILED, UNDECIDED, Answer, Example, Result, Verdict
 from .base.context import CheckContext, ClaimResult, Crash, Disagreement, NoFigure, Status
 from .base.options import Options
-from .dispatch import conjunction, decide
-from .fuzz.hypothesis_driver import fuzz
+from .cases.check import decide_cases
 from .properties.can_force import decide_forcing
-from .properties.for_all_inputs import call, case_count, decide_inputs, every_case, refutation
+from .properties.for_all_inputs import decide_inputs
 from .properties.measures import MeasureRequest, compute_measure
 
-MAX_CASES = 500  # decided for a contract that returns a claim. With more, a random selection is decided.
 _VERDICTS: dict[Status, Verdict] = {
     Status.TRUE: "proved",
     Status.FALSE: "refuted",
@@ -105,93 +96,7 @@ def _decide(contract: Contract, context: CheckContext) -> ClaimResult:
         return outcome
     context.evidence_counts.clear()
     context.notes.clear()
-    return _decide_cases(contract, outcome.inputs, context)
-
-
-def _passes_assumptions(contract: Contract, inputs: dict[str, Any]) -> bool:
-    called = call(contract, inputs)
-    return called.failed or called.result is not None
-
-
-def _all_cases(contract: Contract, context: CheckContext) -> list[dict[str, Any]] | None:
-    """Every input that passes the contract's assumptions, or None if there are too many."""
-    count = case_count(contract)
-    if count is None or count > max(MAX_CASES, context.options.state_limit()):
-        return None
-    cases = list(islice(filter(partial(_passes_assumptions, contract), every_case(contract)), MAX_CASES + 1))
-    return cases if len(cases) <= MAX_CASES else None
-
-
-def _draw_cases(contract: Contract, first: dict[str, Any], context: CheckContext) -> list[dict[str, Any]]:
-    cases = [first]
-
-    def keep(drawer: Drawer) -> tuple[None, bool]:
-        inputs = drawer.values(contract.domains)
-        if counts := _passes_assumptions(contract, inputs) and inputs not in cases:
-            cases.append(inputs)
-        return None, counts
-
-    fuzz(context, max(1, context.options.runs // 5), keep)
-    return sorted(cases, key=lambda inputs: len(repr(inputs)))
-
-
-def _decide_cases(contract: Contract, first: dict[str, Any], context: CheckContext) -> ClaimResult:
-    """Decide the claim of each case in turn, until one is false."""
-    listed = _all_cases(contract, context)
-    cases, complete = listed or _draw_cases(contract, first, context), bool(listed)
-    runs = max(min(10, context.options.runs), context.options.runs // max(1, len(cases)))
-    outcomes = []
-    for k, inputs in enumerate(cases):
-        outcomes.append(_decide_and_merge_case(contract, inputs, f"case {k + 1} of {len(cases)}, ", runs, context))
-        if outcomes[-1].status is Status.FALSE:
-            break
-    else:
-        if len(cases) > 1 and context.evidence_counts:
-            engine = context.evidence[0].engine
-            context.add_evidence(engine, "all claim cases" if complete else "some claim cases", len(cases))
-    checked = [outcome for outcome in outcomes if outcome.status is not Status.VACUOUS]
-    outcome = conjunction(checked) if checked else ClaimResult(Status.VACUOUS)
-    if outcome.status is Status.TRUE and not complete:
-        return ClaimResult(Status.LIKELY, why=Limit("claim cases", len(cases)))
-    return outcome
-
-
-def _decide_and_merge_case(
-    contract: Contract, inputs: dict[str, Any], progress_prefix: str, runs: int, parent: CheckContext
-) -> ClaimResult:
-    """Decide one case, and add its figures and evidence to `parent`. A failing case replaces the earlier evidence."""
-
-    def progress(text: str) -> None:
-        parent.progress(progress_prefix + text if inputs else text)
-
-    case = CheckContext(replace(parent.options, runs=runs), progress, parent.purity_scan, notes=parent.notes)
-    outcome = None
-    try:
-        return (outcome := _decide_case(contract, inputs, case))
-    except Crash as crash:
-        crash.example = replace(crash.example, inputs=plain_by_name(inputs))
-        raise
-    finally:
-        label = ", ".join(f"{name}={plain(v) if isinstance(v, Model) else spelling(v)}" for name, v in inputs.items())
-        for figure in case.figures:
-            name, topic = figure.name + (label and f" ({label})"), figure.topic and replace(figure.topic, case=label)
-            parent.figures.append(replace(figure, name=name, topic=topic))
-        parent.searches += [replace(search, topic=replace(search.topic, case=label)) for search in case.searches]
-        if outcome is None or outcome.status is Status.FALSE:
-            parent.evidence_counts.clear()
-        parent.merge_evidence(case)
-
-
-def _decide_case(contract: Contract, inputs: dict[str, Any], context: CheckContext) -> ClaimResult:
-    called = call(contract, inputs)
-    if called.failed:
-        context.add_evidence("exhaustive", "replayed input")
-        return refutation(contract, called, "exhaustive")
-    if not isinstance(called.result, Claim):
-        return ClaimResult(Status.TRUE if called.result else Status.VACUOUS)
-    outcome, given = decide(called.result, context), plain_by_name(inputs)
-    witnesses = tuple(replace(witness, inputs=given) for witness in outcome.witnesses)
-    return replace(outcome, example=outcome.example and replace(outcome.example, inputs=given), witnesses=witnesses)
+    return decide_cases(contract, outcome.inputs, context)
 
 
 def answer(question: CanForce | Measure, options: Options, progress: Callable[[str], None]) -> Answer:

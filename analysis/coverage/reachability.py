@@ -20,7 +20,7 @@ from ...language.core.errors import Discarded, RuleproofError
 from ...language.monitors import Always, EachStep, NeverStuck
 from ...solvers.base.compiled_game import CompiledGame, compiled_game_of
 from ...solvers.base.context import CheckContext, ClaimResult, Crash, Status
-from ...solvers.check import MAX_CASES
+from ...solvers.cases.check import MAX_CASES
 from ...solvers.properties.for_all_inputs import Call, decide_inputs
 from ...solvers.properties.safety import decide_invariant
 from ..cases import MAX_DEPTH, GameGroup, GameGroups, is_enumerable, sample_cases, scan_contracts

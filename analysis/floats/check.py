@@ -28,7 +28,8 @@ from ...results.reasons import Message, Obstacle
 from ...results.types import Example, Place, counted
 from ...solvers.base.context import CheckContext, Crash
 from ...solvers.base.counterexample import counterexample, crash_of, last_comparison, make_example
-from ...solvers.check import MAX_CASES, check
+from ...solvers.cases.check import MAX_CASES
+from ...solvers.check import check
 from ...solvers.dispatch import leaves
 from ...solvers.properties.for_all_inputs import Call, call, refutation
 from ...solvers.smt.boundary_values import plain_drawer

@@ -24,6 +24,7 @@ from .values import (
     ConstDict,
     Guarded,
     IndexedUnion,
+    Instances,
     ListRef,
     Record,
     Seq,
@@ -295,6 +296,8 @@ def require_hashable(value: Any) -> None:
             and type(variant) is not FrozenDict
         ) or (isinstance(variant, SymbolicSet) and variant.cls is set):
             raise Unsupported("a list, set or dict as a key", "use a tuple")
+        elif isinstance(variant, Instances):
+            variant.read(lambda each: hash(each) is None)
         elif is_known(variant):
             try:
                 hash(variant)

@@ -23,6 +23,7 @@ from .sequences import is_list, is_set, is_tuple
 from .values import (
     Bound,
     ConstDict,
+    Instances,
     ListRef,
     Record,
     Symbolic,
@@ -82,7 +83,11 @@ def attribute(path: PathState, owner: Any, name: str) -> Any:
         if isinstance(owner, MutableSequence | MutableMapping | MutableSet) and name not in container_methods.READ_ONLY:
             raise Unsupported(f".{name} on a dict, a set or a shared list", "build a new one, or use a local list")
         return path.run_concretely(getattr, owner, name)
+    if isinstance(owner, Instances):
+        return owner.read(lambda each: getattr(each, name))
     if isinstance(owner, Super):
+        if isinstance(owner.owner, Instances):
+            return owner.owner.read(lambda each: getattr(super(owner.cls, each), name))
         if is_known(owner.owner):
             return path.run_concretely(lambda: getattr(super(owner.cls, owner.owner), name))
         if not isinstance(owner.owner, Record):

@@ -133,6 +133,13 @@ class Bound(Symbolic):
     owner: Any
 
 
+@dataclass(eq=False)
+class Instances(Symbolic):
+    """One of many known objects, which can only be read. `read(getter)` is what the getter gives for that one."""
+
+    read: Callable[[Callable[[Any], Any]], Any]
+
+
 def is_known(value: object) -> bool:
     return not isinstance(value, Term | Symbolic)
 

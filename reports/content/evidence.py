@@ -53,7 +53,7 @@ def evidence_text(evidence: Evidence) -> str:
         case "all cases", (int(cases),):
             return f"all {counted(cases, 'case')}"
         case "all claim cases", (int(cases),):
-            return "in both cases" if cases == 2 else f"in all {cases} cases"
+            return "in both cases" if cases == 2 else f"in all {cases:,} cases"
         case "induction", (used_lemma, used_bounds):
             helps = [text for text, used in (("the lemma", used_lemma), ("inferred bounds", used_bounds)) if used]
             return f"induction{' with ' * bool(helps)}{' and '.join(helps)}, no bound"

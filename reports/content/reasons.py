@@ -14,6 +14,8 @@ _LIMITS = {
     "memory": "the game is past the limit of {:,} MiB; raise --max-memory",
     "scored ends": "the score runs in CPython, and the game has more than {:,} ends; raise --max-states",
     "cases": "there are more than {:,} cases; raise --max-states",
+    "case work": "the cases together take too much work, so it was decided for only a few; "
+    "narrow the inputs, or raise --max-states to {:,}",
     "program steps": "only playing every run proves a program right, and they take more than {:,} steps; "
     "if they can be counted, raise --max-states",
     "run length": "a run that shows it would have more than {:,} steps",
@@ -23,7 +25,9 @@ _LIMITS = {
     "uncompiled cells": "the policy does not compile, and its constants have more than {:,} values; "
     "give each a few, as in numbers(0, 1, step=0.05)",
     "claim cases": "the inputs have too many cases to try them all, so it was decided for {}; "
-    "to prove it, draw the input with play.any in start()",
+    "narrow the inputs, or draw the input with play.any in start()",
+    "separate cases": "more than {:,} cases would each need a search of its own, so it was decided for only a few; "
+    "narrow the inputs",
 }
 _OBSTACLES: dict[ObstacleKind, str] = {
     "only fuzzed": "fuzzing alone proves nothing",

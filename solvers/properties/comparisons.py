@@ -26,9 +26,9 @@ def decide_comparison(claim: Comparison, context: CheckContext) -> ClaimResult:
     measures = list(dict.fromkeys(measure for side in (claim.left, claim.right) for _, measure in side.measures))
     try:
         values = {measure: _value(measure, context) for measure in measures}
-        if (holds := _holds(claim, values)) is None:
+        if (holds := compare_estimates(claim, values)) is None:
             values = {measure: _value(measure, context, require_exact=True) for measure in measures}
-            holds = _holds(claim, values)
+            holds = compare_estimates(claim, values)
     except NoFigure as failure:
         return ClaimResult(Status.UNKNOWN, why=failure.reason)
     sampled = [value for value in values.values() if value.confidence]
@@ -63,12 +63,22 @@ def _total(figure: Figure, values: dict[Measure, Estimate]) -> Estimate:
     return Estimate(_sum(lows, -math.inf), _sum(highs, math.inf))
 
 
+def _exact_total(figure: Figure, values: dict[Measure, Estimate]) -> Fraction | float:
+    if isinstance(figure.constant, float):  # Adding to it would turn a huge fraction into a double.
+        return figure.constant
+    return sum((values[m].low if sign > 0 else -values[m].low for sign, m in figure.measures), figure.constant)
+
+
 def _sum(ends: list[Fraction | float], outward: float) -> Fraction | float:
     infinite = {end for end in ends if isinstance(end, float)}
     return outward if outward in infinite else infinite.pop() if infinite else sum(ends, Fraction())
 
 
-def _holds(claim: Comparison, values: dict[Measure, Estimate]) -> bool | None:
+def compare_estimates(claim: Comparison, values: dict[Measure, Estimate]) -> bool | None:
+    """None if the intervals leave it open."""
+    if all(type(value.exact) is Fraction for value in values.values()):
+        first, second = (_exact_total(side, values) for side in (claim.left, claim.right))
+        return (0 if first == second else 1 if first > second else -1) in _ORDERS[claim.operator]
     left, right = (_total(side, values) for side in (claim.left, claim.right))
     if not any(isinstance(end, float) for side in (left, right) for end in (side.low, side.high)):
         left, right = _total(_difference(claim), values), Estimate(Fraction(), Fraction())

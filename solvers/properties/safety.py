@@ -41,6 +41,7 @@ _STEPS_PER_RUN = 80
 _MIN_EARLY_RUNS = 4
 _SHRINKING_DRAWS = 2000  # for Hypothesis; a run is then shortened further by search
 _MAX_AUXILIARY_STATES = 20_000  # for shortening a run, and for checking a lemma
+CRASHES_NOT_EXCLUDED = "No rule was seen to raise or get stuck, but that is not proved for every other run."
 _INDUCTION_FAILED, _NEEDS_LEMMA = Obstacle("induction failed"), Obstacle("induction failed without lemma")
 
 
@@ -355,4 +356,4 @@ def look_for_crashes(bound_game: BoundGame, context: CheckContext) -> None:
             _SafetyCheck(Invariant(bound_game, NeverStuck()), context.child()).decide(is_fuzzed=True).status
             is not Status.TRUE
         ):
-            context.note("No rule was seen to raise or get stuck, but that is not proved for every other run.")
+            context.note(CRASHES_NOT_EXCLUDED)

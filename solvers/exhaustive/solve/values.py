@@ -185,6 +185,18 @@ class Valuation:
             return self._unscale(value, value)
         return replace(self.value_at(ROOT), excluded=self.excluded)
 
+    def bound_everywhere(self, roughly: bool = False) -> None:
+        """Prepare `value_at` for every node, whatever the root's value is."""
+        self.subgame = self._compute_bounds(_QUICK_SWEEPS // (100 if roughly else 1), everywhere=True)[0]
+
+    def solve_everywhere(self, work: int) -> int:
+        """After `bound_everywhere`, make `value_at` exact if that takes at most this much work. Returns the work."""
+        solver = ExactSolver(self.large_weights, self.subgame, self._reward_at, self._settled_value)
+        solver.values[ROOT] = 0  # in place of an infinite value, which is no fraction and is read from the bounds
+        if solver.value(work, everywhere=True) is not None:
+            self.exact = solver.values
+        return work - solver.budget.left
+
     def _unscale(self, *bounds: Exact | float) -> Estimate:
         sign = 1 if self.scale > 0 else -1
         low, high = sorted(

@@ -1,0 +1,60 @@
+"""Keys that are equal for two games, conditions or claims only if no rule can tell the two apart."""
+
+from collections.abc import Hashable
+from types import FunctionType, MethodType
+from typing import Any
+
+from ...interpreter.fingerprint import Mutable, fingerprint
+from ...language.claims import BoundGame
+from ...language.core.distributions import Outcomes
+from ...language.core.transformer import HELPER
+from ...language.instrument.exact_rewrite import is_empty
+from ...language.model import Model
+
+_MAX_DEPTH = 6
+_MAX_ITEMS = 64  # of a tuple or a dict; a longer one is nearly always a shared table, and so is known by identity
+
+
+class _Same:
+    """Equal only for one object, which it keeps alive."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+    def __hash__(self) -> int:
+        return id(self.value)
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is _Same and self.value is other.value
+
+
+def key_of(value: Any, depth: int = 0) -> Hashable:
+    """What is not understood is known by its identity, so that the key is never equal by mistake."""
+    kind: Any = type(value)
+    if kind in (int, str, _Same) or value is None:
+        return value  # type: ignore[no-any-return]
+    if depth > _MAX_DEPTH:
+        return _Same(value)
+    parts: Any
+    if isinstance(value, Model) and not any(vars(base).get("__slots__") for base in kind.__mro__):
+        parts = [part for item in vars(value).items() if item[0] != "_overrides" for part in item]
+    elif kind is FunctionType and not any(map(is_empty, value.__closure__ or ())):
+        cells = zip(value.__code__.co_freevars, value.__closure__ or (), strict=True)
+        held = [_Same(cell.cell_contents) if name.startswith(HELPER) else cell.cell_contents for name, cell in cells]
+        parts = [_Same(value.__code__), _Same(value.__globals__), value.__defaults__, value.__kwdefaults__, *held]
+    elif kind is MethodType:
+        parts = value.__func__, value.__self__
+    elif kind is BoundGame:
+        parts = [value.game, *(part for a in value.assignments for part in (a.policy, a.by, a.fixed, a.suffix))]
+    elif kind is Outcomes:
+        parts = value.values, value.weights
+    elif isinstance(value, tuple | list | dict) and len(value) > _MAX_ITEMS:
+        return _Same(value)
+    elif kind in (tuple, list, dict):
+        parts = [*value, *value.values()] if kind is dict else value
+    else:
+        try:
+            return kind, fingerprint(value)
+        except Mutable:
+            return _Same(value)
+    return kind, *(key_of(part, depth + 1) for part in parts)

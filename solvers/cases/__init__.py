@@ -1,0 +1,1 @@
+"""Contracts that return a claim for each case of their inputs."""
