@@ -1,13 +1,14 @@
 """Rows that take what they lack from a parent row."""
 
 import re
+from collections.abc import Iterator
 from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
 from .cells import NULL, Entry, Pairs, TableError, folded, is_blank, literal, quoted
 from .numbers import is_numeral
-from .schema import Column, Columns
+from .schema import Column, Columns, Keys
 
 MAX_ANCESTORS = 100
 
@@ -73,15 +74,19 @@ class InheritanceResolver:
             raise TableError(f"{places} are both called {quoted(reference)}. Rename one.", f"column {self.key}")
         return found[0]
 
+    def _own_cells(self, entry: Entry) -> dict[str, Any]:
+        cells = self.columns.cells_of(entry.pairs)
+        if entry.key_field:
+            cells[entry.key_field] = entry.key
+        return cells
+
     def resolve(self, entry: Entry, descendants: tuple[int, ...] = ()) -> dict[str, Any]:
         if descendants and id(entry.pairs) in self._resolved:
             return self._resolved[id(entry.pairs)]
         if id(entry.pairs) in descendants or len(descendants) > MAX_ANCESTORS:
             problem = f"its parents form a circle, or a chain of more than {MAX_ANCESTORS}"
             raise TableError(f"{problem}. Remove one link.", f"column {self.key}")
-        cells = self.columns.cells_of(entry.pairs)
-        if entry.key_field:
-            cells[entry.key_field] = entry.key
+        cells = self._own_cells(entry)
         if lacking := self.columns.find_lacking(cells):
             if not self._is_stated:
                 self._refuse_unstated_parent(entry, lacking)
@@ -119,11 +124,22 @@ class InheritanceResolver:
                 )
             cells[name] = merged[0]
 
-    def drop_parent_keys(self, entry: Entry, cells: dict[str, Any]) -> Pairs:
-        """With `inherit=False`, drop the keys that look like a parent's name, so they are not reported as unread."""
-        if self.key or not self._is_stated or not (lacking := self.columns.find_lacking(cells)):
-            return entry.pairs
-        return Pairs(pair for pair in entry.pairs if not self._find_inheritable(entry, *pair, lacking))
+    def as_written(
+        self, data: list[Entry], cells: list[dict[str, Any]]
+    ) -> Iterator[tuple[Keys, Pairs, dict[str, Any]]]:
+        """The place, the keys and the own cells of each row of data or parent, less the keys that only link rows."""
+        if self.key:
+            names = {key for tier in _IDENTIFIERS for key in tier}
+            for entry in self.entries:
+                if id(entry.pairs) in self._resolved:
+                    pairs = Pairs(pair for pair in entry.pairs if folded(pair[0]) not in names)
+                    yield (str(entry.location),), pairs, self._own_cells(entry)
+            return
+        for entry, own in zip(data, cells, strict=True):
+            pairs = entry.pairs
+            if self._is_stated and (lacking := self.columns.find_lacking(own)):  # With inherit=False.
+                pairs = Pairs(pair for pair in pairs if not self._find_inheritable(entry, *pair, lacking))
+            yield (str(entry.location),), pairs, own
 
     def _refuse_unstated_parent(self, entry: Entry, lacking: list[str]) -> None:
         for key, cell in entry.pairs:

@@ -23,7 +23,7 @@ from .json_toml_reader import parse_json, parse_json_lines, parse_toml
 from .numbers import decimal_mark, settle_groups
 from .provenance import Loaded, tables_of
 from .schema import Columns, Notation
-from .selection import Skip, drop_commented, select_data
+from .selection import Skip, drop_commented, refuse_nested_rows, select_data
 
 R = TypeVar("R")
 
@@ -210,11 +210,9 @@ def _load(file: Path, content: bytes, columns: Columns, options: _Options, skip:
             rows.append(columns.build(own, entry.pairs))
         if not body.is_grid:
             place = ""
-            written = [
-                ((str(entry.location),), family.drop_parent_keys(entry, own), own)
-                for entry, own in zip(entries, cells, strict=True)
-            ]
-            columns.refuse_stray_keys(written, family.key)
+            written = family.as_written(entries, cells)
+            columns.refuse_stray_keys(list(written), bool(family.key), family.key)
+            refuse_nested_rows(entries, columns, skip, family.key)
     except TableError as error:
         raise error.at(body.part, str(place)) from None
     return Loaded(str(file), body.part, tuple(rows), [entry.location for entry in entries])

@@ -200,7 +200,7 @@ class Columns(dict[str, Column]):
             self._refuse_absent(name, objects, ignored)
         for each in self.values():
             found = (cell for pairs in objects for cell in _follow(pairs, each.path)) if each.inner else ()
-            if each.inner and (inside := [item for cell in found for item in _objects_in(cell)]):
+            if each.inner and (inside := [item for cell in found for item in objects_in(cell)]):
                 try:
                     each.inner.require(inside)
                 except TableError as error:
@@ -259,37 +259,44 @@ class Columns(dict[str, Column]):
                         if self._may_hold(name, keys) and path[0] != folded(ignored):
                             raise self._nested_error(name, keys)
 
-    def refuse_stray_keys(self, rows: Sequence[tuple[Keys, Pairs, dict[str, Any]]], ignored: str = "") -> None:
+    def refuse_stray_keys(
+        self, rows: Sequence[tuple[Keys, Pairs, dict[str, Any]]], inherits: bool, ignored: str = ""
+    ) -> None:
         """A row that lacks a field's key may hold its value under an unread key that no row with the field has.
 
-        Each row is its place, what is written in it, and its cells.
+        Each row is its place, what is written in it, and its own cells. `ignored` is the key that names a parent.
         """
         unread: list[dict[Keys, Keys]] = []
         for name, each in self.items():
-            if not each.is_optional and name not in self.required and any(name not in cells for *_, cells in rows):
+            may_be_filled = inherits or name not in self.required
+            if may_be_filled and not each.is_optional and any(name not in cells for *_, cells in rows):
                 unread = unread or [
                     {tuple(map(folded, keys)): keys for keys in self._find_unread(pairs, ignored)}
                     for _, pairs, _ in rows
                 ]
                 usual = {path for paths, row in zip(unread, rows, strict=True) if name in row[2] for path in paths}
-                for paths, (place, _, cells) in zip(unread, rows, strict=True):
-                    if name not in cells and (stray := [keys for path, keys in paths.items() if path not in usual]):
-                        label = ".".join(each.keys)
-                        raise TableError(
-                            f"the row has no {label}, and no field reads {listed(map('.'.join, stray))}, which no row "
-                            f"with {label} has. If that is its {label}, rename it. If not, give {self.cls.__name__}."
-                            f"{name} = column({''.join(f'{literal(key)}, ' for key in each.keys)}"
-                            f"default={_spell(each.default)}, optional=True).",
-                            *place,
-                        )
+                for paths, (place, pairs, cells) in zip(unread, rows, strict=True):
+                    stray = [] if name in cells else [path for path in paths if path not in usual]
+                    if inherits:  # Such a row lists only what is special about it, so most of its keys are rare.
+                        stray = [path for path in stray if any(map(each.fits, _follow(pairs, path)))]
+                    if stray:
+                        raise self._stray_error(name, [paths[path] for path in stray]).at(*place)
             if inner := each.inner:
-                inner.refuse_stray_keys(
-                    [
-                        ((*place, f"column {'.'.join(each.keys)}"), pairs, inner.cells_of(pairs))
-                        for place, _, cells in rows
-                        for pairs in _objects_in(cells.get(name))
-                    ]
-                )
+                inside = [
+                    ((*place, f"column {'.'.join(each.keys)}"), pairs, inner.cells_of(pairs))
+                    for place, _, cells in rows
+                    for pairs in objects_in(cells.get(name))
+                ]
+                inner.refuse_stray_keys(inside, inherits)
+
+    def _stray_error(self, name: str, stray: list[Keys]) -> TableError:
+        label, naming = ".".join(self[name].keys), "".join(f"{literal(key)}, " for key in self[name].keys)
+        default = "" if name in self.required else f"default={_spell(self[name].default)}, "
+        return TableError(
+            f"the row has no {label}, and no field reads {listed(map('.'.join, stray))}, which no row with {label} "
+            f"has. If that is its {label}, rename it. If not, give {self.cls.__name__}.{name} "
+            f"= column({naming}{default}optional=True)."
+        )
 
     def find_lacking(self, cells: dict[str, Any]) -> list[str]:
         return [name for name, each in self.items() if each.lacks(cells.get(name))]
@@ -362,9 +369,9 @@ def _alternatives(kind: Any) -> tuple[Any, ...]:
     return (NoneType if kind is None else kind,)
 
 
-def _objects_in(cell: Any) -> list[Pairs]:
+def objects_in(cell: Any) -> list[Pairs]:
     if isinstance(cell, list):
-        return [pairs for item in cell for pairs in _objects_in(item)]
+        return [pairs for item in cell for pairs in objects_in(item)]
     return [cell] if isinstance(cell, Pairs) else []
 
 
@@ -383,7 +390,7 @@ def _follow(cell: Any, path: Keys) -> list[Any]:
 
 def _walk(cell: Any, keys: Keys) -> Iterator[Keys]:
     """The path to every key in a cell. The items of a list share its path."""
-    for pairs in _objects_in(cell):
+    for pairs in objects_in(cell):
         for key, item in pairs:
             if not is_comment_key(key):
                 yield (*keys, key)

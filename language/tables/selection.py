@@ -8,9 +8,22 @@ from fractions import Fraction
 from statistics import median
 from typing import Any
 
-from .cells import NULL, Body, Entry, Pairs, PlainScalar, TableError, folded, is_blank, listed, literal, quoted
+from .cells import (
+    NULL,
+    Body,
+    Entry,
+    Pairs,
+    PlainScalar,
+    TableError,
+    folded,
+    is_blank,
+    is_comment_key,
+    listed,
+    literal,
+    quoted,
+)
 from .numbers import is_numeral
-from .schema import Columns
+from .schema import Columns, Keys, objects_in
 from .values import read_number
 
 Skip = Callable[[Mapping[str, Any]], object]
@@ -217,6 +230,48 @@ def _refuse_ambiguous(body: Body, entries: list[Entry], columns: Columns) -> Non
         f"{quoted(_label(entry)[1])} may be data, or {kind}.{others} Add `skip=lambda row: {test}` "
         "to table() to leave such rows out, or `skip=lambda row: False` to read them.",
         str(entry.location),
+    )
+
+
+def _find_nested(cell: Any, keys: Keys) -> Iterator[tuple[Keys, Pairs]]:
+    for pairs in objects_in(cell):
+        yield keys, pairs
+        for key, item in pairs:
+            yield from _find_nested(item, (*keys, key))
+
+
+def refuse_nested_rows(entries: list[Entry], columns: Columns, skip: Skip | None, parent_key: str) -> None:
+    """An unread object that has the fields of a row may be one. TOML's `[imp.elite]` lies inside `imp`."""
+    names = {name for name in columns if folded(name) in ("id", "key", "name")} | {entries[0].key_field}
+    for entry in entries:
+        for key, cell in entry.pairs:
+            is_read = columns.fields_for(key) or folded(key) == folded(parent_key)
+            if not isinstance(cell, list | Pairs) or is_read or is_comment_key(key):
+                continue
+            needed = set(columns.required) - names or columns.cells_of(entry.pairs).keys() - names
+            for keys, pairs in _find_nested(cell, (key,)):
+                fields = {name for inner, _ in pairs for name in columns.fields_for(inner)} - names
+                is_variant = entry.key is not None and all(columns.fields_for(inner) for inner, _ in pairs)
+                if fields and (fields >= needed or is_variant):
+                    _refuse_nested_row(entry, keys, pairs, columns[min(fields)].keys, skip)
+
+
+def _refuse_nested_row(entry: Entry, keys: Keys, pairs: Pairs, field: Keys, skip: Skip | None) -> None:
+    name, skipping = ".".join(keys), ""
+    if entry.key is not None:
+        name = f"{entry.key}.{name}"
+        with suppress(TableError):
+            if skip and _is_skipped(entry._replace(key=name, pairs=pairs), skip):
+                return
+        skipping = (
+            f' To leave such rows out, add `skip=lambda row: "." in row[{literal(_label(entry)[0])}]` to table().'
+        )
+    naming = ", ".join(map(literal, (*keys, *field)))
+    raise TableError(
+        f"{name} may be a row of its own. If so, move it beside the others, as {literal(name)} with its quotes. If it "
+        f"is part of this row, read it with a field: = column({naming}, optional=True).{skipping}",
+        str(entry.location),
+        f"column {keys[0]}",
     )
 
 

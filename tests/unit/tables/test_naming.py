@@ -397,3 +397,37 @@ def test_a_formula_counts_only_if_it_was_calculated(load, refusal):
     assert "no saved value" in refusal("a.xlsx", saved(zero))
     assert load("a.xlsx", saved(zero, ('fullCalcOnLoad="1"', "")), row_with(cost=(int, 9))) == [("Imp", 0)]
     assert load("a.xlsx", saved('<c r="B2" t="str"><f>""</f><v></v></c>'), row_with(cost=(int, 9))) == [("Imp", 9)]
+
+
+@pytest.mark.parametrize("nested", ["elite", "variants.elite"])
+def test_a_row_inside_a_row_is_moved_read_or_left_out_as_the_error_says(load, refusal, nested):
+    text = f"[Imp]\ncost = 2\n[Imp.{nested}]\ncost = 9\n[Ogre]\ncost = 5\n"
+    message = refusal("a.toml", text, skip=lambda row: row["name"] == "Elf")
+    assert f"row 1 (Imp), column {nested.split('.')[0]}: Imp.{nested} may be a row of its own" in message
+    assert load("a.toml", text.replace(f"Imp.{nested}", f'"Imp.{nested}"')) == [IMP, (f"Imp.{nested}", 9), OGRE]
+    assert load("a.toml", text, **options_in(message)[0]) == [IMP, OGRE]
+    row = row_with(cost=(int,), elite=(int, columns_in(message)[0]))
+    assert load("a.toml", text, row) == [(*IMP, 9), (*OGRE, None)]
+
+
+def test_a_row_inside_a_row_of_a_list_is_an_error_and_another_object_is_not(load, refusal):
+    text = '[[foes]]\nname = "Imp"\ncost = 2\n[foes.elite]\n{} = 9\n'
+    assert "elite may be a row of its own" in refusal("a.toml", text.format("cost"))
+    assert load("a.toml", text.format("size")) == [IMP]
+
+
+@pytest.mark.parametrize("cost", [(int,), (int, 0)])
+@pytest.mark.parametrize("skip", [None, lambda row: row["name"] == "Elf"])
+def test_a_misspelt_key_does_not_give_way_to_the_parents_value(load, refusal, cost, skip):
+    rows = [{"name": "Imp", "cost": 2}, {"name": "Elf", "from": "Imp", "cots": 9}, {"name": "Fay", "from": "Elf"}]
+    message = refusal("a.json", rows, row_with(cost=cost), inherit="from", skip=skip)
+    assert "row 2: the row has no cost, and no field reads cots" in message
+    assert load("a.json", rows, row_with(cost=(int, columns_in(message)[0])), inherit="from")[1] == ("Elf", 2)
+    rows[1]["cots"] = "a remark"
+    assert load("a.json", rows, row_with(cost=cost), inherit="from")[1] == ("Elf", 2)
+
+
+def test_a_misspelt_key_inside_an_inherited_object_is_an_error(refusal):
+    row = row_with(stats=(make_dataclass("Stats", [("cost", int), ("size", int)], frozen=True),))
+    rows = [{"name": "Imp", "stats": {"cost": 2, "size": 1}}, {"name": "Elf", "from": "Imp", "stats": {"cots": 9}}]
+    assert "row 2, column stats: the row has no cost" in refusal("a.json", rows, row, inherit="from")
