@@ -11,6 +11,7 @@ from pathlib import Path
 from ...language.core.errors import UsageError
 from ...results.stored_counterexample import StoredCounterexample
 from ...results.types import Baseline, Result
+from ..project.bounds import Bound
 from ..project.config import config_for
 from ..project.dependencies import is_local
 from ..project.discovery import files_in, places_of
@@ -18,8 +19,9 @@ from ..project.git import Commit
 from ..project.import_redirect import Redirect
 from ..project.old_contracts import Revision, defined_names, find_renames, identifiers, rename
 from ..workers import old_contract_tasks
+from ..workers.bound_values import Values, read_bounds
 from ..workers.dask_files import map_values
-from ..workers.executor import Stopped, Task
+from ..workers.executor import Executor, Stopped, Task
 from .collection import CollectedContract, Collection, OnProgress, RunConfig, id_prefixes, run_with_progress
 
 
@@ -29,6 +31,7 @@ class CheckedCommit:
 
     baseline: Baseline
     sources: dict[str, tuple[Path, dict[Path, str]]]  # by id prefix: a file, and the sources that it may import
+    bounds: dict[str, dict[str, Values]]  # by id prefix, and then by the name of the contract
 
 
 def read_sources(files: Iterable[Path]) -> dict[Path, str]:
@@ -71,6 +74,7 @@ def check_commit(
         name = commit.top.name if commit.top.name not in ("", "ruleproof") else "earlier"
         copy = Path(scratch, name).resolve()
         redirect, sources = Redirect(commit.top, copy, commit.renames(), commit.copy_to(copy)), {}
+        bounds: dict[str, dict[str, Values]] = {}
         (there := redirect.moved(here) or redirect.copy).mkdir(parents=True, exist_ok=True)
         places = [(None if "site-packages" in place.parts else redirect.moved(place)) or place for place in places]
         with contextlib.suppress(UsageError):  # Today's configuration stands in for one that cannot be read.
@@ -85,6 +89,10 @@ def check_commit(
                 for file, prefix, catalogue in collection.catalogues:
                     texts = read_sources({*catalogue.sources, *file.parent.glob("*.py")})
                     sources[prefix] = redirect.today(file), {redirect.today(f): text for f, text in texts.items()}
+                    if file in texts:
+                        revision, names = Revision(file, texts, "", {}), [entry.id for entry in catalogue.contracts]
+                        wanted = {name: revision.bound_finder(name).bounds() for name in names}
+                        bounds[prefix] = _read_bounds(executor, file, wanted)
             except UsageError as error:  # The old rules refuse a value of --set, or a file cannot be fetched.
                 refusal = Result("", "", "error", message=str(error), unloaded=True, lacks_something=True)
                 baseline.results = [replace(refusal, id=prefix) for prefix in naming(files)]
@@ -99,7 +107,16 @@ def check_commit(
     if not baseline.results:
         baseline.notes.append(f"None of these contracts was found at {commit.ref}, so all count as added.")
     relocated: Baseline = map_values(baseline, str, lambda text: text.replace(str(redirect.copy), str(commit.top)))
-    return CheckedCommit(relocated, sources)
+    return CheckedCommit(relocated, sources, bounds)
+
+
+def _read_bounds(executor: Executor, file: Path, wanted: dict[str, list[Bound]]) -> dict[str, Values]:
+    if not any(wanted.values()):
+        return {name: {} for name in wanted}
+    (found,) = executor.run([(read_bounds, (file, wanted))])
+    if isinstance(found, Stopped):
+        raise UsageError(f"The bounds of the contracts in {file.name} could not be read. {found.why}")
+    return dict(found)
 
 
 def counterexamples_for(
@@ -126,18 +143,23 @@ def check_old_promises(
     config: RunConfig,
     on_progress: OnProgress,
 ) -> dict[str, Result]:
-    """By today's ids, the result on today's rules of each old contract in `pairs` whose text has changed."""
+    """By today's ids, the result on today's rules of each old contract in `pairs` whose text or bounds have changed."""
     files, commit = {contract.id: contract.file for contract in collection.chosen}, earlier.baseline.commit[:7]
     imports = {file: catalogue.sources for file, _, catalogue in collection.catalogues}
-    revisions: dict[tuple[str, Path], Revision | None] = {}
+    groups: dict[tuple[str, Path], list[tuple[Result, Result]]] = {}
+    for before, after in pairs:
+        groups.setdefault((before.system, files[after.id]), []).append((before, after))
     work: list[Task] = []
     ids: list[str] = []
-    for before, after in pairs:
-        if (key := (before.system, file := files[after.id])) not in revisions:
-            revisions[key] = _find_revision(*earlier.sources[before.system], file, imports[file])
-        for hybrid in revision.hybrids(before.name) if (revision := revisions[key]) else ():
-            work.append((old_contract_tasks.check_hybrid, (file, hybrid, commit, after.id, config.options)))
-            ids.append(after.id)
+    for (prefix, file), group in groups.items():
+        revision, renames = _find_revision(*earlier.sources[prefix], file, imports[file])
+        old = {was.name: _renamed(earlier.bounds[prefix][was.name], renames) for was, _ in group}
+        new = _read_bounds(collection.executor, file, {now.name: list(old[was.name]) for was, now in group})
+        for was, now in group:
+            hybrids = revision.hybrids(was.name) if revision.file != file or revision.has_changed else []
+            for hybrid in hybrids + revision.hybrids_of_bounds(was.name, old[was.name], new[now.name]):
+                work.append((old_contract_tasks.check_hybrid, (file, hybrid, commit, now.id, config.options)))
+                ids.append(now.id)
     found: dict[str, Result] = {}
     with config.start_executor() as executor:
         labels = [f"{name} as promised at {commit}" for name in ids]
@@ -150,13 +172,19 @@ def check_old_promises(
     return found
 
 
-def _find_revision(old_file: Path, old: dict[Path, str], file: Path, imports: list[Path]) -> Revision | None:
-    """The old and new sources, or None if they are equal. What today's rules renamed is renamed in the old too."""
+def _renamed(values: Values, renames: Mapping[str, str]) -> Values:
+    return {Bound(rename(b.expression, renames), renames.get(b.column, b.column)): each for b, each in values.items()}
+
+
+def _find_revision(
+    old_file: Path, old: dict[Path, str], file: Path, imports: list[Path]
+) -> tuple[Revision, dict[str, str]]:
+    """The old and new sources, and what today's rules renamed. That is renamed in the old sources too."""
     new = read_sources({file, *imports, *old})
     if file not in new:
         raise UsageError(f"{file} changed during the run. Run the command again.")
     if old_file == file and old.items() <= new.items():
-        return None
+        return Revision(old_file, old, new[file], new), {}
     gone = {name for path, text in old.items() for name in (path.stem, *defined_names(text))}
     gone -= {name for text in new.values() for name in identifiers(text)}
     beside = [path for path in old if path in new and path != old_file and path.is_relative_to(old_file.parent)]
@@ -164,4 +192,4 @@ def _find_revision(old_file: Path, old: dict[Path, str], file: Path, imports: li
     for before, after in (*((old[path], new[path]) for path in sorted(beside)), (old[old_file], new[file])):
         if identifiers(before) & gone:
             renames |= find_renames(before, after, gone)
-    return Revision(old_file, {path: rename(text, renames) for path, text in old.items()}, new[file], new)
+    return Revision(old_file, {path: rename(text, renames) for path, text in old.items()}, new[file], new), renames

@@ -1,12 +1,14 @@
 """Making a worker import and read from a copy of the repository, wherever it would have used the working tree.
 
-An editable install, PYTHONPATH or an absolute path would otherwise give the old contracts today's rules or data.
+An editable install, PYTHONPATH or an absolute path would otherwise give the old side today's rules, data or program.
 """
 
 import functools
 import io
 import os
+import re
 import sqlite3
+import subprocess
 import sys
 import threading
 from collections import Counter
@@ -78,6 +80,25 @@ class Redirect:
                 if id(value) in wrappers:
                     runtime.patch(module, name, wrappers[id(value)])
         runtime.add_audit_listener(["open"], self._refuse_working_tree)
+        runtime.patch(subprocess.Popen, "__init__", self._wrap_popen(subprocess.Popen.__init__))
+
+    def _wrap_popen(self, start: Callable[..., None]) -> Callable[..., None]:
+        def __init__(process: Any, args: Any, *others: Any, **options: Any) -> None:
+            if not getattr(_state, "busy", False):  # git is run in the working tree, to fetch a large file.
+                is_one = isinstance(args, str | bytes | os.PathLike)
+                args = self._old_word(args) if is_one else list(map(self._old_word, args))
+                options |= {name: self._old_path(options[name], False) for name in {"cwd", "executable"} & {*options}}
+            start(process, args, *others, **options)
+
+        return __init__
+
+    def _old_word(self, word: Any) -> str:
+        """A word of a command, which may be an absolute path, or hold some as `--data=/game/cards.csv` does."""
+        text = os.fsdecode(word)
+        if os.path.isabs(text) and os.path.lexists(text):
+            return str(self._old_path(text, False))
+        paths = rf"(?:{re.escape(str(self.top))}|(?<![^\s\"'=])/)[^\s\"';]*"
+        return re.sub(paths, lambda found: str(self._old_path(found[0], False)), text)
 
     def _wrap(self, function: Callable[..., Any], parameter: str) -> Callable[..., Any]:
         def call(*arguments: Any, **keywords: Any) -> Any:

@@ -3,6 +3,9 @@
 A file may hold both, and nothing marks a helper as one or the other. So definitions are ordered by `Kind`, and each
 cut of that order gives a hybrid: what lies below the cut keeps its old text, and the rest is today's. The highest kind
 that a contract uses is taken to be the thing under test, so it always comes from today's text.
+
+That order cannot tell a bound from the game's tuning in a data file or a module of rules. So further hybrids give the
+contract's bounds their old values.
 """
 
 import ast
@@ -12,11 +15,12 @@ import keyword
 import sys
 import tokenize
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
 from ...language.core.reachability import Statement, find_reachable, imports_among, module_files, statements_in
+from .bounds import Bound, BoundFinder
 from .statement_kinds import Kind, kind_of
 
 _LIBRARIES = {*sys.stdlib_module_names, "ruleproof", "hypothesis"}
@@ -24,7 +28,7 @@ _LIBRARIES = {*sys.stdlib_module_names, "ruleproof", "hypothesis"}
 
 @dataclass(frozen=True)
 class Helper:
-    """A module beside the contracts, as it was."""
+    """A module that ranks below the rules, as it was."""
 
     file: Path
     text: str
@@ -42,6 +46,7 @@ class Hybrid:
     current: tuple[str, ...]
     imported: tuple[str, ...]  # the names that today's file imports, which are used where an old import fails
     helpers: tuple[Helper, ...]  # each after those that it imports
+    bounds: dict[Bound, bytes] = field(default_factory=dict)  # pickled values, which replace their expressions
 
 
 def _tokens(text: str) -> list[tokenize.TokenInfo]:
@@ -99,6 +104,28 @@ def _syntax_of(definitions: list[Statement], name: str) -> list[str]:
     return [ast.dump(each.node) for each in definitions if name in each.writes]
 
 
+@dataclass(frozen=True)
+class _Parts:
+    """What the contract `name` uses. `subject` is the highest kind among it."""
+
+    name: str
+    is_named: bool
+    used: set[str]
+    needed: list[Statement]
+    modules: list[Path]
+    subject: Kind
+
+    @property
+    def cuts(self) -> range:
+        lowest = Kind.NUMBER if self.subject > Kind.NUMBER else Kind.CONTRACT
+        return range(max(self.subject - 1, Kind.DATA), lowest - 1, -1)
+
+    @property
+    def cut_below_rules(self) -> int:
+        """The cut that keeps the old conditions, unless they are the subject."""
+        return Kind.CONDITION if self.subject > Kind.CONDITION else self.cuts[-1]
+
+
 @dataclass
 class Revision:
     """A file of contracts at two commits. `old` and `new` have the texts of the user's modules that it may import."""
@@ -116,8 +143,11 @@ class Revision:
     def _after(self) -> list[Statement]:
         return statements_in(self.new_text)
 
-    def hybrids(self, name: str) -> list[Hybrid]:
-        """The hybrids that differ from today's contract, starting with the one that keeps the most old text."""
+    @cached_property
+    def has_changed(self) -> bool:
+        return not self.old.items() <= self.new.items()
+
+    def _parts_for(self, name: str) -> _Parts:
         definitions = self._before[self.file]
         # A contract that no statement names, as when it is put into globals(), may depend on any of them.
         is_named = any(name in each.writes for each in definitions)
@@ -128,31 +158,76 @@ class Revision:
         modules = self._import_closure([each.node for each in needed], self.file)
         kinds = [self._kind(each, self.file) for each in needed if name not in each.writes]
         kinds += [self._kind(each, file) for file in modules for each in self._before[file]]
-        subject = max(kinds, default=Kind.CONTRACT)
-        lowest = Kind.NUMBER if subject > Kind.NUMBER else Kind.CONTRACT
-        cuts = range(max(subject - 1, Kind.DATA), lowest - 1, -1)
+        return _Parts(name, is_named, used, needed, modules, max(kinds, default=Kind.CONTRACT))
+
+    def hybrids(self, name: str) -> list[Hybrid]:
+        """The hybrids that differ from today's contract, starting with the one that keeps the most old text."""
+        parts, definitions = self._parts_for(name), self._before[self.file]
         found: dict[frozenset[object], Hybrid] = {}
-        for cut in cuts:
-            current = self._current_names(name, used, cut, cuts[0])
-            kept = [each for each in needed if not each.writes or not each.writes <= current]
-            helpers = self._helpers(kept, cut)
+        for cut in parts.cuts:
+            hybrid = self._hybrid_at(parts, cut)
+            current = set(hybrid.current)
             changed: set[object] = {
-                n for n in used - current if _syntax_of(definitions, n) != _syntax_of(self._after, n)
+                n for n in parts.used - current if _syntax_of(definitions, n) != _syntax_of(self._after, n)
             }
-            changed |= {file for file in helpers if not self._is_unchanged(file)}
+            changed |= {helper.file for helper in hybrid.helpers if not self._is_unchanged(helper.file)}
             changed |= current - {n for each in self._after for n in each.writes}
-            if changed or (not is_named and self.old[self.file] != self.new_text):
-                hybrid = Hybrid(
-                    self.file,
-                    self.old[self.file],
-                    name,
-                    tuple(map(definitions.index, kept)),
-                    tuple(sorted(current)),
-                    tuple(sorted(n for each in self._after if each.is_import for n in each.writes)),
-                    tuple(Helper(file, self.old[file], self._import_names(file)) for file in helpers),
-                )
+            if changed or (not parts.is_named and self.old[self.file] != self.new_text):
                 found.setdefault(frozenset(changed), hybrid)
         return list(found.values())
+
+    def _hybrid_at(self, parts: _Parts, cut: int) -> Hybrid:
+        current = self._current_names(parts.name, parts.used, cut, parts.cuts[0])
+        kept = [each for each in parts.needed if not each.writes or not each.writes <= current]
+        return Hybrid(
+            self.file,
+            self.old[self.file],
+            parts.name,
+            tuple(map(self._before[self.file].index, kept)),
+            tuple(sorted(current)),
+            tuple(sorted(n for each in self._after if each.is_import for n in each.writes)),
+            tuple(Helper(file, self.old[file], self._import_names(file)) for file in self._helpers(kept, cut)),
+        )
+
+    def bound_finder(self, name: str) -> BoundFinder:
+        parts = self._parts_for(name)
+        own = [each for each in parts.needed if name in each.writes]
+        own += [each for each in parts.needed if each.is_function and kind_of(each) <= parts.cut_below_rules]
+        promise = list(dict.fromkeys(own))
+        others = [each for each in parts.needed if each not in promise]
+        foreign = {
+            n
+            for each in others
+            if each.is_import
+            and self._kind(each, self.file) == Kind.RULE
+            and not any(self._resolve(each.node, self.file))
+            for n in each.writes
+        }
+        nodes = [each.node for each in others] + [node for file in parts.modules for node in self._nodes(file)]
+        return BoundFinder([each.node for each in promise], nodes, foreign, self._new_statements)
+
+    @cached_property
+    def _new_statements(self) -> set[str]:
+        tops = [node for text in self.new.values() for node in ast.parse(text).body]
+        members = [member for node in tops if isinstance(node, ast.ClassDef) for member in node.body]
+        return set(map(ast.unparse, tops + members))
+
+    def hybrids_of_bounds(self, name: str, old: dict[Bound, bytes], new: dict[Bound, bytes]) -> list[Hybrid]:
+        """The hybrids in which the bounds that have changed have their `old` values.
+
+        What looks like a bound may be the thing under test, if it is a column or the contract uses no rule. So each of
+        those is also left as it is today, in turn.
+        """
+        changed = {bound: value for bound, value in old.items() if new.get(bound) != value}
+        if not (changed := {bound: value for bound, value in changed.items() if bound in new or not bound.column}):
+            return []
+        finder, parts = self.bound_finder(name), self._parts_for(name)
+        changed = {bound: changed[bound] for bound in finder.bounds() if bound in changed}
+        tested = [bound for bound in changed if bound in new and (bound.column or not finder.uses_rules)]
+        choices = [changed | {bound: new[bound]} for bound in tested if len(changed) > 1]
+        if changed and (finder.uses_rules or not tested):
+            choices.insert(0, changed)
+        return [replace(self._hybrid_at(parts, parts.cut_below_rules), bounds=values) for values in choices]
 
     def _current_names(self, name: str, used: set[str], cut: int, highest_cut: int) -> set[str]:
         """The names to take from today's text: those above the cut, and all that they or the file's classes use.
@@ -194,10 +269,13 @@ class Revision:
         return Kind.CONTRACT if is_library else Kind.RULE
 
     def _module_kind(self, file: Path) -> Kind:
-        """A module of numbers alone may hold a promise's bounds or the game's tuning, so it is tried as both."""
-        if not file.is_relative_to(self.file.parent):
-            return Kind.RULE
-        return max([Kind.CONDITION, *(kind_of(each) for each in self._before[file] if not each.is_import)])
+        """A module of numbers alone may hold a promise's bounds or the game's tuning, so it is tried as both.
+
+        Outside the contracts' folder, only a module of conditions is.
+        """
+        kind = max([Kind.CONTRACT, *(kind_of(each) for each in self._before[file] if not each.is_import)])
+        is_helper = kind == Kind.CONDITION or file.is_relative_to(self.file.parent)
+        return max(kind, Kind.CONDITION) if is_helper else Kind.RULE
 
     def _resolve(self, node: ast.AST, importer: Path) -> Iterator[tuple[Path, str]]:
         """The user's modules that a statement imports, each with its absolute name or else ""."""
@@ -217,6 +295,7 @@ class Revision:
 
     def _import_names(self, helper: Path) -> tuple[str, ...]:
         imports = (found for file in self.old for node in self._nodes(file) for found in self._resolve(node, file))
-        parts = helper.relative_to(self.file.parent).with_suffix("").parts
-        relative = "." + ".".join(part for part in parts if part != "__init__")
+        up, shared = next((k, folder) for k, folder in enumerate(self.file.parents) if helper.is_relative_to(folder))
+        parts = helper.relative_to(shared).with_suffix("").parts
+        relative = "." * (up + 1) + ".".join(part for part in parts if part != "__init__")
         return tuple(sorted({name or relative for file, name in imports if file == helper}))

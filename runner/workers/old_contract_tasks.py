@@ -21,6 +21,7 @@ from ...solvers.base.options import Options
 from ..project.import_hook import read_source
 from ..project.old_contracts import Helper, Hybrid
 from . import tasks
+from .bound_values import BoundReplacer
 from .session import WorkerSession
 from .tasks import Progress
 
@@ -58,6 +59,8 @@ def declare(today: dict[str, Any], pickled: bytes, commit: str) -> object:
     namespace |= current | {_CURRENT: current, _IMPORTED: imported}
     definitions = statements_in(hybrid.text)
     tree = ast.Module([definitions[k].node for k in hybrid.statements], [])
+    if hybrid.bounds:
+        tree = BoundReplacer(hybrid.bounds, today, namespace).visit(tree)
     _run_old_source(hybrid.file, hybrid.text, commit, namespace, tree, partial(_guard, imported))
     return namespace.pop(hybrid.name, None)
 

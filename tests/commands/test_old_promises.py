@@ -1,8 +1,10 @@
 """`check --against` holds today's rules to the old commit's contracts."""
 
+import sys
 from pathlib import Path
 
 import pytest
+from little_programs import project
 from support import commit, edit, ruleproof, write
 
 from ruleproof.runner.project.old_contracts import Revision
@@ -88,6 +90,99 @@ CASES = {
     ),
 }
 
+LIMITS = "@dataclass(frozen=True)\nclass Limits:\n    power: int = 2\n    cap: int = 20\nLIMITS = Limits()\n"
+TUNED = "@rules\ndef hit(n): return {} * n\n"
+SETTINGS = "import json, pathlib\nDATA = json.loads(pathlib.Path(__file__).with_name('t.json').read_text())\n"
+FOES = "@dataclass(frozen=True)\nclass Foe: name: str; power: int; cap: int\nFOES = table('t.csv', Foe)\n"
+FOE_RULE, FOE_FILE = "@rules\ndef hit(foe): return 10 * foe.power\n", {"t.csv": "name,power,cap\nimp,2,20\n"}
+FOE_PROMISE = "@contract(foe=FOES)\ndef c(foe): return {}\n"
+OUTSIDE = "from outside.{} import {}\n"
+# Where a bound is kept makes no difference, and what a rule reads is no bound.
+CASES |= {
+    "dataclass": ({"a": RULE + LIMITS + PROMISE.format("hit(n) <= Limits().cap")}, [HARDER, LOOSER], BROKEN),
+    "beside_tuning": (
+        {"a": LIMITS + TUNED.format("LIMITS.power") + PROMISE.format("hit(n) <= LIMITS.cap")},
+        [("= 2\n", "= 3\n"), LOOSER],
+        BROKEN,
+    ),
+    "setting": (
+        {"a": MODEL + "    cap: int = 20\n@contract(n=ints(0, 10), s=Sword())\ndef c(n, s): return s.hit(n) <= s.cap"},
+        [("R = 2", "R = 3"), LOOSER],
+        BROKEN,
+    ),
+    "settings": (
+        {
+            "t.json": '{"power": 2, "cap": 20}',
+            "a": SETTINGS + TUNED.format("DATA['power']") + PROMISE.format("hit(n) <= DATA['cap']"),
+        },
+        [("2,", "3,"), LOOSER],
+        BROKEN,
+    ),
+    "shared_settings": (
+        {
+            "t.json": '{"power": 2}',
+            "a": SETTINGS + "P = DATA['power']\n" + TUNED.format("P") + PROMISE.format("hit(n) <= 10 * DATA['power']"),
+        },
+        [("2}", "3}")],
+        None,
+    ),
+    "column": (
+        FOE_FILE | {"a": FOES + FOE_RULE + FOE_PROMISE.format("hit(foe) <= foe.cap")},
+        [("2,20", "3,30")],
+        BROKEN,
+    ),
+    "columns": (FOE_FILE | {"a": FOES + FOE_PROMISE.format("10 * foe.power <= foe.cap")}, [("2,20", "3,30")], BROKEN),
+    "retuned": (
+        FOE_FILE | {"a": FOES + FOE_RULE + FOE_PROMISE.format("hit(foe) <= 20")},
+        [("2,20", "1,20"), ("10 *", "20 *")],
+        None,
+    ),
+    "outside": (
+        {"../../outside/a": RULE + "CAP = 20", "a": OUTSIDE.format("a", "*") + PROMISE.format("hit(n) <= CAP")},
+        [HARDER, LOOSER],
+        BROKEN,
+    ),
+    "outside_domain": (
+        {
+            "../../outside/b": RULE + "def top(): return 10",
+            "a": OUTSIDE.format("b", "hit, top") + "@contract(n=ints(0, top()))\ndef c(n): return hit(n) <= 20",
+        },
+        [HARDER, ("10", "5")],
+        BROKEN,
+    ),
+    "outside_condition": (
+        {
+            "../../outside/c": "def fair(x): return x <= 20",
+            "a": RULE + OUTSIDE.format("c", "fair") + PROMISE.format("fair(hit(n))"),
+        },
+        [HARDER, LOOSER],
+        BROKEN,
+    ),
+    "derived": (
+        {
+            "../../outside/d": MODEL + "MOST = 10 * POWER",
+            "a": OUTSIDE.format("d", "MOST, Sword") + PROMISE.format("Sword().hit(n) <= MOST"),
+        },
+        [("R = 2", "R = 3")],
+        None,
+    ),
+    "passed": (
+        {
+            "../../outside/e": "POWER = 2\ndef hit(n, k): return k * n",
+            "a": OUTSIDE.format("e", "POWER, hit") + PROMISE.format("hit(n, POWER) == POWER * n"),
+        },
+        [("R = 2", "R = 3")],
+        None,
+    ),
+}
+
+
+def save(folder, name, text):
+    if Path(name).suffix:
+        (folder / name).write_text(text)
+    else:
+        write((folder / f"{name}.py").resolve(), text)
+
 
 @pytest.fixture(scope="module")
 def changes(tmp_path_factory):
@@ -95,7 +190,7 @@ def changes(tmp_path_factory):
     write(top / "invariants" / "__init__.py", "")
     for name, (files, _, _) in CASES.items():
         for stem, source in {"__init__": "", **files}.items():
-            write(top / "invariants" / name / f"{stem}.py", source)
+            save(top / "invariants" / name, stem, source)
     (data := top / "invariants" / "data" / "t.csv").write_text("cost\n5\n")
     commit(top)
     data.write_text("cost\n25\n")
@@ -103,7 +198,7 @@ def changes(tmp_path_factory):
         for stem, source in files.items():
             for old, new in replacements:
                 source = source.replace(old, new)
-            write(top / "invariants" / name / f"{stem}.py", source)
+            save(top / "invariants" / name, stem, source)
     ran = ruleproof("check", "--against", "main", "--format", "json", cwd=top)
     assert [contract["verdict"] for contract in ran.json["contracts"]] == ["proved"] * len(CASES), ran.out
     return {change["id"].split("/")[1]: change for change in ran.json["against"]["changes"]}
@@ -137,3 +232,12 @@ def test_a_contract_whose_text_is_the_same_is_not_checked_again():
     harder = "# A remark\n" + old.replace(*HARDER)
     assert Revision(file, {file: old}, harder, {}).hybrids("c") == []
     assert len(Revision(file, {file: old}, harder.replace(*LOOSER), {}).hybrids("c")) == 1
+
+
+def test_a_program_at_an_absolute_path_is_the_old_one_on_the_old_side(tmp_path):
+    program = tmp_path / "invariants" / "program.py"
+    contracts = "@contract\ndef c(): return GAME.call('hit') <= 20"
+    commit(project(tmp_path, "def hit(): return 20", contracts, (sys.executable, str(program))))
+    edit(program, "return 20", "return 30")
+    changes = ruleproof("check", "--against", "main", "--format", "json", cwd=tmp_path).json["against"]["changes"]
+    assert [change["kind"] for change in changes] == ["newly refuted"]
