@@ -43,6 +43,7 @@ _COMMON = (
         metavar="SECONDS",
         help="For one call of a rule.",
     ),
+    click.option("--cache/--no-cache", default=True, help="Reuse verdicts and machine code from earlier runs."),
 )
 _BUDGETS = (
     click.option("--seed", type=int, default=_DEFAULTS.seed, metavar="N", help="For fuzzing and sampling."),
@@ -142,7 +143,7 @@ def _command(
                 context = click.get_current_context()
                 source = context.get_parameter_source
                 configured = config_for(Path.cwd(), needed=False).flags
-                budgets = {key: given.pop(key) for key in ("timeout", *vars(_DEFAULTS)) if key in given}
+                budgets = {key: given.pop(key) for key in ("timeout", "cache", *vars(_DEFAULTS)) if key in given}
                 typed = {key: value for key, value in budgets.items() if source(key) is not ParameterSource.DEFAULT}
                 config = RunConfig(
                     _parse_settings(settings), jobs or cores(), typed, configured, context.obj or ProcessPool

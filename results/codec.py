@@ -11,15 +11,19 @@ from dataclasses import asdict, fields, is_dataclass
 from enum import Enum
 from fractions import Fraction
 from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 
 import msgspec
 
 from ..language.core.reachability import find_reachable
-from .types import Fields, Plain, Result, json_number
+from .analysis import Coverage, Floats
+from .listing import Catalogue
+from .types import Answer, Fields, Plain, Result, json_number
 
 T = TypeVar("T")
 _TAG = "$class"
+_ROOTS = (Result, Answer, Catalogue, Coverage, Floats)
 
 
 class DecodeError(ValueError):
@@ -49,7 +53,7 @@ def from_document(document: Any, cls: type[T]) -> T:
 
 
 def encode(value: Any) -> bytes:
-    """One line of JSON. The value may hold anything that a `Result` can."""
+    """One line of JSON. The value may hold anything that one of `_ROOTS` can."""
     return json.dumps(_tag(value)).encode()
 
 
@@ -79,6 +83,8 @@ def _arguments(value: Any) -> list[Any]:
         return [value.value]
     if is_dataclass(value):
         return [getattr(value, field.name) for field in fields(value)]
+    if isinstance(value, Path):
+        return [str(value)]
     if isinstance(value, Fraction):
         return [value.numerator, value.denominator]
     if isinstance(value, Fields):
@@ -108,14 +114,16 @@ def _is_record_or_enum(hint: Any) -> bool:
 
 @cache
 def _constructors() -> dict[type, Callable[..., Any]]:
-    """The only classes that `decode` builds: a few containers, and those that the annotations of `Result` lead to."""
+    """The only classes that `decode` builds: a few containers, and those that the annotations of `_ROOTS` lead to."""
     return {
         Fraction: Fraction,
         Fields: _build_fields,
         dict: lambda *pairs: dict(pairs),
         tuple: lambda *items: items,
+        set: lambda *items: set(items),
+        Path: Path,
         frozenset: lambda *items: frozenset(items),
-        **{cls: cls for cls in find_reachable([Result], _types_in) if _is_record_or_enum(cls)},
+        **{cls: cls for cls in find_reachable(_ROOTS, _types_in) if _is_record_or_enum(cls)},
     }
 
 

@@ -254,6 +254,7 @@ class Result:
     openings: list[Opening] = field(default_factory=list)  # Other contracts may reuse what it built, through a cache.
     is_worked_example: bool = False  # reports may fold it into one line with the others of its file
     may_rest_on_a_program: bool = False  # if so it is never cached, as the program's files are unknown
+    is_cached: bool = False  # it was found by an earlier run, and none of its inputs has changed
 
     @property
     def system(self) -> str:
@@ -320,6 +321,7 @@ class Answer:
     message: Message | None = None
     counterexample: Example | None = None
     notes: list[Message] = field(default_factory=list)
+    is_cached: bool = False
 
 
 def worst(statuses: list[int]) -> int:

@@ -19,6 +19,7 @@ def _apart_from_the_machine(tmp_path_factory):
     (home / "gitconfig").write_text("[user]\nname = test\nemail = test@example.com\n")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_CACHE_HOME", str(home / "cache"))
+        patch.setenv("RULEPROOF_NO_CACHE", "1")  # A test that wants verdicts kept asks for the fixture `cache`.
         patch.setenv("GIT_CONFIG_GLOBAL", str(home / "gitconfig"))
         patch.delenv("GITHUB_STEP_SUMMARY", raising=False)
         patch.delenv("PYTEST_ADDOPTS", raising=False)
@@ -34,6 +35,14 @@ def _without_assertion_rewriting():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(sys, "meta_path", [each for each in sys.meta_path if not hasattr(each, "mark_rewrite")])
         yield
+
+
+@pytest.fixture
+def cache(tmp_path_factory, monkeypatch):
+    """Turn on the cache of verdicts and machine code, in a folder of this test's own."""
+    monkeypatch.setenv("XDG_CACHE_HOME", str(home := tmp_path_factory.mktemp("cache")))
+    monkeypatch.delenv("RULEPROOF_NO_CACHE")
+    return home / "ruleproof"
 
 
 @pytest.fixture

@@ -38,6 +38,8 @@ class Runtime:
         self.typed_doubles = NAMED_DOUBLES  # those that were written in the user's files, and so were not rounded
         self.source_overrides: dict[str, Any] = {}  # by file name, the `Source` that runs in place of the file
         self.programs = ProgramState()
+        self.machine_code: Any = None  # the `MachineCodeCache`, if there is one
+        self.met_machine_limit = False  # whether an engine ran out of time or memory, as it might not elsewhere
         self.cached_functions = WeakKeyDictionary[Any, str]()  # the user's, each with the name of its file
         self.models = WeakKeyDictionary[Any, Callable[[], object]]()  # each model, with a weak reference to its module
         self._undo = ExitStack()

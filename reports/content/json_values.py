@@ -127,6 +127,7 @@ def results_json(results: list[Result], require_proof: bool, failing: Collection
             "settings": result.settings,
             "location": result.place and asdict(result.place),
         }
+        | ({"cached": True} if result.is_cached else {})
         for result in results
     ]
     return document(contracts=contracts, **more)
@@ -158,6 +159,8 @@ def answer_json(answer: Answer, odds: bool) -> str:
         found["situations"] = list(map(_situation, answer.situations))
     if answer.evidence:
         found["evidence"] = list(map(_evidence, answer.evidence))
+    if answer.is_cached:
+        found["cached"] = True
     if answer.message:
         found |= {"message": message_text(answer.message), "counterexample": example_json(answer.counterexample)}
     return document(**found, notes=list(map(message_text, answer.notes)))

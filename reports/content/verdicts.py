@@ -103,3 +103,9 @@ def origin_of(example: Example, result: Result | None) -> str:
     elif result and result.evidence:
         parts.append(evidence_line(result))
     return " · ".join(parts)
+
+
+def cached_text(results: list[Result]) -> str:
+    """What follows a count of the results, if some were found by an earlier run."""
+    count = sum(result.is_cached for result in results)
+    return f" ({'all' if count == len(results) else f'{count:,}'} from the cache)" if count else ""

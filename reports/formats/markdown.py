@@ -13,6 +13,7 @@ from ..content.sections import Entry, Section
 from ..content.trace_table import StepTable, difference_table, step_table
 from ..content.values import clipped, named_values, printable, row_lines, value_text
 from ..content.verdicts import (
+    cached_text,
     evidence_line,
     example_of,
     figure_line,
@@ -86,7 +87,7 @@ def _fit_to_comment(blocks: Iterable[str]) -> str:
 def _blocks(check_report: CheckReport) -> Iterator[str]:
     settings = f", with {code(settings_text(check_report.settings))}" if check_report.settings else ""
     yield f"## {_sign(check_report.status)} Rule check: {check_report.headline[0].lower()}{check_report.headline[1:]}"
-    yield ", ".join(check_report.tally.values()) + settings
+    yield ", ".join(check_report.tally.values()) + cached_text(check_report.results) + settings
     if check_report.comparison:
         yield from _changes(check_report.comparison)
     yield from map(_failure, check_report.failing)

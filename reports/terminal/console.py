@@ -29,6 +29,7 @@ from ..content.values import (
     value_text,
 )
 from ..content.verdicts import (
+    cached_text,
     evidence_line,
     example_of,
     figure_line,
@@ -166,7 +167,8 @@ class Terminal:
 
     def summary(self, results: list[Result], seconds: float) -> None:
         self.line()
-        self.line(f"{', '.join(tally(map(standing, results)).values())} in {seconds:.1f} s", "bold")
+        counts = ", ".join(tally(map(standing, results)).values())
+        self.line(f"{counts} in {seconds:.1f} s{cached_text(results)}", "bold")
 
     def listing(self, catalogues: list[tuple[str, Catalogue]]) -> None:
         for name, catalogue in catalogues:
@@ -217,6 +219,8 @@ class Terminal:
             self._safety(answer, goal, verbose)
         for note in answer.notes:
             self.line(f"note: {message_text(note)}", "dim")
+        if answer.is_cached:
+            self.line("(from the cache)", "dim")
 
     def _optimal_moves(self, situations: list[Situation], goal: str) -> None:
         if situations:

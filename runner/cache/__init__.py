@@ -1,1 +1,1 @@
-"""What is kept between runs: verdicts, counterexamples and resumable sweeps."""
+"""What is kept between runs: verdicts, machine code, counterexamples and resumable sweeps."""

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 import os
 import time
 import zlib
@@ -13,24 +14,70 @@ from typing import Any
 from ...results.codec import DecodeError, decode, encode
 from ..project.output_files import write_atomically
 
+MAX_BYTES = 256 * 2**20
+BYTES = ".bin"  # the suffix of a store of bytes, which may be large and counts towards MAX_BYTES
 _MAX_AGE = 30 * 24 * 3600  # seconds
+_PRUNE_EVERY = 8 * 2**20  # bytes written, on average
+_BLOCK = 4096  # bytes, the least that a file takes on disk
+
+
+def cache_folder() -> Path:
+    cache = os.environ.get("XDG_CACHE_HOME", "")
+    return Path(cache if os.path.isabs(cache) else os.path.expanduser("~/.cache"), "ruleproof")
+
+
+def _size_on_disk(size: int) -> int:
+    return math.ceil(size / _BLOCK) * _BLOCK
+
+
+def _prune() -> None:
+    """Delete the files of bytes that were used longest ago, until the rest fit, and any file that has expired."""
+    files = []
+    for folder, _, names in os.walk(cache_folder()):
+        for name in names:
+            with suppress(OSError):
+                status = os.lstat(file := os.path.join(folder, name))
+                files.append((status.st_mtime, _size_on_disk(status.st_size) * name.endswith(BYTES), file))
+    total, oldest = 0, time.time() - _MAX_AGE
+    for used, size, file in sorted(files, reverse=True):
+        total += size
+        if used < oldest or (size and total > MAX_BYTES):
+            with suppress(OSError):
+                os.unlink(file)
 
 
 class Store:
-    """A folder with one file for each key. Opening it deletes the files that have expired.
+    """A folder with one file for each key.
 
-    A key is any JSON value. It holds either one value (`get`, `put`) or a log of values (`read_log`, `append`).
-    `put` and `append` raise OSError if the folder cannot be written.
+    A key is any JSON value. It holds one value (`get`, `put`), bytes with a checksum (`get_bytes`, `put_bytes`), or a
+    log of values (`read_log`, `append`). Writing raises OSError if the folder cannot be written.
     """
 
     def __init__(self, name: str, suffix: str) -> None:
-        cache = os.environ.get("XDG_CACHE_HOME", "")
-        self.folder = Path(cache if os.path.isabs(cache) else os.path.expanduser("~/.cache"), "ruleproof", name)
-        self._suffix = suffix
+        self.folder, self._suffix = cache_folder() / name, suffix
         with suppress(OSError):
-            for old in self.folder.glob(f"*{suffix}"):
+            for old in self.folder.glob(f"*{suffix}") if suffix != BYTES else ():
                 if old.stat().st_mtime < time.time() - _MAX_AGE:
                     old.unlink()
+
+    def get_bytes(self, key: Any) -> bytes | None:
+        """The checksum covers the key too, so a file that was moved counts as damaged."""
+        with suppress(OSError):
+            content = (file := self._file(key)).read_bytes()
+            checksum, data = content[:32], content[32:]
+            if checksum == _checksum(file, data):
+                with suppress(OSError):
+                    os.utime(file)
+                return data
+        return None
+
+    def put_bytes(self, key: Any, data: bytes) -> None:
+        self._make_folder()
+        checksum = _checksum(file := self._file(key), data)
+        write_atomically(file, checksum + data)
+        # The checksum serves as a random number, so that processes share the pruning with no count in common.
+        if int.from_bytes(checksum) % _PRUNE_EVERY < _size_on_disk(len(data)):
+            _prune()
 
     def get(self, key: Any) -> Any:
         """None if the key has no value."""
@@ -67,6 +114,10 @@ class Store:
 
     def _make_folder(self) -> None:
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+
+def _checksum(file: Path, data: bytes) -> bytes:
+    return hashlib.sha256(file.name.encode() + data).digest()
 
 
 def hash_key(key: Any) -> str:

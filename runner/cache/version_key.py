@@ -1,12 +1,19 @@
 """Digests of the code that a verdict depends on, so that it is reused only where it would come out the same."""
 
 import hashlib
+import locale
+import os
 import sys
+import sysconfig
+import time
 from collections.abc import Iterator
+from functools import cache
 from importlib.metadata import distributions, version
 from pathlib import Path
 
 from ..project.discovery import PACKAGE
+
+_SETTING_PYTHON = ("PYTHON", "LANG", "LC_", "TZ")  # how the variables start that Python's native code reads
 
 
 def _modules(package: Path) -> Iterator[Path]:
@@ -15,6 +22,7 @@ def _modules(package: Path) -> Iterator[Path]:
         yield from _modules(marker.parent)
 
 
+@cache
 def version_key() -> dict[str, str]:
     """The versions that a verdict depends on. The version of ruleproof is a digest of its code."""
     code = hashlib.sha256()
@@ -25,6 +33,13 @@ def version_key() -> dict[str, str]:
         "ruleproof": code.hexdigest()[:12],
         **{name: version(name) for name in ("hypothesis", "z3-solver")},
     }
+
+
+def describe_process() -> list[object]:
+    """All that a worker takes from this process and its installation, besides its folder and the variables."""
+    variables = sorted(each for each in os.environ.items() if each[0].startswith(_SETTING_PYTHON))
+    python = sys.version, str(sys.flags), sys.warnoptions, sysconfig.get_platform(), sys.path
+    return [version_key(), digest_installed_packages(), python, variables, locale.getencoding(), time.tzname]
 
 
 def digest_installed_packages() -> str:

@@ -22,6 +22,7 @@ from ..workers import old_contract_tasks
 from ..workers.bound_values import Values, read_bounds
 from ..workers.dask_files import map_values
 from ..workers.executor import Executor, Stopped, Task
+from ..workers.relocation import CommitRelocation
 from .collection import CollectedContract, Collection, OnProgress, RunConfig, id_prefixes, run_with_progress
 
 
@@ -81,7 +82,8 @@ def check_commit(
             project = config_for(there)
             config = replace(config, configured=project.flags)
             places = (not targets and (project.paths or project.folders(there))) or places
-        with contextlib.chdir(there), config.start_executor(initializer=redirect.install) as executor:
+        relocation = CommitRelocation(commit.top, copy, redirect.contents.fetch_large_file)
+        with contextlib.chdir(there), config.start_executor(relocation, initializer=redirect.install) as executor:
             files = files_in([place for place in places if place.exists()])
             try:
                 collection = Collection(executor, files, words, naming)

@@ -1,5 +1,6 @@
 """What the commands share: their configuration, collecting contracts from files, and checking them on an executor."""
 
+import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -15,11 +16,14 @@ from ...results.types import Place, Result
 from ...solvers.base.options import TIMEOUT, Options
 from ..cache.counterexamples import FailureCache
 from ..project.discovery import contract_files, holds_examples, selects
+from ..project.inputs import Inputs
 from ..project.setting_names import require_known
 from ..workers import tasks
 from ..workers.analysis_tasks import AnalysisRequest
+from ..workers.caching import CachingExecutor
 from ..workers.executor import Executor, ExecutorFactory, Stopped, Task, WorkerConfig
 from ..workers.pool import ProcessPool
+from ..workers.relocation import Relocation
 
 # Called with the number of finished tasks, their total, and what each running task is doing, by its name.
 OnProgress = Callable[[int, int, dict[str, str]], None]
@@ -34,6 +38,12 @@ class RunConfig:
     typed: dict[str, Any]
     configured: dict[str, Any]
     executor_factory: ExecutorFactory = ProcessPool
+    on_inputs: Callable[[Inputs], None] | None = None  # is given what each task has read
+
+    @property
+    def uses_cache(self) -> bool:
+        is_off = os.environ.get("RULEPROOF_NO_CACHE", "") not in ("", "0")
+        return bool((self.configured | self.typed).get("cache", True)) and not is_off
 
     @property
     def options(self) -> Options:
@@ -46,11 +56,14 @@ class RunConfig:
 
     @property
     def workers(self) -> WorkerConfig:
-        return WorkerConfig(self.jobs, self.settings, self.timeout, self.options.max_memory)
+        return WorkerConfig(self.jobs, self.settings, self.timeout, self.options.max_memory, uses_cache=self.uses_cache)
 
-    def start_executor(self, **changes: Any) -> Executor:
+    def start_executor(self, relocation: Relocation | None = None, **changes: Any) -> Executor:
         """`changes` replace fields of the `WorkerConfig`."""
-        return self.executor_factory(replace(self.workers, **changes))
+        executor = self.executor_factory(workers := replace(self.workers, **changes))
+        if workers.uses_cache or self.on_inputs:
+            return CachingExecutor(executor, workers, self.on_inputs, relocation)
+        return executor
 
 
 @dataclass(frozen=True)

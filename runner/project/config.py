@@ -18,7 +18,7 @@ _KEYS: dict[str, tuple[Callable[[Any], bool], str]] = {
         lambda value: isinstance(value, str | list) and all(isinstance(path, str) for path in value),
         'a list of strings, such as ["invariants"]',
     ),
-    "require-proof": (lambda value: type(value) is bool, "true or false"),
+    **dict.fromkeys(("require-proof", "cache"), (lambda value: type(value) is bool, "true or false")),
     "seed": (lambda value: type(value) is int, "a whole number"),
     "timeout": (lambda value: type(value) in (int, float) and 0 < value < math.inf, "a number of seconds above 0"),
     **dict.fromkeys(("runs", "max-states", "max-memory", "z3-effort"), _COUNT),

@@ -1,24 +1,20 @@
 """Which of the user's files some rules need: the modules that they import, and the data that they open.
 
-An audit hook records the files that are opened. The import closure adds modules that have not been imported yet.
+The opened files are among the recorded inputs. The import closure adds modules that have not been imported yet.
 """
 
 import ast
-import hashlib
-import importlib.util
 import os
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from types import FrameType
-from typing import Any
 
 from ...language.core.ownership import is_users_file
 from ...language.core.reachability import find_reachable, imports_among, module_files
-from ...language.core.runtime import runtime
 from .discovery import PACKAGE
+from .inputs import UNREADABLE, Input, Inputs, read_input
 from .loader import search_path
 
 # The digest of each file, by its absolute path. A file that cannot be read has None.
@@ -35,65 +31,19 @@ def is_local(file: str) -> bool:
 
 
 def digest(file: str | Path) -> str | None:
-    with suppress(OSError, ValueError):
-        if os.path.isfile(file):
-            with open(file, "rb") as stream:
-                return hashlib.file_digest(stream, "sha256").hexdigest()
-    return None
+    value = read_input(Input("content", str(file)), {})
+    return None if value.startswith(UNREADABLE) else value
 
 
-class FileReads:
-    """The user's files that this process has opened, once `start_recording` has been called."""
-
-    def __init__(self) -> None:
-        self._is_recording = False
-        self._first_seen: Digests = {}
-        self._written: set[str] = set()
-
-    def start_recording(self) -> None:
-        if self._is_recording:
-            return
-
-        def note_open(arguments: tuple[Any, ...], caller: FrameType | None) -> None:
-            if not isinstance(arguments[0], int):
-                self._on_open(os.path.abspath(os.fsdecode(arguments[0])), arguments[2], caller)
-
-        self._is_recording = True
-        runtime.add_audit_listener(["open"], note_open)
-
-    def restart(self, file: Path) -> None:
-        self._first_seen = {}
-        if self._is_recording:
-            self._record(str(file))
-
-    def digests(self) -> Digests:
-        """A file that has changed since it was opened gets a digest that matches nothing."""
-        seen = [(file, first) for file, first in self._first_seen.items() if file not in self._written]
-        return {file: first if digest(file) == first else "changed" for file, first in seen}
-
-    def _on_open(self, file: str, flags: int, caller: FrameType | None) -> None:
-        if flags & (os.O_WRONLY | os.O_RDWR):
-            self._written.add(file)
-        elif caller and caller.f_code.co_filename.startswith("<frozen importlib"):
-            with suppress(ValueError):
-                file = importlib.util.source_from_cache(file)
-            self._record(file)
-        elif _is_called_by_rules(caller):
-            self._record(file)
-
-    def _record(self, file: str) -> None:
-        if file not in self._first_seen and is_local(file):
-            self._first_seen[file] = None  # Taking the digest opens the file, which calls this method again.
-            self._first_seen[file] = digest(file)
-
-
-def _is_called_by_rules(frame: FrameType | None) -> bool:
-    """Whether the user's code is on the stack. Files that a library opens while it is imported do not count."""
-    while frame and not is_local(frame.f_code.co_filename):
-        if frame.f_code.co_name == "<module>":
-            return False
-        frame = frame.f_back
-    return frame is not None
+def local_files(inputs: Inputs) -> Digests:
+    """The user's own files among the inputs, other than those that the rules write themselves."""
+    written = {os.path.abspath(subject) for kind, subject in inputs if kind == "unknown" and os.path.isabs(subject)}
+    read = {os.path.abspath(subject): value for (kind, subject), value in inputs.items() if kind == "content"}
+    return {
+        file: None if value.startswith(UNREADABLE) else value
+        for file, value in read.items()
+        if is_local(file) and file not in written
+    }
 
 
 @dataclass
@@ -106,9 +56,9 @@ class Dependencies:
         self.roots = sorted({*self.roots, *other.roots})
 
 
-def collect_dependencies(loaded: Path, reads: FileReads, modules_before: frozenset[str]) -> Dependencies:
+def collect_dependencies(loaded: Path, inputs: Inputs, modules_before: frozenset[str]) -> Dependencies:
     """The dependencies of a file that was just loaded, with the modules that its functions would import if called."""
-    files, roots = reads.digests(), set[Path]()
+    files, roots = local_files(inputs), set[Path]()
     for name in sys.modules.keys() - modules_before:
         if (file := getattr(sys.modules[name], "__dict__", {}).get("__file__")) in files:
             with suppress(IndexError):

@@ -28,6 +28,7 @@ class WorkerConfig:
     max_memory: int | None = None  # MiB
     retry: bool = False  # whether a task whose process is killed from outside gets one more try
     initializer: Callable[[], None] | None = None  # what a new worker calls before its first task
+    uses_cache: bool = False  # whether verdicts and machine code are kept between runs
 
 
 class Executor(Protocol):

@@ -200,13 +200,15 @@ class Libraries:
     def accept_changes(self) -> None:
         self._contents = {key: (value, _public_parts(value)) for key, (value, _) in self._contents.items()}
 
-    def watching_imports(self) -> AbstractContextManager[None]:
+    def watching_imports(self, on_import: Callable[[str], None]) -> AbstractContextManager[None]:
+        """`on_import` is given the name in each absolute import that users' code makes."""
         original: Callable[..., Any] = builtins.__import__
 
         def __import__(name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0) -> Any:
             module = original(name, globals, locals, fromlist, level)
             if not level and globals and _is_local(globals.get("__file__") or "<none>"):
                 self._add(sys.modules.get(name, module))
+                on_import(name)
             return module
 
         return runtime.patched(builtins, {"__import__": __import__})

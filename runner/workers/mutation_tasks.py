@@ -27,10 +27,10 @@ _MAX_FULL_RECHECKS = 2
 def list_dependencies(session: WorkerSession, progress: Progress, file: Path) -> Dependencies:
     """The files and packages that a cluster must be sent."""
     tasks.import_engines(fuzzing=True)
-    session.reads.start_recording()
+    session.recorder.start_task()
     session.change(file, session.settings, source_overrides=[])  # [] != (), so this forces a new import.
     session.open(file)
-    return collect_dependencies(file, session.reads, session.modules_before)
+    return collect_dependencies(file, session.recorder.inputs(), session.modules_before)
 
 
 def timed_check(session: WorkerSession, progress: Progress, request: AnalysisRequest) -> tuple[Result, float]:

@@ -24,8 +24,10 @@ _MAX_WINDOWS_WORKERS = 60  # Before Python 3.13, one wait on Windows takes at mo
 _STARTING = threading.Lock()
 
 
-def _serve(pipe: Any, stacks: Any, config: WorkerConfig) -> None:
+def _serve(pipe: Any, stacks: Any, config: WorkerConfig, folder: str, path: list[str]) -> None:
     enable_stack_dumps(stacks)
+    os.chdir(folder)
+    sys.path[:] = path
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     os.dup2(2, 1)  # What C code or a child process prints must not end up among the results.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy would start a thread on each core, in each worker.
@@ -69,11 +71,11 @@ def _spawn_environment() -> Iterator[None]:
 
 
 class _Worker:
-    def __init__(self, config: WorkerConfig) -> None:
+    def __init__(self, config: WorkerConfig, folder: str, path: list[str]) -> None:
         context = multiprocessing.get_context("spawn")
         self.pipe, theirs = context.Pipe()
         self.stacks, their_stacks = context.Pipe(duplex=False)
-        self.process = context.Process(target=_serve, args=(theirs, their_stacks, config), daemon=True)
+        self.process = context.Process(target=_serve, args=(theirs, their_stacks, config, folder, path), daemon=True)
         with _spawn_environment():
             self.process.start()
         theirs.close()
@@ -107,6 +109,8 @@ class ProcessPool(Executor):
         self.config, self.memory = config, MemoryLimit(config.max_memory)
         self.jobs = min(config.jobs, _MAX_WINDOWS_WORKERS) if sys.platform == "win32" else config.jobs
         self.workers: list[_Worker] = []
+        # A worker that starts late, as after hits in the cache, is like one that starts now.
+        self.folder, self.path = os.getcwd(), [each or os.getcwd() for each in sys.path]
 
     def close(self) -> None:
         while self.workers:
@@ -134,7 +138,7 @@ class ProcessPool(Executor):
     def _find_idle_worker(self) -> _Worker | None:
         idle = next((worker for worker in self.workers if worker.task is None), None)
         if idle is None and len(self.workers) < self.jobs:
-            self.workers.append(idle := _Worker(self.config))
+            self.workers.append(idle := _Worker(self.config, self.folder, self.path))
         return idle
 
     def _poll(self, doing: dict[int, str]) -> list[tuple[int, str, Any]]:

@@ -15,8 +15,9 @@ from ...language.external.rpc_client import recording_import_calls
 from ...language.instrument.cached_results import find_changed_result, forget_results
 from ...language.model import Model
 from ...language.settings import Overrides, Reading, overriding
-from ..project.dependencies import BUNDLED_FOLDERS, FileReads, is_local
+from ..project.dependencies import BUNDLED_FOLDERS, is_local
 from ..project.import_hook import instrument_imports
+from ..project.input_recorder import InputRecorder
 from ..project.loader import Loaded, importable, load
 from .isolation import Libraries, Snapshot, restoring_process_state
 from .registries import is_registered
@@ -36,7 +37,7 @@ class WorkerSession:
     file: Path | None = None
     loaded: Loaded | None = None
     stack: ExitStack = field(default_factory=ExitStack)
-    reads: FileReads = field(default_factory=FileReads)  # since the file was opened
+    recorder: InputRecorder = field(default_factory=InputRecorder)
     reloads: int = 0
     modules_before: frozenset[str] = field(default_factory=lambda: frozenset(sys.modules))
     packages_before: frozenset[str] = frozenset()  # the names in sys.modules before the file was opened
@@ -86,10 +87,12 @@ class WorkerSession:
             track_cached_functions()
             self.libraries = self.libraries or Libraries()
             self.file, self.packages_before = file, frozenset(sys.modules)
-            self.reads.restart(file)
             self.stack.enter_context(restoring_process_state())
-            self.stack.enter_context(self.libraries.watching_imports())
+            self.stack.enter_context(self.libraries.watching_imports(self.recorder.note_import))
+            self.stack.callback(self._note_modules_left)
+            self.recorder.start_file()
             self.stack.enter_context(importable(file))
+            self.recorder.note_search_path()
             self.stack.enter_context(instrument_imports(self.source_overrides))
             self.stack.callback(self._forget_modules)
             try:
@@ -102,6 +105,7 @@ class WorkerSession:
                 self.libraries.accept_changes()
             self.imported = frozenset(sys.modules)
             self.snapshot = Snapshot([self.loaded.module, *(sys.modules[name] for name in self._own_modules())])
+        self.recorder.use_file()
         return self.loaded
 
     def _own_modules(self, besides: frozenset[str] = frozenset()) -> dict[str, str]:
@@ -125,6 +129,11 @@ class WorkerSession:
     def _forget_modules(self) -> None:
         for name in self._own_modules():
             del sys.modules[name]
+
+    def _note_modules_left(self) -> None:
+        members = (getattr(sys.modules[name], "__dict__", {}) for name in sys.modules.keys() - self.packages_before)
+        if any(is_local(each.get("__file__") or "<none>") for each in members):
+            self.recorder.keep_file()
 
     def close(self) -> None:
         self.stack.close()

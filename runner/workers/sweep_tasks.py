@@ -7,8 +7,8 @@ from ...language.core.runtime import runtime
 from ...results.listing import Catalogue
 from ...results.types import Result
 from ...solvers.base.options import Options
-from ..project.dependencies import Dependencies, Digests, collect_dependencies
-from ..project.environment import Stamp, VariableReads
+from ..project.dependencies import Dependencies, Digests, collect_dependencies, local_files
+from ..project.environment import Stamp
 from ..project.setting_names import require_values
 from ..project.sweep_grid import Grid
 from . import tasks
@@ -16,20 +16,20 @@ from .session import WorkerSession
 from .tasks import Progress
 
 
-def _variable_reads() -> VariableReads:
-    return runtime.install_once(VariableReads)
-
-
 def _prepare(session: WorkerSession, file: Path, settings: dict[str, str]) -> None:
+    session.recorder.start_task()
     tasks.import_engines(fuzzing=True)
-    session.reads.start_recording()
-    _variable_reads()
     session.change(file, settings)
 
 
 def find_unchanged_stamps(session: WorkerSession, progress: Progress, stamps: set[Stamp]) -> list[Stamp]:
-    tasks.import_engines(fuzzing=True)
-    return _variable_reads().unchanged(stamps)
+    session.recorder.start_task()
+    return [stamp for stamp in stamps if stamp.matches(session.recorder.variables)]
+
+
+def _inputs(session: WorkerSession) -> tuple[Digests, Stamp]:
+    inputs = session.recorder.inputs()
+    return local_files(inputs), Stamp.of(inputs, session.recorder.variables)
 
 
 def inspect_file(
@@ -39,7 +39,7 @@ def inspect_file(
     _prepare(session, file, settings)
     catalogue = tasks.catalogue(session, progress, file, solving=True)
     require_values([*settings.items(), *((name, value) for name, values in grid.values.items() for value in values)])
-    return catalogue, collect_dependencies(file, session.reads, session.modules_before)
+    return catalogue, collect_dependencies(file, session.recorder.inputs(), session.modules_before)
 
 
 def check_at(
@@ -54,9 +54,9 @@ def check_at(
     """A result without runs or cells, the settings that an argument overrode, and the files and variables read."""
     _prepare(session, file, settings)
     if failure := tasks.find_load_failure(session, file, name):
-        return Result(result_id, "", "error", message=failure), [], session.reads.digests(), _variable_reads().stamp()
+        return Result(result_id, "", "error", message=failure), [], *_inputs(session)
     result, outranked = tasks.decide(session, progress, file, name, result_id, options)
     result.may_rest_on_a_program = runtime.programs.have_run
     result.witnesses, result.counterexample = [], result.counterexample and replace(result.counterexample, steps=[])
     result.searches, result.figures = [], [replace(figure, cells=[]) for figure in result.figures]
-    return result, outranked, session.reads.digests(), _variable_reads().stamp()
+    return result, outranked, *_inputs(session)

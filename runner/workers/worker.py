@@ -11,6 +11,7 @@ from ...interpreter.external_session import finish
 from ...interpreter.user_errors import describe, where
 from ...language.core.errors import UsageError
 from ...language.core.runtime import runtime
+from ..cache.machine_code import MachineCodeCache
 from .executor import Stopped, Task, WorkerConfig
 from .session import RestartWorker, WorkerSession, worker_session
 
@@ -30,6 +31,8 @@ def start_worker(config: WorkerConfig) -> Iterator[WorkerSession]:
         runtime.on_exit(gc.set_threshold, *gc.get_threshold())
         gc.set_threshold(_GC_THRESHOLD)
         runtime.programs.timeout = config.timeout
+        runtime.patch(sys, "argv", ["ruleproof"])  # A verdict must not depend on how the command was spelt.
+        runtime.patch(runtime, "machine_code", MachineCodeCache() if config.uses_cache else None)
         if config.initializer:
             config.initializer()
         yield session

@@ -1,5 +1,6 @@
 """Writing one function in LLVM's assembly language, and turning it into machine code."""
 
+import ctypes
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,10 +9,14 @@ from itertools import count
 from threading import Lock
 from typing import Any
 
+import llvmlite
 import llvmlite.binding as llvm
+
+from ...language.core.runtime import runtime
 
 _MAX_OPTIMISED_LINES = 20_000  # lines; a longer function is compiled without optimising, which would take seconds
 _INTRINSIC = re.compile(r"call (\{[^}]*\}|\w+) (@llvm[\w.]+)\(([^)]*)\)")
+_PASSES = ("add_sroa_pass", "add_simplify_cfg_pass")
 _lock = Lock()
 
 
@@ -22,6 +27,7 @@ class Assembly:
         self.cells: list[str] = []
         self.lines: list[str] = []
         self.tables: list[str] = []
+        self.callees: list[int] = []  # addresses, which are kept out of the text so that it is the same in each run
         self._names = count()
 
     def name(self) -> str:
@@ -54,6 +60,9 @@ class Assembly:
 
     def call(self, address: str | int, *arguments: str, kind: str = "i64") -> str:
         """Call the code at an address. Each argument comes with its type."""
+        if isinstance(address, int):
+            self.callees += [address] * (address not in self.callees)
+            address = self.load("@callees", self.callees.index(address))
         return self.value(f"call {kind} {self.value(f'inttoptr i64 {address} to ptr')}({', '.join(arguments)})")
 
     def block(self, label: str) -> None:
@@ -104,9 +113,11 @@ class Assembly:
             for result, name, arguments in _INTRINSIC.findall(body)
         }
         function = f"define {kind} @f({parameters}) nounwind {{\n{body}\nunreachable\n}}"
+        callees = [f"@callees = global [{len(self.callees)} x i64] zeroinitializer"] * bool(self.callees)
         return _compiled(
-            "\n".join((*sorted(declared), *self.tables, function)),
+            "\n".join((*sorted(declared), *self.tables, *callees, function)),
             not unoptimised and len(self.lines) <= _MAX_OPTIMISED_LINES,
+            tuple(self.callees),
         )
 
 
@@ -118,23 +129,39 @@ def _host() -> tuple[Any, dict[str, str]]:
     return llvm.Target.from_triple(llvm.get_process_triple()), features
 
 
+def _emit_object(text: str, machine: Any) -> bytes:
+    module = llvm.parse_assembly(text)
+    module.triple, module.data_layout = machine.triple, str(machine.target_data)
+    module.verify()
+    passes = llvm.create_new_module_pass_manager()
+    for name in _PASSES:
+        getattr(passes, name)()
+    passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
+    return bytes(machine.emit_object(module))
+
+
 class Compiled:
     """Machine code, which stays at its `address` for as long as this object lives."""
 
-    def __init__(self, text: str, optimised: bool) -> None:
+    def __init__(self, text: str, optimised: bool, callees: tuple[int, ...]) -> None:
         with _lock:
             target, features = _host()
-            machine = target.create_target_machine(opt=int(optimised), jit=True, **features)
-            module = llvm.parse_assembly(text)
-            module.triple, module.data_layout = machine.triple, str(machine.target_data)
-            module.verify()
-            passes = llvm.create_new_module_pass_manager()
-            passes.add_sroa_pass()
-            passes.add_simplify_cfg_pass()
-            passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
-            self._engine = llvm.create_mcjit_compiler(module, machine)
+            settings = {"opt": int(optimised), "jit": True, **features}
+            machine, store = target.create_target_machine(**settings), runtime.machine_code
+            key = [text, settings, _PASSES, machine.triple, llvmlite.__version__, llvm.llvm_version_info]
+            if not (code := store and store.recall(key)):
+                code = _emit_object(text, machine)
+                if store:
+                    store.keep(key, code)
+            empty = llvm.parse_assembly("")
+            empty.triple = machine.triple
+            self._engine, self._code = llvm.create_mcjit_compiler(empty, machine), code
+            self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
             self._engine.finalize_object()
             self.address: int = self._engine.get_function_address("f")
+            if callees:
+                table = self._engine.get_global_value_address("callees")
+                (ctypes.c_uint64 * len(callees)).from_address(table)[:] = list(callees)
 
 
 # Contracts about the same game ask for the same code.

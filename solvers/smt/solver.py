@@ -1,5 +1,6 @@
 """Z3 queries, within a budget of Z3's own resource units, which do not depend on the machine's speed."""
 
+import time
 from collections.abc import Iterable
 from contextlib import suppress
 from fractions import Fraction
@@ -8,6 +9,7 @@ from typing import Any
 import z3
 
 from ...compiler.ir.terms import Term
+from ...language.core.runtime import runtime
 from .encoding import Encoding
 
 _UNITS = 2_000_000  # for each point of effort
@@ -43,6 +45,7 @@ class Session(Encoding):
         if self.left <= 0:
             raise GaveUp
         solver.set(rlimit=max(1, min(int(self.left * share), 2**32 - 1)), timeout=1000 * self.seconds, ctrl_c=False)
+        started = time.monotonic()
         answer, statistics = solver.check(), solver.statistics()
         if "rlimit count" in statistics.keys():  # noqa: SIM118
             counted = statistics.get_key_value("rlimit count")
@@ -52,6 +55,8 @@ class Session(Encoding):
             return None
         if answer == z3.sat:
             return solver.model()
+        is_late = time.monotonic() - started > 0.9 * self.seconds
+        runtime.met_machine_limit |= is_late or "memory" in solver.reason_unknown()
         raise GaveUp
 
     def _ask(self, solver: Any, facts: list[Any], share: float) -> Any:
