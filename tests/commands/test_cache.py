@@ -11,11 +11,14 @@ import pytest
 from support import commit, edit, git, ruleproof, write
 
 from ruleproof.language.core.runtime import runtime
+from ruleproof.results.reasons import Limit, Undecided
+from ruleproof.results.types import UNDECIDED, Answer
 from ruleproof.runner.cache import store, version_key
 from ruleproof.runner.cache.machine_code import MachineCodeCache
 from ruleproof.runner.project.inputs import is_repeatable
 from ruleproof.runner.workers import inline
 from ruleproof.runner.workers.session import worker_session
+from ruleproof.solvers import check as checker
 from ruleproof.solvers.native import llvm
 from ruleproof.solvers.smt import solver
 
@@ -217,9 +220,11 @@ def test_a_file_that_changes_while_it_is_loaded_keeps_results_out_of_the_cache(g
 def test_errors_and_the_machines_limits_are_not_cached(game, monkeypatch):
     write(game / "a.py", "@contract\ndef c(): raise MemoryError")
     assert [check(game), check(game)] == [("error", False)] * 2
-    write(game / "a.py", WALK.partition("@contract")[0].replace("at < 9", "True"))
+    write(game / "a.py", WALK)
+    out_of_memory = Answer(UNDECIDED, message=Undecided("unknown", Limit("memory", 100)))
+    monkeypatch.setattr(checker, "answer", lambda *_: out_of_memory)
     for _ in range(2):
-        ran = ruleproof("odds", "a.py:Walk", "lands", "--max-memory=1", "--set=goal=20000", "--runs=1", cwd=game)
+        ran = ruleproof("odds", "a.py:Walk", "lands", cwd=game)
         assert "MiB" in ran.out and "from the cache" not in ran.out
     write(game / "a.py", "@contract(a=ints(1), b=ints(1))\ndef c(a, b): return a * a != 2 * b * b")
     monkeypatch.setattr(solver, "_UNITS", 100)
@@ -238,9 +243,7 @@ def test_it_can_be_turned_off(game, cache, monkeypatch, way):
 
 
 def test_cached_reports_are_the_same_and_run_no_rule(game, monkeypatch):
-    known = (
-        "@known_failure('later')\n@contract(game=Walk())\ndef never_seven(game): return game.never(lambda n: n == 7)"
-    )
+    known = "@known_failure('later')\n@contract(game=Walk())\ndef short(game): return game.always(lambda n: n < 7)"
     write(game / "a.py", WALK.replace("int = 6", "int = reading(6, 5)") + known)
     commands = [
         ("check", "a.py", "-v", "--floats", "--readings", "--report=r.json", "--report=r.sarif", "--report=r.md"),
@@ -254,7 +257,6 @@ def test_cached_reports_are_the_same_and_run_no_rule(game, monkeypatch):
         return [each.status for each in ran], texts
 
     statuses, fresh = run_all()
-    print(fresh[0])
     monkeypatch.setattr(inline, "start_worker", None)
     again, cached = run_all()
     assert "(all from the cache)" in cached[0] and "Coverage" in cached[0] and "(from the cache)" in cached[1]

@@ -33,7 +33,7 @@ def undocumented(names, page):
 
 def tidy_lines(output):
     lines = (" ".join(line.split()) for line in output.splitlines())
-    return [re.sub(r" in [\d.]+ s$", " in N s", line) for line in lines if line]
+    return [re.sub(r" in [\d.]+ s(?=$| \()", " in N s", line) for line in lines if line]
 
 
 def matches(shown, real):
@@ -81,7 +81,9 @@ def run_transcript(folder, block, run_ruleproof):
 
 
 @pytest.mark.parametrize("page", PAGES)
-def test_examples_run_as_shown(page, tmp_path):
+def test_examples_run_as_shown(page, tmp_path, request):
+    if page == "docs/cache.md":
+        request.getfixturevalue("cache")
     for kind, block in BLOCK.findall(read(page)):
         if kind == "js":
             needed("node")
@@ -114,7 +116,7 @@ def test_every_public_name_is_in_the_api_page():
 
 def test_the_command_line_page_has_every_command_and_exactly_the_real_flags():
     options = [p for command in (main, *main.commands.values()) for p in command.params if isinstance(p, click.Option)]
-    flags = {flag for option in options for flag in option.opts} | {"-h", "--help"}
+    flags = {flag for option in options for flag in (*option.opts, *option.secondary_opts)} | {"-h", "--help"}
     assert not undocumented([*main.commands, *flags], "docs/cli.md")
     assert set(re.findall(r"`(--[\w-]+)", prose("docs/cli.md"))) <= flags
 

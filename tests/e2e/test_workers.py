@@ -66,7 +66,7 @@ def test_the_watchdog_ends_an_orphan_whose_parent_id_stays_the_same(monkeypatch)
 
 @pytest.mark.parametrize(("platform", "jobs"), [("win32", 60), ("linux", 128)])
 def test_a_pool_waits_on_no_more_handles_than_windows_takes(monkeypatch, platform, jobs):
-    monkeypatch.setattr(workers, "sys", SimpleNamespace(platform=platform))
+    monkeypatch.setattr(workers, "sys", SimpleNamespace(platform=platform, path=[]))
     assert workers.ProcessPool(WorkerConfig(128, {}, 10)).jobs == jobs
 
 
