@@ -47,11 +47,10 @@ _TYPE_TESTS = {
     *("checkcache", "updatecache", "walk", "_walk", "_iterdir", "iterdir", "_scandir", "scandir"),
     *("select_wildcard", "select_recursive_step", "select_exists"),
 }
-# These functions of the runner stand in for one of Python's, so they act for their caller.
-_STAND_INS = {"__import__", "find_spec", "exec_module", "call"}
+_TASK_RUNNER = str(PACKAGE / "runner/workers/worker.py")
 _LOADERS = (str(PACKAGE / "runner/project/loader.py"), str(PACKAGE / "runner/project/import_hook.py"))
 _FOR_THE_RULES = (*folders("compiler", "language/external"), *_LOADERS)
-_LANGUAGE, _TABLES, _RUNNER = folders("language"), folders("language/tables"), folders("runner")
+_TABLES, _RUNNER = folders("language/tables"), folders("runner")
 _OURS = (*folders(*LAYERS), str(PACKAGE / "cli.py"), str(PACKAGE / "__init__.py"))
 _LISTENERS = (__file__, str(PACKAGE / "language/core/runtime.py"))
 
@@ -62,7 +61,6 @@ class _Owner(Enum):
     OUR_LIBRARY = auto()
     STANDARD = auto()
     IMPORT_SYSTEM = auto()
-    LANGUAGE = auto()  # acts for its caller
     FOR_THE_RULES = auto()  # makes calls in the rules' place
     OURS = auto()
 
@@ -76,7 +74,7 @@ def _owner_of(file: str) -> _Owner:
     if file.startswith(_FOR_THE_RULES):
         return _Owner.FOR_THE_RULES
     if file.startswith(_OURS):
-        return _Owner.LANGUAGE if file.startswith(_LANGUAGE) else _Owner.OURS
+        return _Owner.OURS
     if file.startswith(BUNDLED_FOLDERS) or is_local(file):
         return _Owner.USER
     if not is_users_file(file):
@@ -96,25 +94,23 @@ class _Reader:
 
 
 def _find_reader(frame: FrameType | None) -> _Reader:
-    reader, is_direct = _Reader(), True  # It is direct while only the standard library has been passed.
-    while frame:
-        file, name = frame.f_code.co_filename, frame.f_code.co_name
-        owner = _owner_of(file)
-        if name in _STAND_INS and file.startswith(_RUNNER):
-            owner = _Owner.STANDARD
-        if name == "<module>" and owner in (_Owner.OUR_LIBRARY, _Owner.OURS, _Owner.LANGUAGE):
+    """Ruleproof's frames hide nothing below them, since it wraps many functions that rules call."""
+    reader, is_ours = _Reader(), False
+    is_direct = True  # while only the standard library and the runner's wrappers have been passed
+    while frame and (file := frame.f_code.co_filename) != _TASK_RUNNER:
+        owner, name = _owner_of(file), frame.f_code.co_name
+        if name == "<module>" and owner in (_Owner.OUR_LIBRARY, _Owner.OURS):
             return _Reader()  # What such a module loads or reads depends only on the versions.
         if is_direct:
             reader.is_import |= owner is _Owner.IMPORT_SYSTEM
             reader.tests_type |= name in _TYPE_TESTS if owner is _Owner.STANDARD else file.startswith(_TABLES)
-            is_direct = owner in (_Owner.STANDARD, _Owner.IMPORT_SYSTEM)
+            is_direct = owner in (_Owner.STANDARD, _Owner.IMPORT_SYSTEM) or file.startswith(_RUNNER)
         reader.counts |= owner in (_Owner.USER, _Owner.INSTALLED, _Owner.FOR_THE_RULES)
         reader.is_lasting |= owner is _Owner.INSTALLED
-        if owner is _Owner.OURS:
-            reader.counts |= reader.is_import  # The purity scan imports what a rule's body would.
-            return reader
+        is_ours |= owner is _Owner.OURS
         frame = frame.f_back
-    reader.counts = True  # This is a thread that the rules started.
+    # The purity scan imports what a rule's body would. A thread with none of our frames was started by the rules.
+    reader.counts |= reader.is_import or not (is_ours or frame)
     return reader
 
 

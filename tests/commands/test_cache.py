@@ -310,6 +310,14 @@ def changes(folder):
     return [(change["before"], change["after"]) for change in against["changes"]]
 
 
+def test_against_never_caches_a_program_on_the_old_side(game, tmp_path):
+    (tmp_path / "n.py").write_text("")
+    reading(game, f"1 + __import__('subprocess').call([sys.executable, '-S', {str(tmp_path / 'n.py')!r}])", False)
+    assert changes(commit(game)) == []
+    (tmp_path / "n.py").write_text("raise SystemExit(1)")
+    assert changes(game) == []
+
+
 @pytest.mark.parametrize("path", ["HERE / 'n.txt'", "'{game}/n.txt'"])
 def test_against_shares_the_cache_and_keeps_the_two_sides_apart(game, monkeypatch, path):
     (game / "n.txt").write_text("1")
