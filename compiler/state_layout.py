@@ -22,6 +22,7 @@ from .symbolic.values import (
     guards_of,
     index_of,
     is_known,
+    is_unread,
     kind_of,
     members,
     record,
@@ -265,7 +266,7 @@ class _Record(_Part):
             shape.lay_out(parts.get(name), layout, active)
 
 
-class _Tuple(_Part):
+class TuplePart(_Part):
     """A tuple. Code rarely shows how long one can get, so sampled runs set a cap that must then be proved."""
 
     def __init__(self, value: Any, depth: int) -> None:
@@ -274,6 +275,7 @@ class _Tuple(_Part):
         self.shortest = MAX_FIXED_LENGTH
         self.seen: set[int] = set()
         self.size: Term | None = None
+        self.unread: Any = None  # once it has absorbed an unread tuple, it holds any tuple, and has no variables
 
     def shapes(self) -> list[Shape]:
         return self.items
@@ -282,6 +284,11 @@ class _Tuple(_Part):
         return self.shortest, super().outline()
 
     def absorb(self, value: Any, sampled: bool) -> bool:
+        if self.unread:
+            return False
+        if is_unread(value):
+            self.unread, self.items, self.size = value, [], None
+            return True
         items, before = packed(as_seq(value)), (self.shortest, len(self.items))
         if sampled:
             self.seen.add(len(items))
@@ -297,12 +304,16 @@ class _Tuple(_Part):
         return any(grown) or before != (self.shortest, len(self.items))
 
     def fresh(self) -> Any:
+        if self.unread:
+            return self.unread
         varies = self.shortest < len(self.items)
         self.size = terms.variable("int", self.shortest, len(self.items)) if varies else None
         size = self.shortest if self.size is None else self.size
         return seq(((terms.lt(k, size), shape.fresh()) for k, shape in enumerate(self.items)), packed=True)
 
     def lay_out(self, value: Any, layout: Layout, active: Truth) -> None:
+        if self.unread:
+            return
         given = as_seq(() if active is False else value)
         items, size = packed(given), length(given)
         layout.require(active, terms.between(self.shortest, size, len(self.items)))
@@ -343,7 +354,7 @@ class _Set(_Part):
 
 def _part_for(kind: Hashable, value: Any, depth: int) -> _Part:
     if not isinstance(kind, tuple):
-        parts: dict[Hashable, type[_Part]] = {bool: _Bool, Fraction: _Number, tuple: _Tuple, frozenset: _Set}
+        parts: dict[Hashable, type[_Part]] = {bool: _Bool, Fraction: _Number, tuple: TuplePart, frozenset: _Set}
         return parts.get(kind, _Record)(value, depth)
     if value is None or isinstance(value, Enum) or type(value) in (str, bytes, float, FrozenDict):
         return _Part(value, depth)

@@ -12,7 +12,7 @@ from enum import Enum
 from fractions import Fraction
 from functools import cache, cached_property
 from itertools import zip_longest
-from typing import Any, TypeAlias
+from typing import Any, NoReturn, TypeAlias, cast
 
 from ...language.core.annotations import signature_of
 from ...language.core.exact_numbers import Opaque, exact, field_names, is_frozen_dataclass, is_named_tuple
@@ -78,6 +78,22 @@ class Seq(Symbolic):
 
     items: list[Guarded]
     packed: bool = False
+
+
+class UnreadItems:
+    """In place of a `Seq`'s items: any items, of any number. They can be joined to others, and any other use raises."""
+
+    was_read = False
+
+    def __add__(self, other: object) -> "UnreadItems":
+        return self
+
+    def _read(self, *_: object) -> NoReturn:
+        self.was_read = True
+        raise TooBig("a tuple in the state whose length has no known bound", "keep counts, not a list")
+
+    __radd__ = __deepcopy__ = __add__
+    __iter__ = __len__ = __getitem__ = __getattr__ = __mul__ = __eq__ = _read
 
 
 @dataclass(eq=False)
@@ -208,7 +224,11 @@ def present(values: Iterable[Any]) -> list[Guarded]:
 
 
 def is_dense(items: Sequence[Guarded]) -> bool:
-    return all(guard is True for guard, _ in items)
+    return not isinstance(items, UnreadItems) and all(guard is True for guard, _ in items)
+
+
+def is_unread(value: Any) -> bool:
+    return isinstance(value, Seq) and isinstance(value.items, UnreadItems)
 
 
 def as_seq(value: Any) -> Seq:
@@ -217,6 +237,8 @@ def as_seq(value: Any) -> Seq:
 
 def seq(items: Iterable[Guarded], packed: bool = False) -> Any:
     """A tuple of guarded items: an ordinary one, if everything about it is known."""
+    if isinstance(items, UnreadItems):
+        return Seq(cast(Any, items))
     kept = [item for item in items if item[0] is not False]
     if not is_dense(kept):
         return Seq(kept, packed)
@@ -364,6 +386,8 @@ def _merge_alike(condition: Truth, kind: Hashable, a: Any, b: Any) -> Any:
         return a
     if kind in (bool, Fraction):
         return terms.ite(condition, a, b)
+    if is_unread(a) or is_unread(b):
+        return a if is_unread(a) else b
     if kind is tuple:
         first, second = as_seq(a), as_seq(b)
         items = []
@@ -445,6 +469,8 @@ def concrete(value: Any, evaluate: Callable[[Any], Any]) -> Any:
             return concrete(next(chosen, value.variants[-1][1]), evaluate)
         case Record():
             return value.cls(**{name: concrete(field, evaluate) for name, field in value.fields.items()})
+        case Seq() if is_unread(value):
+            return ()
         case Seq():
             return tuple(concrete(item, evaluate) for guard, item in value.items if evaluate(guard))
         case SymbolicSet():

@@ -1,6 +1,7 @@
 """Turning runs and values into the plain data of a result."""
 
 import ast
+from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -16,7 +17,9 @@ from ...interpreter.trace import Trace
 from ...interpreter.user_errors import FAULTS, describe, place_of, where
 from ...language.claims import Invariant
 from ...language.core.errors import Discarded, ModelError
+from ...language.core.exact_numbers import field_names, is_frozen_dataclass, is_named_tuple
 from ...language.core.paths import short_path
+from ...language.core.strict_equality import alike
 from ...language.core.transformer import HELPER
 from ...language.instrument.exact_rewrite import definition_of, recompile
 from ...results.evidence import Engine
@@ -97,6 +100,28 @@ def make_example(trace: Trace, reason: str, engine: Engine | None, condition: An
         steps.append(Step(list(map(drawn_value, trace.unfinished)), None, finished=False))
     read = getattr(getattr(condition, "__code__", None), "co_names", ())
     return Example(reason, read=read, constants=plain_by_name(trace.constants), steps=steps, engine=engine, **more)
+
+
+def loop_text(trace: Trace, loop: int) -> str:
+    """That a run ends as it was at step `loop`. With reductions, it may differ there in what cannot matter."""
+    differences = ", ".join(_differences(trace.moves[loop].state, trace.moves[-1].state, ""))
+    return f"back at step {loop}" + f" (apart from {differences}, which cannot matter here)" * bool(differences)
+
+
+def _differences(before: Any, after: Any, name: str) -> list[str]:
+    if alike(before, after):
+        return []
+    if type(before) is type(after) and (is_named_tuple(type(before)) or is_frozen_dataclass(type(before))):
+        parts = [(f"{name}.{k}".lstrip("."), getattr(before, k), getattr(after, k)) for k in field_names(type(before))]
+    elif type(before) is type(after) is tuple and len(before) == len(after):
+        if Counter(before) == Counter(after):
+            return [f"the order of {name or 'the state'}"]
+        parts = [(f"{name or 'state'}[{k}]", *pair) for k, pair in enumerate(zip(before, after, strict=True))]
+        if name:  # Which items differ may be due to their order.
+            return [f"part of {name}" if any(alike(old, new) for _, old, new in parts) else name]
+    else:
+        return [name or "the state's value"]
+    return [text for label, old, new in parts for text in _differences(old, new, label)]
 
 
 def crash_of(trace: Trace, engine: Engine, shortest: bool = False) -> Crash:

@@ -12,10 +12,14 @@ from ...compiler.ir import terms
 from ...compiler.ir.evaluate import Evaluator
 from ...compiler.ir.terms import Term
 from ...compiler.monitors import lower_to_ir
+from ...compiler.reduction.question import Question
+from ...compiler.reduction.quotient import reduce_states
+from ...compiler.state_layout import Shape
 from ...compiler.symbolic.values import concrete
-from ...compiler.transition_system import System, Transition
+from ...compiler.transition_system import Outcome, System, Transition, compile_game
 from ...interpreter.monitors import lower_to_python
 from ...interpreter.trace import ConcreteMonitor
+from ...language.claims import BoundGame
 from ...language.monitors import Monitor, Never, NeverStuck
 from ..base.compiled_game import CompiledGame
 from ..base.context import CheckContext
@@ -31,6 +35,7 @@ class Watch:
 
     goal: Callable[..., Any] | None = None
     monitor: Monitor | None = None
+    reduces: bool = False  # whether states that neither this nor the rules can tell apart share one row
 
     def __post_init__(self) -> None:
         assert self.monitor is None or not self.monitor.needs_history, "a label depends on the game's state alone"
@@ -97,18 +102,19 @@ class NativeGame:
         return [concrete(draw.pick.value, evaluate) for draw in transition.draws if evaluate(draw.when)]
 
 
-def _checks(compiled_game: CompiledGame, watch: Watch) -> Checks | None:
+def _conditions(compiled_game: CompiledGame, watch: Watch) -> list[Outcome] | None:
+    """`over`, and then the watched condition if there is one. None unless they compile in full."""
     outcomes = [compiled_game.compiled(compiled_game.bound_game.game.over)]
     outcomes += [compiled_game.compiled(watch.condition, watch.of_step)] if watch.condition else []
-    system = compiled_game.system()
-    if system is None or not (compiled := [each for each in outcomes if each]) or len(compiled) < len(outcomes):
+    if len(compiled := [each for each in outcomes if each]) < len(outcomes):
         return None
     for _, reason in (cuts := [cut for outcome in compiled for cut in outcome.abnormal.cuts]):
         compiled_game.context.note_uncompiled(reason)
-    if cuts:
-        return None
-    over, *conditions = compiled
-    marker = lower_to_ir(watch.marker, over.value, conditions[0] if conditions else None)
+    return None if cuts else compiled
+
+
+def _checks(system: System, watch: Watch, over: Outcome, condition: Outcome | None = None) -> Checks:
+    marker = lower_to_ir(watch.marker, over.value, condition)
     flags = {OVER: over.value, FAULTY: over.abnormal.any, CHECKED: False}
     if watch.of_step:
         stepped, broken = terms.not_(system.step.abnormal.any), terms.or_(marker.violated, marker.exits.fails)
@@ -117,14 +123,25 @@ def _checks(compiled_game: CompiledGame, watch: Watch) -> Checks | None:
     return Checks(flags | {MARKED: marker.violated, CHECKED: marker.checked, FAULTY: faulty})
 
 
+def _reduce(bound_game: BoundGame, system: System, watch: Watch, outcomes: list[Outcome]) -> Question:
+    def recompile(shape: Shape) -> Question:
+        again = compile_game(bound_game, system.constants, (), shape)
+        compile_watched = again.of_step if watch.of_step else again.of_state
+        return Question(again, [again.over, *([compile_watched(watch.condition)] if watch.condition else [])])
+
+    return reduce_states(Question(system, outcomes), recompile)
+
+
 def native_game(compiled_game: CompiledGame, watch: Watch) -> NativeGame | None:
     """The game with what is watched, or None if either does not compile. May raise `NativeUnsupported`."""
     key = (NativeGame, compiled_game, watch)
     if key not in compiled_game.context.cache:
-        system, checks = compiled_game.system(), _checks(compiled_game, watch)
-        if system is None or checks is None:
+        system, outcomes = compiled_game.system(), _conditions(compiled_game, watch)
+        if system is None or outcomes is None:
             return None
-        compiled_game.context.cache[key] = NativeGame(system, checks)
+        if watch.reduces:
+            system, outcomes = _reduce(compiled_game.bound_game, system, watch, outcomes)
+        compiled_game.context.cache[key] = NativeGame(system, _checks(system, watch, *outcomes))
     game: NativeGame = compiled_game.context.cache[key]
     return game
 

@@ -18,7 +18,7 @@ from ...results.reasons import Obstacle, Reason
 from ...results.types import Cell, Example, Search
 from ..base.compiled_game import compiled_game_of
 from ..base.context import CheckContext, ClaimResult, Disagreement, Status
-from ..base.counterexample import make_example, name_of
+from ..base.counterexample import loop_text, make_example, name_of
 from ..base.labels import topic_of
 from ..exhaustive.solve.reachability_game import ReachabilityResult
 from ..imperfect_information.reachability import force_with_sight
@@ -175,13 +175,13 @@ def _replay_outcome(result: ReachabilityResult, claim: CanForce) -> Example:
         reached = any(holds(claim.goal, move.state) for move in trace.moves)
     except Discarded:
         reached = None
-    loops = loop is not None and alike(trace.moves[loop].state, trace.moves[-1].state) and trace.end == "depth"
+    loops = loop is not None and trace.end == "depth"
     if reached != result.forced or not (reached or loops or trace.end == "over"):
         raise Disagreement(f"a run that should settle {goal} does not when CPython replays it")
     if reached:
         reason = f"{goal} is reached, here and in every other run"
-    elif loops:
-        reason = f"back at step {loop}, so it can go on for ever without {goal}"
+    elif loops and loop is not None:
+        reason = f"{loop_text(trace, loop)}, so it can go on for ever without {goal}"
     else:
         reason = f"the game ends without {goal}"
     return make_example(trace, reason, "z3" if claim.bound_game.open else "exhaustive", loop=loop)

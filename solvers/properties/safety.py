@@ -259,7 +259,7 @@ class _SafetyCheck:
         return self.reached
 
     def _check_states(self, constants: dict[str, Any], depth: int | None = None) -> tuple[SafetyResult, StateSpace]:
-        plan = safety_plan(self.claim, depth)
+        plan = safety_plan(self.claim, depth, self.context.options.reductions)
         return explore(self.compiled_game, constants, plan, lambda space: check_safety(space, self.claim))
 
     def _every_state(self) -> ClaimResult | None:

@@ -13,10 +13,10 @@ from ...results.reasons import Obstacle, Reason
 from ...results.types import Example
 from ..base.compiled_game import CompiledGame, compiled_game_of
 from ..base.context import CheckContext, ClaimResult, Disagreement, Status
-from ..base.counterexample import make_example
+from ..base.counterexample import loop_text, make_example
 from ..exhaustive.explore.backend import explore
 from ..exhaustive.explore.state_space import StateSpace
-from ..exhaustive.solve.end_components import PLAN, EndComponent, find_end_component
+from ..exhaustive.solve.end_components import EndComponent, ending_plan, find_end_component
 from ..sampling.random_testing import random_test
 from ..smt.parameter_regions import Cover
 from .fuzz_oracle import observe
@@ -25,11 +25,11 @@ from .safety import decide_invariant, look_for_crashes, record_cells
 
 def decide_ending(claim: Ends, context: CheckContext) -> ClaimResult:
     bound_game = claim.bound_game
-    compiled_game = compiled_game_of(bound_game, context)
+    compiled_game, plan = compiled_game_of(bound_game, context), ending_plan(context.options.reductions)
     observe(compiled_game, context, None)
 
     def solve(constants: dict[str, Any]) -> tuple[tuple[Example | None, Reason | None, int], Any]:
-        (component, gap), space = explore(compiled_game, constants, PLAN, find_end_component)
+        (component, gap), space = explore(compiled_game, constants, plan, find_end_component)
         return (_replay_lasso(space, component) if component else None, gap, space.count), space.conditions()
 
     cover, states, cells = Cover(compiled_game, solve), 0, 0
@@ -54,12 +54,12 @@ def _replay_lasso(space: StateSpace, component: EndComponent) -> Example:
         replay(space.compiled_game.bound_game, space.constants, component.script),
         component.path.index(component.path[-1]),
     )
-    if [space.number_of(move.state, move.key) for move in trace.moves] != component.path or trace.end != "depth":
+    if not space.passes_through(trace, component.path) or trace.end != "depth":
         raise Disagreement("a run that should loop for ever does not when CPython replays it")
     nothing = (
         "these choices let no luck end the game" if component.avoidable else "no luck and no choice can end the game"
     )
-    reason = f"back at step {loop}: from step {component.entry} on, {nothing}"
+    reason = f"{loop_text(trace, loop)}: from step {component.entry} on, {nothing}"
     return make_example(trace, reason, "exhaustive", loop=loop)
 
 

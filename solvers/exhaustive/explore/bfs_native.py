@@ -150,6 +150,8 @@ class NativeStateSpace(StateSpace):
 
     def _raise_condition_error(self, number: int) -> None:
         state, conditions = self.state(number), [self.compiled_game.bound_game.game.over, self.watch.condition]
+        if self.watch.reduces and (path := self.path_to(number)):  # The error's message may quote a dropped field.
+            state = self.trace_along(path).moves[-1].state
         self.run_user_code(
             lambda: [holds(each, state) for each in conditions[: 2 - self.watch.of_step] if each], number
         )

@@ -70,7 +70,8 @@ class StateSpace(ABC):
         """Draws that lead through these states."""
 
     @abstractmethod
-    def state(self, number: int) -> Any: ...
+    def state(self, number: int) -> Any:
+        """If the watch `reduces`, this stands for all states of that number, and no run need reach it."""
 
     @abstractmethod
     def number_of(self, state: Any, key: Hashable) -> int | None:
@@ -164,6 +165,9 @@ class StateSpace(ABC):
         return replay(
             self.compiled_game.bound_game, self.constants, [*self.script(path), *then], self.watch.concrete_monitor
         )
+
+    def passes_through(self, trace: Trace, path: Sequence[int]) -> bool:
+        return [self.number_of(move.state, move.key) for move in trace.moves] == list(path)
 
     def run_user_code(self, action: Callable[[], T], number: int, *then: list[Any]) -> T | None:
         """Run a user's function on a state, or on the step after it. An exception is reported as a crash."""

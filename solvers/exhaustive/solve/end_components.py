@@ -24,7 +24,6 @@ from ..explore.state_space import INITIAL_STATES, TOO_LONG, Plan, StateSpace
 from ..explore.state_store import MET_DISCARD
 from .graph_analysis import Mask, subgame_of
 
-PLAN = Plan(Watch(), forbidden=MET_DISCARD)
 _OBJECTIVE = Objective(mine=MIN, theirs=MIN, chance=AVERAGE)
 _MAX_REPLAYS = 5000  # steps run in CPython, to find the choices that stay in the component
 
@@ -37,6 +36,10 @@ class EndComponent:
     script: Script
     entry: int
     avoidable: bool
+
+
+def ending_plan(reduces: bool) -> Plan:
+    return Plan(Watch(reduces=reduces), forbidden=MET_DISCARD)
 
 
 def find_end_component(space: StateSpace) -> tuple[EndComponent | None, Reason | None]:

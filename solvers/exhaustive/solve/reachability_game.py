@@ -40,7 +40,7 @@ def solve_reachability(
     compiled_game: CompiledGame, constants: dict[str, Any], claim: CanForce
 ) -> tuple[ReachabilityResult, StateSpace | Expectimax]:
     plan, objective = (
-        Plan(Watch(goal=claim.goal), forbidden=MET_DISCARD),
+        Plan(Watch(goal=claim.goal, reduces=compiled_game.context.options.reductions), forbidden=MET_DISCARD),
         Objective(by=claim.by, mine=MAX, theirs=MIN, chance=MIN),
     )
 
@@ -77,7 +77,10 @@ def _solve_by_attractor(space: StateSpace, objective: Objective) -> Reachability
         path = space.extend_path([], lambda children: next(child for child in children if not rank[child]))
     if path is None:
         return ReachabilityResult(None, gap=TOO_LONG)
-    return ReachabilityResult(forced, space.trace_along(path), path.index(path[-1]) if path[-1] in path[:-1] else None)
+    run, loop = space.trace_along(path), path.index(path[-1]) if path[-1] in path[:-1] else None
+    if loop is not None and not space.passes_through(run, path):
+        raise Disagreement("a run that should loop for ever does not when CPython replays it")
+    return ReachabilityResult(forced, run, loop)
 
 
 def _principal_variation(search: Expectimax, claim: CanForce) -> ReachabilityResult:

@@ -29,10 +29,10 @@ class SafetyResult:
     counterexample: Trace | None = None
 
 
-def safety_plan(claim: Invariant, depth: int | None) -> Plan:
+def safety_plan(claim: Invariant, depth: int | None, reduces: bool) -> Plan:
     """A plan to visit every state, or those within `depth` steps of the start."""
-    bound = claim.monitor.step_bound
-    return Plan(Watch(monitor=claim.monitor), has_edges=bound is not None, depth=depth if bound is None else bound)
+    bound, watch = claim.monitor.step_bound, Watch(monitor=claim.monitor, reduces=reduces)
+    return Plan(watch, has_edges=bound is not None, depth=depth if bound is None else bound)
 
 
 def check_safety(space: StateSpace, claim: Invariant) -> SafetyResult:
