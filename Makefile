@@ -24,8 +24,9 @@ lint: $(BIN)/.installed-dev
 	"$(CURDIR)/$(BIN)/lint-imports" ruleproof/pyproject.toml --no-cache --no-logo && \
 	"$(CURDIR)/$(BIN)/mypy" --config-file ruleproof/pyproject.toml --cache-dir "$(CURDIR)/.mypy_cache" ruleproof
 
-benchmark: $(BIN)/.installed .venv/storm/.installed .venv/openspiel/.installed
-	status=0; for script in budgets.py engines.py real_game.py mutants.py "against_storm.py .venv/storm/bin/python" \
+benchmark: $(BIN)/.installed .venv/storm/.installed .venv/openspiel/.installed .venv/yatzy/.installed
+	status=0; for script in budgets.py engines.py large_games.py real_game.py mutants.py \
+	"against_storm.py .venv/storm/bin/python" "against_yatzy.py .venv/yatzy/bin/python" \
 	"against_openspiel.py .venv/openspiel/bin/python"; do \
 	$(BIN)/python benchmarks/$$script || status=1; done; exit $$status
 
@@ -36,6 +37,12 @@ campaign: $(BIN)/.installed-dev
 .venv/storm/.installed: | $(BIN)/pip
 	$(PYTHON) -m venv .venv/storm
 	.venv/storm/bin/pip install --quiet --disable-pip-version-check stormpy==2.0.0
+	touch $@
+
+# yatzy-solver is for the benchmark alone.
+.venv/yatzy/.installed: | $(BIN)/pip
+	$(PYTHON) -m venv .venv/yatzy
+	.venv/yatzy/bin/pip install --quiet --disable-pip-version-check yatzy-solver==1.0.0
 	touch $@
 
 # OpenSpiel is for the benchmark alone. It gets the same HiGHS as ruleproof.

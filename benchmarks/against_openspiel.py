@@ -2,14 +2,14 @@
 
 import sys
 
-from processes import RULEPROOF, measure, meets, side_by_side, use_two_cores
+from processes import measure, meets, side_by_side, uncached, use_two_cores
 
 CFR_CUTOFF = 15  # OpenSpiel's CFR+ is stopped once it has taken this many times as long as ruleproof
 
 
 def main(openspiel_python: str) -> bool:
     solve = [openspiel_python, "benchmarks/openspiel/solve.py"]
-    ours, lp = side_by_side([*RULEPROOF, "odds", "benchmarks/bluffing.py:LiarsDice", "won"], [*solve, "lp"], times=5)
+    ours, lp = side_by_side(uncached("odds", "benchmarks/bluffing.py:LiarsDice", "won"), [*solve, "lp"], times=5)
     for name, run in (("ruleproof", ours), ("OpenSpiel and HiGHS", lp)):
         print(f"{name:<20}{run.seconds:6.2f} s{run.mib:7.0f} MiB   {run.output.splitlines()[0]}")
     cfr = measure(*solve, "cfr", str(CFR_CUTOFF * ours.seconds))

@@ -2,17 +2,17 @@
 
 import sys
 
-from processes import RULEPROOF, meets, side_by_side, use_two_cores
+from processes import meets, side_by_side, uncached, use_two_cores
 
 
 def main(storm_python: str) -> bool:
-    commands = [*RULEPROOF, "odds", "muster", "won"], [storm_python, "benchmarks/storm/solve.py"]
+    commands = uncached("odds", "muster", "won"), [storm_python, "benchmarks/storm/solve.py"]
     ours, storm = side_by_side(*commands, times=3)
     for name, run in (("ruleproof", ours), ("Storm", storm)):
         print(f"{name:<10}{run.seconds:6.2f} s{run.mib:7.0f} MiB   {run.output.splitlines()[0]}")
     targets = [
         "(205/216)" in ours.output and abs(float(storm.output) - 205 / 216) < 1e-6,
-        meets("times faster than Storm", storm.seconds / ours.seconds, least=10),
+        meets("times faster than Storm", storm.seconds / ours.seconds, least=30),
         meets("share of Storm's memory", ours.mib / storm.mib, most=0.25),
     ]
     return all(targets)

@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from processes import RULEPROOF, meets, side_by_side, use_two_cores
+from processes import RULEPROOF, meets, side_by_side, uncached, use_two_cores
 
 SOLVERS = {"z3", "hypothesis", "numpy", "llvmlite"}
 ONE_CONTRACT = """
@@ -37,9 +37,9 @@ def main() -> bool:
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "race.py").write_text(ONE_CONTRACT)
         imports = [sys.executable, "-c", "import hypothesis.strategies, llvmlite.binding, numpy, z3"]
-        one, bare_imports = side_by_side([*RULEPROOF, "check", Path(folder, "race.py")], imports, times=7)
+        one, bare_imports = side_by_side(uncached("check", Path(folder, "race.py")), imports, times=7)
     helping, bare_click = side_by_side([*RULEPROOF, "--help"], [sys.executable, "-c", "import click"], times=7)
-    (reference,) = side_by_side([*RULEPROOF, "check", "reference"], times=3)
+    (reference,) = side_by_side(uncached("check", "reference"), times=3)
     print(f"one contract takes {one.seconds / bare_imports.seconds:.1f} times as long as importing the solvers")
     print(f"--help takes {helping.seconds / bare_click.seconds:.1f} times as long as importing click")
     targets = [

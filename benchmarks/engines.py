@@ -4,14 +4,14 @@ import json
 import re
 import sys
 
-from processes import RULEPROOF, Run, meets, side_by_side, use_two_cores
+from processes import Run, meets, side_by_side, uncached, use_two_cores
 
 GAMES, GAMES_BY_HAND = 50_000_000, 500_000
 PIG = 0.530592725  # to nine places
 
 
 def odds(question: str) -> list[str]:
-    return [*RULEPROOF, "odds", *question.split(), "--format", "json"]
+    return uncached("odds", *question.split(), "--format", "json")
 
 
 def states_in(run: Run) -> int:

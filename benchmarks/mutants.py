@@ -6,7 +6,7 @@ Arguments are passed on to `ruleproof mutate`, as in `--sample 200`.
 import json
 import sys
 
-from processes import RULEPROOF, measure, meets, use_two_cores
+from processes import measure, meets, uncached, use_two_cores
 
 # Each survivor costs a whole check, and the promises alone leave many.
 PROMISES_SAMPLE = ("-k", "not _examples/", "--sample", "50", "--seed", "7")
@@ -14,7 +14,7 @@ PROMISES_SAMPLE = ("-k", "not _examples/", "--sample", "50", "--seed", "7")
 
 def score(title: str, *arguments: str) -> tuple[float, float, float]:
     """Print one run. Returns the percentage caught of the scored and of the non-equivalent mutants, and the seconds."""
-    run = measure(*RULEPROOF, "mutate", "reference", "--format", "json", *arguments)
+    run = measure(*uncached("mutate", "reference", "--format", "json", *arguments))
     found = json.loads(run.output)
     counts = {key: len(found[key]) for key in ("catches", "survivors", "equivalent", "invalid")}
     tried = sum(counts.values())
@@ -25,7 +25,7 @@ def score(title: str, *arguments: str) -> tuple[float, float, float]:
 
 
 def main(arguments: list[str]) -> bool:
-    check = measure(*RULEPROOF, "check", "reference")
+    check = measure(*uncached("check", "reference"))
     promises_alone, _, _ = score("Promises alone", *PROMISES_SAMPLE, *arguments)
     of_scored, of_different, seconds = score("With the worked examples", *arguments)
     print(f"mutate takes {seconds / check.seconds:.1f} times as long as one check")

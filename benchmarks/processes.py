@@ -21,6 +21,11 @@ class Run(NamedTuple):
     output: str
 
 
+def uncached(*arguments: str | Path) -> list[str | Path]:
+    """A command of ruleproof's that does all its work afresh."""
+    return [*RULEPROOF, *arguments, "--no-cache"]
+
+
 def use_two_cores() -> None:
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
 
@@ -34,8 +39,8 @@ def resident(pid: int) -> int:
     return 0
 
 
-def measure(*command: str | Path) -> Run:
-    """The wall time and the peak memory of a command, which must succeed."""
+def measure(*command: str | Path, may_fail: bool = False) -> Run:
+    """The wall time and the peak memory of a command."""
     started, peak = time.perf_counter(), 0
     with TemporaryFile("w+") as output:
         with subprocess.Popen(command, cwd=ROOT, stdout=output, stderr=subprocess.DEVNULL) as process:
@@ -43,7 +48,7 @@ def measure(*command: str | Path) -> Run:
                 peak = max(peak, resident(process.pid))
                 time.sleep(0.01)
         seconds = time.perf_counter() - started
-        if process.returncode:
+        if process.returncode and not may_fail:
             sys.exit(f"{' '.join(map(str, command))} exited with {process.returncode}")
         output.seek(0)
         return Run(seconds, peak / MIB, output.read())
