@@ -83,8 +83,8 @@ def _arguments(value: Any) -> list[Any]:
         return [value.value]
     if is_dataclass(value):
         return [getattr(value, field.name) for field in fields(value)]
-    if isinstance(value, Path):
-        return [str(value)]
+    if isinstance(value, Path | bytes):
+        return [value.hex() if isinstance(value, bytes) else str(value)]
     if isinstance(value, Fraction):
         return [value.numerator, value.denominator]
     if isinstance(value, Fields):
@@ -122,6 +122,7 @@ def _constructors() -> dict[type, Callable[..., Any]]:
         tuple: lambda *items: items,
         set: lambda *items: set(items),
         Path: Path,
+        bytes: bytes.fromhex,
         frozenset: lambda *items: frozenset(items),
         **{cls: cls for cls in find_reachable(_ROOTS, _types_in) if _is_record_or_enum(cls)},
     }

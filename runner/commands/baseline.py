@@ -118,7 +118,8 @@ def _read_bounds(executor: Executor, file: Path, wanted: dict[str, list[Bound]])
     (found,) = executor.run([(read_bounds, (file, wanted))])
     if isinstance(found, Stopped):
         raise UsageError(f"The bounds of the contracts in {file.name} could not be read. {found.why}")
-    return dict(found)
+    # The cache gives each bound back as a plain tuple.
+    return {name: {Bound(*bound): value for bound, value in values.items()} for name, values in found.items()}
 
 
 def counterexamples_for(

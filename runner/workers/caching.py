@@ -16,6 +16,7 @@ from ..cache.verdicts import VerdictCache
 from ..cache.version_key import describe_process
 from ..project.inputs import UNKNOWN, Input, Inputs, is_repeatable, read_input
 from . import analysis_tasks, tasks
+from .bound_values import read_bounds
 from .executor import Executor, OnStatus, Stopped, Task, WorkerConfig
 from .relocation import Relocation
 from .session import WorkerSession
@@ -23,7 +24,7 @@ from .tasks import Progress
 
 # Each of these opens its file itself, and returns what the codec can store.
 _CACHED = (
-    *(tasks.catalogue, tasks.check, tasks.ask),
+    *(tasks.catalogue, tasks.check, tasks.ask, read_bounds),
     *(analysis_tasks.coverage, analysis_tasks.floats, analysis_tasks.check_under),
 )
 
