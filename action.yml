@@ -21,6 +21,9 @@ inputs:
   requirements:
     description: A pip requirements file, if the rules import other packages.
     default: ""
+  cache:
+    description: Whether to keep verdicts between runs. Only a push, or a scheduled or manual run, saves them.
+    default: "true"
 
 outputs:
   reports:
@@ -46,6 +49,16 @@ runs:
         export LD_LIBRARY_PATH="${PYTHON%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
         "$PYTHON" -m venv "$RUNNER_TEMP/ruleproof-venv"
         "$RUNNER_TEMP/ruleproof-venv/bin/pip" install --quiet "$GITHUB_ACTION_PATH" ${REQUIREMENTS:+-r "$REQUIREMENTS"}
+    - id: cache
+      name: Restore earlier verdicts
+      if: inputs.cache == 'true'
+      uses: actions/cache/restore@v5
+      with:
+        # Machine code is left out: it is quick to make, and the next runner may have another processor.
+        path: ${{ runner.temp }}/ruleproof-cache/ruleproof/verdicts
+        # An entry cannot be changed, so each run saves under a new key and restores the latest.
+        key: ruleproof-${{ runner.os }}-${{ inputs.python-version }}-${{ github.job }}-${{ github.run_id }}-${{ github.run_attempt }}-${{ strategy.job-index }}
+        restore-keys: ruleproof-${{ runner.os }}-${{ inputs.python-version }}-${{ github.job }}-
     - id: check
       name: Check the rules
       shell: bash
@@ -55,6 +68,7 @@ runs:
         ARGUMENTS: ${{ inputs.arguments }}
         AGAINST: ${{ inputs.against }}
         ACCEPT: ${{ inputs.accept-losses }}
+        CACHE: ${{ inputs.cache }}
       run: |
         export LD_LIBRARY_PATH="${PYTHON%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
         # In a container the checkout belongs to another user, and git would refuse to read it.
@@ -88,4 +102,14 @@ runs:
           flags+=(--against "$AGAINST")
         fi
         if [ "$ACCEPT" = true ]; then flags+=(--accept-losses); fi
-        "$RUNNER_TEMP/ruleproof-venv/bin/ruleproof" check "${flags[@]}"
+        if [ "$CACHE" != true ]; then flags+=(--no-cache); fi
+        XDG_CACHE_HOME="$RUNNER_TEMP/ruleproof-cache" "$RUNNER_TEMP/ruleproof-venv/bin/ruleproof" check "${flags[@]}"
+    - name: Save the verdicts
+      # A pull request's rules could forge a verdict for a later run, so no event that may check one saves anything.
+      if: >-
+        !cancelled() && steps.cache.outputs.cache-primary-key && steps.check.outputs.reports &&
+        contains(fromJSON('["push", "schedule", "workflow_dispatch"]'), github.event_name)
+      uses: actions/cache/save@v5
+      with:
+        path: ${{ runner.temp }}/ruleproof-cache/ruleproof/verdicts
+        key: ${{ steps.cache.outputs.cache-primary-key }}

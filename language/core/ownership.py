@@ -13,7 +13,10 @@ from .paths import PACKAGE
 from .transformer import HELPER
 
 # A clone may hold the user's files too, so ruleproof's own folders are listed. A test compares them with the wheel's.
-LAYERS = ("language", "compiler", "results", "interpreter", "solvers", "analysis", "runner", "reports", "pytest_plugin")
+LAYERS = (
+    *("language", "compiler", "results", "interpreter", "solvers", "analysis", "runner", "reports"),
+    *("cli", "pytest_plugin"),
+)
 OWN_MODULES = tuple(f"ruleproof.{layer}." for layer in LAYERS)
 # The layers that call users' code, or hold its values, on behalf of a check.
 ENGINE_LAYERS = ("interpreter", "solvers", "analysis")
@@ -28,7 +31,7 @@ def folders(*names: str) -> tuple[str, ...]:
 _LANGUAGE = folders("language")
 # The run-time checks in these make calls and comparisons in the user's place, so they count as a library does.
 _PROXIES = (*folders("language/instrument/set_order"), str(PACKAGE / "language/instrument/uncalled.py"))
-_OURS = (*folders(*LAYERS), str(PACKAGE / "cli.py"))
+_OURS = folders(*LAYERS)
 _STANDARD = sysconfig.get_path("stdlib")
 INSTALLED = (sysconfig.get_path("purelib"), sysconfig.get_path("platlib"))
 

@@ -38,7 +38,7 @@ class RunConfig:
     typed: dict[str, Any]
     configured: dict[str, Any]
     executor_factory: ExecutorFactory = ProcessPool
-    on_inputs: Callable[[Inputs], None] | None = None  # is given what each task has read
+    on_inputs: Callable[[Inputs], None] | None = None  # is given what each task has read in the working tree
 
     @property
     def uses_cache(self) -> bool:
@@ -61,8 +61,9 @@ class RunConfig:
     def start_executor(self, relocation: Relocation | None = None, **changes: Any) -> Executor:
         """`changes` replace fields of the `WorkerConfig`."""
         executor = self.executor_factory(workers := replace(self.workers, **changes))
-        if workers.uses_cache or self.on_inputs:
-            return CachingExecutor(executor, workers, self.on_inputs, relocation)
+        on_inputs = None if relocation else self.on_inputs
+        if workers.uses_cache or on_inputs:
+            return CachingExecutor(executor, workers, on_inputs, relocation)
         return executor
 
 

@@ -9,7 +9,7 @@ import ast
 import builtins
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from ...language.core.reachability import find_reachable, imports_among, last_name
 from ...language.core.source import parameters
@@ -19,8 +19,7 @@ _PATHS = (ast.Name, ast.Attribute, ast.Subscript)
 _RULE_METHODS = {"call", "playing"}  # ruleproof's own, which pass their arguments to a program or a policy
 
 
-@dataclass(frozen=True, order=True)
-class Bound:
+class Bound(NamedTuple):
     """The value of an expression such as `LIMITS.cap`, or one column of the rows that it gives."""
 
     expression: str

@@ -51,7 +51,7 @@ _TASK_RUNNER = str(PACKAGE / "runner/workers/worker.py")
 _LOADERS = (str(PACKAGE / "runner/project/loader.py"), str(PACKAGE / "runner/project/import_hook.py"))
 _FOR_THE_RULES = (*folders("compiler", "language/external"), *_LOADERS)
 _TABLES, _RUNNER = folders("language/tables"), folders("runner")
-_OURS = (*folders(*LAYERS), str(PACKAGE / "cli.py"), str(PACKAGE / "__init__.py"))
+_OURS = (*folders(*LAYERS), str(PACKAGE / "__init__.py"))
 _LISTENERS = (__file__, str(PACKAGE / "language/core/runtime.py"))
 
 

@@ -48,7 +48,7 @@ class FileBundle:
         # Only the place of a pyproject.toml matters to imports.
         projects = {folder / "pyproject.toml" for file in files for folder in file.parents}
         markers = {project: b"" for project in projects if os.path.isfile(project)}
-        prefix = short_path(str(PACKAGE / "cli.py")).removesuffix("cli.py")
+        prefix = short_path(str(PACKAGE / "__init__.py")).removesuffix("__init__.py")
         return cls(markers | files, Path.cwd(), list(map(Path, needs.roots)), _installations(), prefix)
 
     def unpack(self, root: Path) -> None:

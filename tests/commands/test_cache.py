@@ -324,7 +324,7 @@ def test_against_shares_the_cache_and_keeps_the_two_sides_apart(game, monkeypatc
     reading(game, f"int(open({path.format(game=game)}).read())", False)
     check(commit(game))
     with monkeypatch.context() as patch:
-        patch.setattr(inline, "start_worker", None)
+        patch.setattr(checker, "check", None)
         assert changes(game) == []
     git("switch", "-qc", "branch", cwd=game)
     (game / "n.txt").write_text("2")

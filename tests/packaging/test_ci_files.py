@@ -99,6 +99,10 @@ def workflow_steps(origin):
     return loaded(origin / ".github" / "workflows" / "ruleproof-my game.yml")["jobs"]["ruleproof"]["steps"]
 
 
+def action_script():
+    return next(step["run"] for step in loaded(ROOT / "action.yml")["runs"]["steps"] if step.get("id") == "check")
+
+
 def checkout(commit, depth=1):
     return f"git fetch -q --depth={depth} origin {commit} && git checkout -q {commit}"
 
@@ -137,7 +141,7 @@ def test_a_private_source_gets_its_token_from_the_environment(origin, job):
 def test_the_action_compares_with_the_first_parent_of_the_merge(job, merge, checked_out):
     action = loaded(ROOT / "action.yml")
     assert "format('{0}^1', github.sha)" in action["inputs"]["against"]["default"]
-    scripts = [checkout(merge)] * (checked_out == "merge") + [action["runs"]["steps"][-1]["run"]]
+    scripts = [checkout(merge)] * (checked_out == "merge") + [action_script()]
     failed = job(*scripts, AGAINST=f"{merge}^1", ACCEPT="false", ARGUMENTS="-k every -k late -k health")
     assert failed.returncode == 1
     assert "title=dropped%3A dungeon/every_delve_ends" in failed.stdout
@@ -145,7 +149,7 @@ def test_the_action_compares_with_the_first_parent_of_the_merge(job, merge, chec
 
 
 def test_the_action(job, base, tmp_path):
-    script = loaded(ROOT / "action.yml")["runs"]["steps"][-1]["run"]
+    script = action_script()
     arguments = "-k 'every or health'\n-k '$(touch ran)'"
     failed = job(script, AGAINST="main", ACCEPT="false", ARGUMENTS=arguments)
     assert (failed.returncode, failed.stdout.count("\n::error ")) == (1, 1)
@@ -153,7 +157,12 @@ def test_the_action(job, base, tmp_path):
     reports = Path((tmp_path / "output").read_text().strip().removeprefix("reports="))
     assert {file.suffix for file in reports.iterdir()} == {".html", ".md", ".json", ".xml", ".sarif"}
     assert len(json.loads((reports / "ruleproof.json").read_text())["contracts"]) == 1
-    assert job(script, AGAINST=base, ACCEPT="true", ARGUMENTS="").returncode == 0
+    kept = {"CACHE": "true", "RULEPROOF_NO_CACHE": ""}
+    assert job(script, AGAINST=base, ACCEPT="true", ARGUMENTS="", **kept).returncode == 0
+    assert "(all from the cache)" in job(script, AGAINST="", ACCEPT="", ARGUMENTS="", **kept).stdout
+    steps = loaded(ROOT / "action.yml")["runs"]["steps"]
+    (path,) = {step["with"]["path"] for step in steps if "actions/cache" in step.get("uses", "")}
+    assert any(Path(path.replace("${{ runner.temp }}", str(tmp_path))).iterdir())
 
 
 def test_the_gitlab_job(job, base, tmp_path):

@@ -50,7 +50,7 @@ def violations(source):
 
 
 def test_nothing_but_the_runtime_patches_or_uses_global():
-    files = [ROOT / "cli.py", *(file for layer in LAYERS for file in (ROOT / layer).rglob("*.py"))]
+    files = [file for layer in LAYERS for file in (ROOT / layer).rglob("*.py")]
     assert OWNER in files
     found = [(file, line) for file in files if file != OWNER for line in violations(file.read_text(encoding="utf-8"))]
     assert found == []
