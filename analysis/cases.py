@@ -11,7 +11,6 @@ from ..interpreter.trace import OffScript
 from ..language.claims import BoundGame, Claim, Invariant
 from ..language.contracts import Contract
 from ..language.domains import OneOf
-from ..solvers.base.compiled_game import game_key
 from ..solvers.base.context import CheckContext
 from ..solvers.dispatch import Leaf, leaves
 from ..solvers.fuzz.hypothesis_driver import fuzz
@@ -80,6 +79,12 @@ def sample_cases(contract: Contract, context: CheckContext, limit: int) -> Itera
         yield from drawn
 
 
+def _game_key(bound_game: BoundGame) -> Hashable:
+    """The same for games that have the same settings and policies."""
+    policies = ((a.policy, a.by, repr(a.fixed)) for a in bound_game.assignments)
+    return type(bound_game.game), repr(bound_game.game), *policies
+
+
 class GameGroups:
     def __init__(self) -> None:
         self._found: dict[Hashable, GameGroup] = {}
@@ -94,6 +99,6 @@ class GameGroups:
         """Call a contract, and keep the games of any claim that it gives."""
         made = call(contract, inputs)
         for k, (leaf, invariant) in enumerate(leaves(made.result) if isinstance(made.result, Claim) else ()):
-            group = self._found.setdefault(game_key(leaf.bound_game), GameGroup(leaf.bound_game))
+            group = self._found.setdefault(_game_key(leaf.bound_game), GameGroup(leaf.bound_game))
             group.leaf_claims.append(LeafClaim(name, inputs, k, leaf, invariant))
         return made

@@ -193,10 +193,7 @@ def _with_overrides(cls: type[Model], initialise: Callable[..., None]) -> Callab
 
 def note_overrides(model: Model) -> None:
     """Record that the current check uses `model`, so that its result can say what `--set` did."""
-    made = vars(model).get("_overrides", Overrides())
-    overrides().applied |= made.applied
-    overrides().outranked |= made.outranked
-    overrides().readings |= made.readings
+    overrides().add(vars(model).get("_overrides", Overrides()))
 
 
 def settings_of(cls: type[Model]) -> dict[str, Setting]:

@@ -159,6 +159,13 @@ class Overrides:
     applied: set[str] = field(default_factory=set)
     outranked: set[str] = field(default_factory=set)  # keys that lost to an explicit argument
 
+    def add(self, other: "Overrides") -> None:
+        """Count as used all that the other has recorded."""
+        self.readings |= other.readings
+        self.openings |= other.openings
+        self.applied |= other.applied
+        self.outranked |= other.outranked
+
 
 _stack = [Overrides()]
 

@@ -14,6 +14,7 @@ from ..results.reasons import Obstacle, Undecided, UndecidedKind
 from ..results.types import ERROR, FAILED, UNDECIDED, Answer, Example, Result, Verdict
 from .base.context import CheckContext, ClaimResult, Crash, Disagreement, NoFigure, Status
 from .base.options import Options
+from .base.shared_work import SharedWork
 from .cases.check import decide_cases
 from .properties.can_force import decide_forcing
 from .properties.for_all_inputs import decide_inputs
@@ -30,8 +31,14 @@ _VERDICTS: dict[Status, Verdict] = {
 _UNDECIDED_KINDS: dict[Status, UndecidedKind] = {Status.LIKELY: "unproved", Status.UNLIKELY: "unwitnessed"}
 
 
-def check(contract: Contract, name: str, options: Options, progress: Callable[[str], None] = lambda _: None) -> Result:
-    context = CheckContext(options, progress)
+def check(
+    contract: Contract,
+    name: str,
+    options: Options,
+    progress: Callable[[str], None] = lambda _: None,
+    shared: SharedWork | None = None,
+) -> Result:
+    context = CheckContext(options, progress, shared=shared or SharedWork())
     return result_of(contract, name, context, lambda: _decide(contract, context))
 
 

@@ -8,13 +8,14 @@ from pathlib import Path
 
 from ...interpreter.external_session import finish
 from ...language.core.cached_functions import track_cached_functions
-from ...language.core.exact_numbers import forget_conversions
+from ...language.core.exact_numbers import forget_conversions, has_changed_copy
 from ...language.core.runtime import runtime
 from ...language.core.source import Source
 from ...language.external.rpc_client import recording_import_calls
 from ...language.instrument.cached_results import find_changed_result, forget_results
 from ...language.model import Model
 from ...language.settings import Overrides, Reading, overriding
+from ...solvers.base.shared_work import SharedWork
 from ..project.dependencies import BUNDLED_FOLDERS, is_local
 from ..project.import_hook import instrument_imports
 from ..project.input_recorder import InputRecorder
@@ -46,6 +47,13 @@ class WorkerSession:
     snapshot: Snapshot | None = None  # of the user's modules, as they were once imported
     imported: frozenset[str] = frozenset()  # every module's name, when the snapshot was taken
     has_run: bool = False  # whether users' code may have run since the snapshot was last compared
+
+    def __post_init__(self) -> None:
+        self.shared = SharedWork(self._is_as_loaded)  # for the contracts of the open file
+
+    def _is_as_loaded(self) -> bool:
+        is_exact = not (runtime.inexact_sites or has_changed_copy())
+        return is_exact and self.snapshot is not None and not self.snapshot.has_changed()
 
     def overriding(self) -> AbstractContextManager[Overrides]:
         """Contracts run inside this."""
@@ -137,6 +145,7 @@ class WorkerSession:
 
     def close(self) -> None:
         self.stack.close()
+        self.shared.clear()
         forget_results()
         if self.loaded:
             sys.modules.pop(self.loaded.module.__name__, None)

@@ -11,6 +11,7 @@ from typing import Any
 
 from ...interpreter.user_errors import FAULTS, located, place_of, where
 from ...language.core.errors import UsageError, suggest
+from ...language.core.exact_numbers import has_changed_copy
 from ...language.core.runtime import runtime
 from ...language.domains import OneOf
 from ...language.game import Game
@@ -126,12 +127,14 @@ def decide(
     else:
         from ...solvers import check as solver
 
-        run_check = solver.check
+        run_check = partial(solver.check, shared=session.shared)
     outranked: set[str] = set()
 
     def work(loaded: Loaded) -> Result:
         with session.overriding() as overrides:
             result = run_check(loaded.contracts[name], result_id, options, progress)
+        if runtime.inexact_sites or has_changed_copy() or runtime.met_machine_limit:  # Shared work logs nothing.
+            session.shared.clear()
         result.readings, result.openings = list(overrides.readings), list(overrides.openings)
         result.settings = {name: text for name, text in session.settings.items() if name in overrides.applied}
         outranked.update(overrides.outranked)

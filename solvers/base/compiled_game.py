@@ -1,8 +1,6 @@
 """A game compiled to a transition system, which is cross-checked against runs sampled in CPython."""
 
 from collections.abc import Callable, Hashable
-from copy import copy
-from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 from itertools import pairwise
@@ -10,7 +8,6 @@ from typing import Any
 
 from ...compiler.choice_variables import Pick, evaluator_at
 from ...compiler.ir.evaluate import Evaluator
-from ...compiler.state_layout import Shape
 from ...compiler.symbolic.values import Unsupported, concrete
 from ...compiler.transition_system import Outcome, System, Transition, compile_game, picks_for
 from ...interpreter.play import Choice, holds, size_of
@@ -24,14 +21,15 @@ from ...language.core.errors import Discarded, ModelError, suggest
 from ...language.core.float_mode import is_in_doubles
 from ...language.core.strict_equality import alike
 from .context import CheckContext, Disagreement
+from .identity import key_of
 
 _SAMPLED_RUNS, _SAMPLED_STEPS, _SAMPLE_DEPTH = 30, 300, 40
 _COMPARED_STEPS = 40
-_MAX_HINTS = 100
 
 
 def compiled_game_of(bound_game: BoundGame, context: CheckContext) -> "CompiledGame":
-    key = (id(bound_game.game), bound_game.assignments)
+    key = CompiledGame, key_of(bound_game)
+    context.purity_scan.add(bound_game.game, *(assignment.policy for assignment in bound_game.assignments))
     if key not in context.cache:
         context.cache[key] = CompiledGame(bound_game, context)
     compiled_game: CompiledGame = context.cache[key]
@@ -39,62 +37,33 @@ def compiled_game_of(bound_game: BoundGame, context: CheckContext) -> "CompiledG
     return compiled_game
 
 
-@dataclass
-class _Hints:
-    """Cached between contracts about the same game. It only saves time: no proof depends on it."""
-
-    numbers: set[int]  # the rules' literals. Sampling favours only these, so all contracts get the same samples.
-    states: tuple[Hashable, ...] | None = None
-    shape: Shape | None = None  # the state layout that was inferred from `states`
-
-
-_hints: dict[Hashable, _Hints] = {}
-
-
-def game_key(bound_game: BoundGame) -> Hashable:
-    """The same for games that have the same settings and policies."""
-    return (
-        type(bound_game.game),
-        repr(bound_game.game),
-        *((a.policy, a.by, repr(a.fixed)) for a in bound_game.assignments),
-    )
-
-
-def _hints_for(bound_game: BoundGame) -> _Hints:
-    if (key := game_key(bound_game)) not in _hints:
-        if len(_hints) > _MAX_HINTS:
-            _hints.clear()
-        purity_scan = PurityScan()
-        purity_scan.add(bound_game.game, *(assignment.policy for assignment in bound_game.assignments))
-        _hints[key] = _Hints(purity_scan.numbers)
-    return _hints[key]
-
-
 class CompiledGame:
+    """Its samples and its system are shared with every contract about the same game. `key` stands for them."""
+
     def __init__(self, bound_game: BoundGame, context: CheckContext) -> None:
         self.bound_game, self.context = bound_game, context
         self.limits_sight = False  # whether a search in CPython has met a decision that may not show everything
         self.unsupported: Unsupported | None = None
         self._outcomes: dict[Any, Outcome | Unsupported] = {}
         self._rows: dict[Hashable, dict[Any, Any]] = {}
-        context.purity_scan.add(bound_game.game, *(assignment.policy for assignment in bound_game.assignments))
-        self._hints, own = _hints_for(bound_game), copy(context.purity_scan)
-        own.numbers = self._hints.numbers
-        self.samples: list[Trace] = []
-        for trace in random_runs(bound_game, own, context.options.seed, _SAMPLE_DEPTH):
-            self.samples.append(trace)
-            if len(self.samples) >= _SAMPLED_RUNS or sum(len(t.moves) for t in self.samples) >= _SAMPLED_STEPS:
-                break
-        self._states = {move.key: move.state for trace in self.samples for move in trace.moves}
-        if self._hints.states != tuple(self._states):  # If they are equal, an earlier contract repeated these runs.
-            self._require_repeatable()
+        self.key = key_of(bound_game), context.options.seed, context.purity_scan.size_matters
+        self.samples = context.shared.get(("samples", self.key), self._sample)
         self._require_known_decisions()
 
-    def _require_repeatable(self) -> None:
-        for trace in self.samples[:5]:
-            again = replay(self.bound_game, trace.constants, trace.script)
+    def _sample(self) -> list[Trace]:
+        """It favours only the literals of the game's own rules, so that all contracts get the same samples."""
+        bound_game, own, samples = self.bound_game, PurityScan(), list[Trace]()
+        own.add(bound_game.game, *(assignment.policy for assignment in bound_game.assignments))
+        own.size_matters = self.context.purity_scan.size_matters
+        for trace in random_runs(bound_game, own, self.context.options.seed, _SAMPLE_DEPTH):
+            samples.append(trace)
+            if len(samples) >= _SAMPLED_RUNS or sum(len(t.moves) for t in samples) >= _SAMPLED_STEPS:
+                break
+        for trace in samples[:5]:
+            again = replay(bound_game, trace.constants, trace.script)
             if [move.key for move in again.moves] != [move.key for move in trace.moves]:
                 raise unrepeatable()
+        return samples
 
     def _require_known_decisions(self) -> None:
         """A policy for a misspelt decision would leave the real one open, and change what is claimed."""
@@ -121,30 +90,30 @@ class CompiledGame:
 
     @cached_property
     def constants(self) -> dict[str, Pick] | None:
+        """Where the game compiles, these are its system's."""
         if is_in_doubles():  # The compiler knows only exact numbers.
             return None
         try:
-            return picks_for(self.bound_game.open)
-        except Unsupported as reason:
-            self.unsupported = reason
+            return self._system.constants if self._system else picks_for(self.bound_game.open)
+        except Unsupported:
             return None
 
     @cached_property
     def _system(self) -> System | None:
-        if self.constants is None:
-            return None
+        found = None if is_in_doubles() else self.context.shared.get(("system", self.key), self._compile)
+        self.unsupported = found if isinstance(found, Unsupported) else None
+        return found if isinstance(found, System) else None
+
+    def _compile(self) -> System | Unsupported:
         self.context.progress("compiling")
-        guess = self._hints.shape if self._hints.states == tuple(self._states) else None
+        states = {move.key: move.state for trace in self.samples for move in trace.moves}
         try:
-            system = compile_game(self.bound_game, self.constants, () if guess else self._states.values(), guess)
+            system = compile_game(self.bound_game, picks_for(self.bound_game.open), states.values())
         except Unsupported as reason:
-            self.unsupported = reason
-            return None
-        # With a cached layout, an earlier contract has compared these steps, so an eighth of them is enough.
-        for trace, k in self._compared_steps()[:: 8 if guess else 1]:
+            return reason.with_traceback(None)
+        for trace, k in self._compared_steps():
             self._compare_step(system, trace, k)
         self._compare_outcome(system, system.over, self.bound_game.game.over, of_step=False)
-        self._hints.states, self._hints.shape = tuple(self._states), system.shape
         return system
 
     def system(self) -> System | None:

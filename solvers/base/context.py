@@ -15,6 +15,7 @@ from ...results.evidence import Details, Engine, Evidence, Method
 from ...results.reasons import Message, Reason
 from ...results.types import Example, FigureValue, Search
 from .options import Options
+from .shared_work import SharedWork
 
 
 class Status(Enum):
@@ -72,6 +73,7 @@ class CheckContext:
     notes: list[Message] = field(default_factory=list)
     cache: dict[Any, Any] = field(default_factory=dict)
     searches: list[Search] = field(default_factory=list)
+    shared: SharedWork = field(default_factory=SharedWork)  # unlike `cache`, it may outlast the contract
 
     def uses(self, engine: Engine) -> bool:
         return self.options.engine in ("auto", engine)
@@ -103,4 +105,5 @@ class CheckContext:
 
     def child(self, **options: Any) -> "CheckContext":
         """A context for an auxiliary check. It shares the cache, but has its own evidence, figures and notes."""
-        return CheckContext(replace(self.options, **options), self.progress, self.purity_scan, cache=self.cache)
+        changed = replace(self.options, **options)
+        return CheckContext(changed, self.progress, self.purity_scan, cache=self.cache, shared=self.shared)

@@ -17,7 +17,8 @@ from ...language.model import Model
 from ...language.settings import spelling
 from ...results.reasons import Limit, Reason
 from ..base.context import CheckContext, ClaimResult, Crash, Status
-from ..dispatch import conjunction, decide
+from ..base.shared_work import SharedWork
+from ..dispatch import conjunction, decide, leaves
 from ..fuzz.hypothesis_driver import fuzz
 from ..properties.for_all_inputs import Call, call, case_count, every_case, refutation
 from .batches import Batch, truths_of
@@ -217,6 +218,7 @@ def _decide_and_merge_case(
         parent.progress(progress_prefix + text if inputs else text)
 
     case = CheckContext(replace(parent.options, runs=runs), progress, parent.purity_scan, notes=parent.notes)
+    case.shared = parent.shared
     outcome = None
     try:
         return (outcome := _decide_case(contract, inputs, case))
@@ -241,6 +243,9 @@ def _decide_case(contract: Contract, inputs: Inputs, context: CheckContext) -> C
         return refutation(contract, called, "exhaustive")
     if not isinstance(called.result, Claim):
         return ClaimResult(Status.TRUE if called.result else Status.VACUOUS)
+    context.purity_scan.add(*(leaf.bound_game.game for leaf, _ in leaves(called.result)))
+    if context.purity_scan.has_program or not context.shared.is_current():
+        context.shared = SharedWork()
     outcome, given = decide(called.result, context), plain_by_name(inputs)
     witnesses = tuple(replace(witness, inputs=given) for witness in outcome.witnesses)
     return replace(outcome, example=outcome.example and replace(outcome.example, inputs=given), witnesses=witnesses)

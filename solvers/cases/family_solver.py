@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from ...interpreter.fingerprint import fingerprint
 from ...language.claims import CanForce, Ends, Invariant, Measure
 from ...language.core.errors import RuleproofError
 from ...language.monitors import Always, EachStep, EndsWithin, Monitor, Never, NeverStuck
@@ -135,6 +136,8 @@ class FamilySolver:
     def _explore(self, plan: Plan, limit: int | None = None) -> StateSpace:
         most = _limit_of_family(self.parent.options, self.compiled_game.system() is not None)
         self.context.options = replace(self.parent.options, max_states=min(most, limit or most))
+        is_mean = getattr(self.leaf, "kind", None) == "mean"  # A reduction would not know what the score reads.
+        plan = replace(plan, watch=replace(plan.watch, reduces=self.parent.options.reductions and not is_mean))
         space = explore(self.compiled_game, {}, plan, lambda space: space.explore())[1]
         if space.counterexample or not (space.gap and limit):
             self.work.add(space)
@@ -146,7 +149,7 @@ class FamilySolver:
         space = self._explore(plan)
         if space.gap or not space.is_complete:
             raise TooLarge
-        self.parent.add_evidence("exhaustive", method, state=space.count - self.family.size)
+        self.parent.add_evidence("exhaustive", method, state=space.count)
         if space.stopped_early:
             crashes = Plan(Watch(), has_edges=False)
             if self._explore(crashes, _CRASH_SEARCH_FACTOR * space.count).gap:
@@ -154,9 +157,14 @@ class FamilySolver:
         return space
 
     def _waiting_nodes(self, space: StateSpace) -> list[int]:
-        """By case. A breadth-first search numbers these states first."""
-        states = {space.state(number): number for number in range(1, self.family.size + 1)}
-        return [int(space.store.nodes[states[Waiting(case)]]) for case in range(self.family.size)]
+        """By case. These states come first, and reading them back is quicker than looking each up."""
+        first = {space.state(number): number for number in range(1, min(self.family.size, space.count) + 1)}
+        states = map(Waiting, range(self.family.size))
+        numbers = [first.get(state) or space.number_of(state, fingerprint(state)) for state in states]
+        if None in numbers:
+            raise Disagreement("the search of many cases at once has missed one")
+        nodes: list[int] = space.store.nodes[np.array(numbers)].tolist()
+        return nodes
 
     def _has_secrets(self, space: StateSpace) -> bool:
         return space.has_met(MET_CHOICE) and may_hide(self.compiled_game)
@@ -211,7 +219,7 @@ class FamilySolver:
         problem = problem_for(claim, self.compiled_game) if self.parent.uses("z3") else None
         space = problem and self._explore(plan, _STATES_BEFORE_INDUCTION * family.size)
         if space and not space.gap and space.is_complete:
-            self.parent.add_evidence("exhaustive", "all states", state=space.count - family.size)
+            self.parent.add_evidence("exhaustive", "all states", state=space.count)
         elif problem and (proof := self._induction(problem)):
             self.parent.add_evidence("z3", "induction", proof.used_lemma, proof.used_guesses)
         else:

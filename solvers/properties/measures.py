@@ -9,11 +9,13 @@ from typing import Any
 
 from ...language.claims import BoundGame, Measure
 from ...language.core.errors import ModelError
-from ...results.reasons import Obstacle, SampledFigure
+from ...language.core.paths import short_path
+from ...results.reasons import Message, Obstacle, SampledFigure
 from ...results.types import Cell, Estimate, FigureValue, Situation, Topic, counted
 from ..base.compiled_game import CompiledGame, compiled_game_of
 from ..base.context import CheckContext, Disagreement, NoFigure
 from ..base.counterexample import name_of
+from ..base.identity import key_of
 from ..base.labels import policies_text, topic_of
 from ..base.options import CPYTHON_STATES
 from ..exhaustive.solve.measure import Measured
@@ -98,11 +100,7 @@ def _solve_exactly(
     bound_game, context = measure.bound_game, compiled_game.context
 
     def solve(constants: dict[str, Any]) -> tuple[Measured, Any]:
-        found = solve_with_sight(
-            compiled_game, constants, measure, request.require_exact, request.from_odds and not bound_game.open
-        )
-        if found.states > CPYTHON_STATES:
-            gc.collect()
+        found = _solve_once(compiled_game, constants, measure, request)
         return found, found.conditions
 
     cover = Cover(compiled_game, solve)
@@ -128,6 +126,45 @@ def _solve_exactly(
     if free and len(_free_players(compiled_game) - {measure.by}) > 1:
         result.figure = replace(result.figure, name=f"{result.figure.name} if the others team up")
     return replace(result, situations=parts[0].situations, with_full_sight=parts[0].with_full_sight)
+
+
+def _solve_once(
+    compiled_game: CompiledGame, constants: dict[str, Any], measure: Measure, request: MeasureRequest
+) -> Measured:
+    """A figure that was asked for before is not solved again, and brings the same notes and evidence."""
+    context, is_open = compiled_game.context, bool(measure.bound_game.open)
+
+    def solve() -> tuple[Measured | NoFigure, list[Message], CheckContext]:
+        compiled_game.context = own = context.child()
+        try:
+            found: Measured | NoFigure = solve_with_sight(
+                compiled_game, constants, measure, request.require_exact, request.from_odds and not is_open
+            )
+        except NoFigure as failure:
+            found = NoFigure(failure.reason, failure.can_sample)
+        finally:
+            compiled_game.context = context
+            for note in own.notes:
+                context.note(note)
+        if isinstance(found, NoFigure) or found.states > CPYTHON_STATES:
+            gc.collect()
+        return found, own.notes, CheckContext(own.options, evidence_counts=own.evidence_counts)
+
+    def keeps(solved: tuple[Measured | NoFigure, list[Message], CheckContext]) -> bool:
+        """A note may point into the condition, and another contract's copy of that is on other lines."""
+        code = getattr(getattr(measure.function, "__func__", measure.function), "__code__", None)
+        places = {f"{short_path(code.co_filename)}:{line}: " for *_, line in code.co_lines()} if code else ()
+        return not any(str(note).startswith(tuple(places)) for note in solved[1])
+
+    question = measure.kind, key_of(measure.function), measure.push, measure.by, request
+    key = "figure", compiled_game.key, question, replace(context.options, runs=0)
+    found, notes, evidence = solve() if is_open else context.shared.get(key, solve, keeps)
+    for note in notes:
+        context.note(note)
+    context.merge_evidence(evidence)
+    if isinstance(found, NoFigure):
+        raise NoFigure(found.reason, found.can_sample)
+    return found
 
 
 def _free_players(compiled_game: CompiledGame) -> set[int]:

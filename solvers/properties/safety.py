@@ -27,19 +27,17 @@ from ..base.counterexample import counterexample, crash_of
 from ..exhaustive.explore.backend import explore
 from ..exhaustive.explore.state_space import StateSpace
 from ..exhaustive.solve.safety import SafetyResult, check_safety, safety_plan
-from ..fuzz.hypothesis_driver import fuzz
+from ..fuzz.games import FUZZ_DEPTH, fuzz_game
 from ..sampling.random_testing import random_test
 from ..smt import bmc, induction
 from ..smt.parameter_regions import Cover
 from ..smt.safety_problem import Problem, finishes, problem_for
 
-FUZZ_DEPTH = 60
 LONG_RUN = 10_000
 SEARCH_DEPTH, _QUICK_BMC_DEPTH = 40, 10
 _TINY_BMC_SHARE, _QUICK_BMC_SHARE = 0.04, 0.5  # shares of Z3's effort, for the early bounded searches
 _STEPS_PER_RUN = 80
 _MIN_EARLY_RUNS = 4
-_SHRINKING_DRAWS = 2000  # for Hypothesis; a run is then shortened further by search
 _MAX_AUXILIARY_STATES = 20_000  # for shortening a run, and for checking a lemma
 CRASHES_NOT_EXCLUDED = "No rule was seen to raise or get stuck, but that is not proved for every other run."
 _INDUCTION_FAILED, _NEEDS_LEMMA = Obstacle("induction failed"), Obstacle("induction failed without lemma")
@@ -52,21 +50,12 @@ def fuzz_runs(
 
     A fifth of the runs are played ahead of the other engines. The `rest` are for a claim that those leave open.
     """
-    passed: list[Trace] = []
     options = context.options
     early = min(options.runs, max(_MIN_EARLY_RUNS, options.runs // 5)) if options.engine == "auto" else options.runs
     if rest and early == options.runs:
-        return None, passed
-
-    def trial(drawer: Drawer) -> tuple[Trace | None, bool]:
-        trace = drawer.run(compiled_game.bound_game, FUZZ_DEPTH, monitor)
-        if not trace.failed:
-            passed.append(trace)
-        return trace if trace.failed else None, bool(trace.moves) or trace.end != "discarded"
-
-    found = fuzz(
-        context.child(seed=options.seed + rest), options.runs - early if rest else early, trial, _SHRINKING_DRAWS
-    )
+        return None, []
+    runs, seeded = options.runs - early if rest else early, context.child(seed=options.seed + rest)
+    found, passed = fuzz_game(compiled_game, seeded, runs, monitor)
     if found.failure is None:
         _require_steps_to_finish(compiled_game)
         context.add_evidence("fuzz", "fuzzed runs", run=found.trials)

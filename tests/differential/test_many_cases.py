@@ -197,6 +197,18 @@ SHOP = """
         def step(self, s, play):
             return s - self.price if s >= self.price and play.choose("buy", (False, True)) else s + SHARED["wage"]
 
+    class Scoring(Game):
+        points: int
+
+        def start(self, play):
+            return False, 0
+
+        def step(self, s, play):
+            return play.chance("done", 0.5), s[1] + self.points
+
+        def over(self, s):
+            return s[0]
+
     class Guess(Game):
         sides: int
 
@@ -230,6 +242,7 @@ SHOP = """
         ("return Shop(n).always(lambda s: n != 13 or s < 30)", "refuted"),
         ("return Fragile(20 + n).always(lambda s: assume(s < 0))", "vacuous"),
         ("return Fragile(20 + n).always(lambda s: assume(n == 13) or s >= 0)", "proved"),
+        ("return Scoring(n).ends() & Scoring(n).sometimes(lambda s: s[0])", "proved"),
         ("return n != 13 and Shop(n).never_stuck()", "refuted"),
         ("return Guess(1 + (n == 13)).probability(lambda s: s).max() == 1", "refuted"),
         ("return Guess(1 + (n == 13)).can_force(lambda s: s)", "refuted"),

@@ -22,8 +22,9 @@ from ....results.reasons import Limit, Obstacle, Reason
 from ...base.compiled_game import compiled_game_of
 from ...base.context import CheckContext, ClaimResult, Status
 from ...base.counterexample import counterexample, crash_of
+from ...fuzz.games import FUZZ_DEPTH
 from ...smt.boundary_values import plain_drawer
-from ..safety import FUZZ_DEPTH, LONG_RUN, fuzz_runs
+from ..safety import LONG_RUN, fuzz_runs
 from .boundary_runs import boundary_runs
 from .transition_cover import Node, Run, build_graph, every_run, every_step
 

@@ -12,8 +12,9 @@ from ....results.evidence import Engine
 from ....results.reasons import Obstacle, Reason, combine_reasons
 from ...base.compiled_game import compiled_game_of
 from ...base.context import CheckContext, ClaimResult, Status
+from ...fuzz.games import FUZZ_DEPTH
 from ...smt import bmc
-from ..safety import FUZZ_DEPTH, SEARCH_DEPTH, decide_invariant, look_for_crashes
+from ..safety import SEARCH_DEPTH, decide_invariant, look_for_crashes
 from .classify_loop import LoopClass, classify
 from .holdings import CompiledHoldings, compile_holdings, read
 from .lasso_bmc import lasso_problem
