@@ -47,7 +47,7 @@ _TYPE_TESTS = {
     *("checkcache", "updatecache", "walk", "_walk", "_iterdir", "iterdir", "_scandir", "scandir"),
     *("select_wildcard", "select_recursive_step", "select_exists"),
 }
-_TASK_RUNNER = str(PACKAGE / "runner/workers/worker.py")
+_TASK_RUNNER, _GIT = str(PACKAGE / "runner/workers/worker.py"), str(PACKAGE / "runner/project/git.py")
 _LOADERS = (str(PACKAGE / "runner/project/loader.py"), str(PACKAGE / "runner/project/import_hook.py"))
 _FOR_THE_RULES = (*folders("compiler", "language/external"), *_LOADERS)
 _TABLES, _RUNNER = folders("language/tables"), folders("runner")
@@ -77,6 +77,8 @@ def _owner_of(file: str) -> _Owner:
         return _Owner.OURS
     if file.startswith(BUNDLED_FOLDERS) or is_local(file):
         return _Owner.USER
+    if file.startswith("<") and not file.startswith("<frozen"):  # Text that `eval` runs may be the user's.
+        return _Owner.FOR_THE_RULES
     if not is_users_file(file):
         return _Owner.STANDARD
     package = file.rpartition(f"-packages{os.sep}")[2].partition(os.sep)[0]
@@ -101,6 +103,8 @@ def _find_reader(frame: FrameType | None) -> _Reader:
         owner, name = _owner_of(file), frame.f_code.co_name
         if name == "<module>" and owner in (_Owner.OUR_LIBRARY, _Owner.OURS):
             return _Reader()  # What such a module loads or reads depends only on the versions.
+        if file == _GIT:
+            return _Reader()  # It is fetching a large file, which is then opened as any other.
         if is_direct:
             reader.is_import |= owner is _Owner.IMPORT_SYSTEM
             reader.tests_type |= name in _TYPE_TESTS if owner is _Owner.STANDARD else file.startswith(_TABLES)
