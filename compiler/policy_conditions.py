@@ -3,14 +3,13 @@
 from collections.abc import Iterable
 
 from .ir.evaluate import in_order
-from .ir.terms import Term
-from .transition_system import Transition
+from .ir.terms import Term, Value
 
 
-def decisions_in(transition: Transition, constants: Iterable[Term]) -> dict[Term, list[Term]]:
+def decisions_in(roots: Iterable[Value], constants: Iterable[Term]) -> dict[Term, list[Term]]:
     """Each policy's answer, with the terms through which the state and the draws reach it."""
     found = {}
-    for decision in in_order(transition.roots):
+    for decision in in_order(roots):
         if decision.op == "decision":
             tainted, frontier = set(constants), dict[Term, None]()
             for term in in_order([decision.args[0]]):

@@ -1,7 +1,7 @@
 """What the engines get from the compiler: a contract's function, or a whole game, as terms."""
 
 import copy
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +10,7 @@ from ..language.contracts import Contract
 from ..language.domains import Domain
 from ..language.policies import Assignment
 from .choice_variables import Pick, from_domain
+from .cyclic_loops import BackEdge, LoopHead
 from .ir import terms
 from .ir.evaluate import Evaluator
 from .ir.terms import Amount, Term, Truth, Value
@@ -54,6 +55,14 @@ class Transition:
     draws: list[Draw]
     row: dict[Term, Value]
     abnormal: AbnormalExits
+    loops: Sequence[tuple[int, LoopHead | BackEdge]] = ()  # from a `CyclicCompiler`, by position among the sites
+
+    @property
+    def sites(self) -> list[Draw | LoopHead | BackEdge]:
+        sites: list[Draw | LoopHead | BackEdge] = list(self.draws)
+        for position, site in self.loops:
+            sites.insert(position, site)
+        return sites
 
     @property
     def legal(self) -> Truth:
@@ -152,13 +161,17 @@ def compile_score(score: Callable[..., Any], state: Any) -> Outcome:
 
 
 def compile_game(
-    bound_game: BoundGame, constants: dict[str, Pick], samples: Iterable[Any], guess: Shape | None = None
+    bound_game: BoundGame,
+    constants: dict[str, Pick],
+    samples: Iterable[Any],
+    guess: Shape | None = None,
+    new_compiler: Callable[[], Compiler] = Compiler,
 ) -> System:
     """Compile `step` on any state of the shape seen so far, until what it gives needs no wider shape.
 
     A `guess` at the shape only saves rounds. It is widened like any other if it is too narrow.
     """
-    game, shape, starter = bound_game.game, copy.deepcopy(guess) or Shape(), Compiler()
+    game, shape, starter = bound_game.game, copy.deepcopy(guess) or Shape(), new_compiler()
     code = getattr(game.step, "__code__", None)
     starter.place = place = code and (code.co_filename, code.co_firstlineno)
 
@@ -171,7 +184,7 @@ def compile_game(
         shape.absorb(first[0] if first else None, sampled=False)
         widening = Widening(shape)
         while True:
-            state, stepper = shape.fresh(), Compiler()
+            state, stepper = shape.fresh(), new_compiler()
             stepper.place = place
             after = stepper.run(lambda: [stepper.call(game.step, state, play)]) or [state]  # noqa: B023
             if not widening.absorb(after[0]):
@@ -189,7 +202,8 @@ def _transition(compiler: Compiler, shape: Shape, state: Any) -> Transition:
     compiler.condition_in_call = True
     reason = Unsupported("a tuple in the state whose length has no known bound", "keep counts, not a list")
     compiler.run(lambda: compiler.cut_if(terms.not_(layout.fits), reason))
-    return Transition(compiler.draws, layout.row, compiler.abnormal)
+    loops = [(k, site) for k, site in enumerate(compiler.draws) if not isinstance(site, Draw)]
+    return Transition([site for site in compiler.draws if isinstance(site, Draw)], layout.row, compiler.abnormal, loops)
 
 
 def compile_answer(assignment: Assignment, sees: Any, constants: dict[str, Any], options: Any) -> Amount:

@@ -73,3 +73,8 @@ def substitute(values: Sequence[Value], replacements: Mapping[Term, Value]) -> l
         arguments = [built[arg] if isinstance(arg, Term) else arg for arg in term.args]
         built[term] = _OPERATIONS[term.op][1](*arguments) if arguments else term
     return [built[value] if isinstance(value, Term) else value for value in values]
+
+
+def rebuild(op: str, arguments: Sequence[Any]) -> Any:
+    """The operation on these arguments, simplified."""
+    return _OPERATIONS[op][1](*arguments)

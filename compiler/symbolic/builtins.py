@@ -13,6 +13,7 @@ from ...language.core.exact_numbers import is_named_tuple
 from ...language.core.unordered import OrderError
 from ...language.instrument.set_order.values import is_unordered, sort_strictly
 from ..ir import terms
+from ..ir.evaluate import default_of
 from ..ir.terms import Amount, Term, Truth
 from .comparisons import amount, less, require_hashable, truth
 from .dicts import dict_of, entries, is_dict
@@ -256,6 +257,8 @@ def in_sorted_order(path: PathState, values: Any, key: Any, reverse: Any) -> Any
     if is_dense(items) and all(map(is_known, keys)):
         order = path.run_concretely(sorted, range(len(keys)), key=keys.__getitem__, reverse=reverse)
         return seq(present(items[k][1][0] for k in order))
+    if key is None and all(map(is_amount, keys)) and len({terms.sort_of(rank) for rank in keys}) == 1:
+        return _insertion_sort(path, [(guard, rank) for guard, (_, rank) in items], reverse)
     ranks: list[Amount] = [0] * len(items)
     fails = path.abnormal.fails
     for (i, (g, (_, early))), (j, (h, (_, late))) in itertools.combinations(enumerate(items), 2):
@@ -267,6 +270,22 @@ def in_sorted_order(path: PathState, values: Any, key: Any, reverse: Any) -> Any
     if path.abnormal.fails is not fails:  # CPython compares fewer pairs, so it might not have raised.
         raise Unsupported("sorting values that may have no order", "give sorted() a key that is a number")
     return seq(arranged(Seq([(guard, item) for guard, (item, _) in items]), ranks), packed=True)
+
+
+def _insertion_sort(path: PathState, items: list[Guarded], reverse: bool) -> Any:
+    """A sorting network for numbers of one type. After each item, only the sorted prefix is needed, not its order."""
+    first, last = (terms.maximum, terms.minimum) if reverse else (terms.minimum, terms.maximum)
+    ordered: list[Amount] = []
+    size: Amount = 0
+    for guard, item in items:
+        path.spend(len(ordered))
+        inserted = []
+        for k, kept in enumerate([*ordered, default_of(item) if isinstance(item, Term) else item]):
+            here = terms.ite(terms.lt(k, size), first(kept, item), item)
+            here = last(ordered[k - 1], here) if k else here
+            inserted.append(terms.ite(terms.and_(guard, terms.le(k, size)), here, kept))
+        ordered, size = inserted, terms.add(size, terms.ite(guard, 1, 0))
+    return seq(((terms.lt(k, size), item) for k, item in enumerate(ordered)), packed=True)
 
 
 @handles(sorted)

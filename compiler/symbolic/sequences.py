@@ -37,12 +37,14 @@ from .values import (
 )
 
 MAX_UNROLLING = 40  # of a loop whose length depends on unknowns
+MAX_COUNTED = 200  # of a range whose length depends on unknowns, but has a known bound
 MAX_ITEMS = 20_000
 MAX_ARRANGED = 300  # items whose places depend on unknowns, since the work grows with their square
 
 
-def loop_limit() -> Unsupported:
-    return Unsupported(f"a loop that may go round more than {MAX_UNROLLING} times", "make each round a step")
+class LongLoop(Unsupported):
+    def __init__(self) -> None:
+        super().__init__(f"a loop that may go round more than {MAX_UNROLLING} times", "make each round a step")
 
 
 def loop_over_set() -> Unsupported:
@@ -132,8 +134,8 @@ def column(path: PathState, mapping: SymbolicDict, k: int) -> Seq:
 
 def _counted(path: PathState, span: SymbolicRange) -> Seq:
     length = range_length(span)
-    most = int(terms.high(length)) if terms.high(length) <= 5 * MAX_UNROLLING else MAX_UNROLLING
-    path.cut_if(terms.lt(most, length), loop_limit())
+    most = int(terms.high(length)) if terms.high(length) <= MAX_COUNTED else MAX_UNROLLING
+    path.cut_if(terms.lt(most, length), LongLoop())
     return as_seq(seq(((terms.lt(k, length), terms.add(span.start, k * span.step)) for k in range(most)), True))
 
 

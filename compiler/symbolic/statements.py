@@ -2,7 +2,7 @@
 
 import ast
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from types import FunctionType
@@ -16,7 +16,7 @@ from .expressions import Expressions
 from .operators import binary, subscript
 from .path_state import Exit, NoLivePath
 from .patterns import matches
-from .sequences import MAX_UNROLLING, item_at, length, loop_limit, make_iterator, sequence, sliced
+from .sequences import MAX_UNROLLING, LongLoop, item_at, length, make_iterator, sequence, sliced
 from .values import ConstDict, Guarded, ListRef, Record, SymbolicDict, SymbolicSet, Unsupported, same_items
 
 _ADVICE = {
@@ -225,8 +225,10 @@ class Statements(Expressions):
             yield from items[k : k + 1]
 
     def _For(self, node: ast.For) -> None:
-        loop, finished, entry = Loop(), [], self.condition_in_call
-        iterable, exits = self.value(node.iter), self._exits()
+        self.loop_over(node, self.value(node.iter))
+
+    def loop_over(self, node: ast.For, iterable: Any) -> None:
+        loop, finished, entry, exits = Loop(), [], self.condition_in_call, self._exits()
 
         def body(item: Any) -> None:
             self.assign(node.target, item)
@@ -240,23 +242,39 @@ class Statements(Expressions):
         self._simplify(entry, exits)
 
     def _While(self, node: ast.While) -> None:
+        self.repeat(node, lambda: self.test(node.test), lambda: self.block(node.body))
+
+    def repeat(self, node: ast.While | ast.For, test: Callable[[], Truth], body: Callable[[], None]) -> None:
+        """`while test(): body()`."""
         loop, finished, entry, exits = Loop(), list[Exit](), self.condition_in_call, self._exits()
 
         def finish() -> None:
             finished.append(self.exit())
             raise NoLivePath
 
+        def iterate() -> None:
+            self.branch(test(), lambda: None, finish)
+            self._iterate(loop, body)
+
+        def count_exits() -> int:
+            return len(finished) + len(loop.breaks) + self._exits() - exits
+
         with suppress(NoLivePath):
-            exit_counts: set[int] = set()  # gains a member in each iteration that may be the last
-            while True:
-                self.branch(self.test(node.test), lambda: None, finish)
-                exit_counts.add(len(finished) + len(loop.breaks) + self._exits() - exits)
-                if len(exit_counts - {0}) > MAX_UNROLLING:
-                    self.place = (self.scope.source.filename, node.lineno)
-                    self.cut_if(True, loop_limit())
-                self._iterate(loop, lambda: self.block(node.body))
+            rounds = 0  # that may be the last
+            while rounds < MAX_UNROLLING:
+                before, known = self.exit(), count_exits()
+                iterate()
+                rounds += count_exits() > known
+                if rounds and not known:
+                    self.close_loop(node, before, iterate, (finished, loop.breaks))
+            self.branch(test(), lambda: None, finish)
+            self.place = (self.scope.source.filename, node.lineno)
+            self.cut_if(True, LongLoop())
         self._after_loop(loop, finished, node.orelse)
         self._simplify(entry, exits)
+
+    def close_loop(self, node: ast.stmt, before: Exit, iterate: Callable[[], None], exits: Sequence[list[Exit]]) -> None:
+        """Called after the first round that may be the last. A subclass may compile all later rounds at once."""
 
     def _exits(self) -> int:
         return len(self.returns) + sum(len(loop.breaks) + len(loop.continues) for loop in self.loops)

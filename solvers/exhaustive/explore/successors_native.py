@@ -39,7 +39,7 @@ class SuccessorCode:
 
     def __init__(self, game: NativeGame, parts: Sequence[tuple[Transition, list[Term], Checks]] = ()) -> None:
         self.game, self.layout, self.parts = game, Layout(game.variables), parts or game.parts
-        self.decisions = [pair for part, *_ in game.parts for pair in decisions_in(part, game.constants).items()]
+        self.decisions = [pair for part, *_ in game.parts for pair in decisions_in(part.roots, game.constants).items()]
         signatures = [draw.signature for part, *_ in self.parts for draw in part.draws]
         recorded = [*(inputs for _, inputs in self.decisions), *signatures]
         self.situation_width = 2 + max((sum(map(width_of, inputs)) for inputs in recorded), default=0)

@@ -1,0 +1,196 @@
+"""Cutting a game's terms into an automaton, with a location at each draw and each loop head.
+
+The sites are visited last to first. Each is specialised to the paths that reach it, and keeps only its live values, so
+two runs that agree on those share a node. That is sound because all that follows the site is a function of them.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ..choice_variables import variables_of
+from ..ir import terms
+from ..ir.evaluate import default_of, in_order, substitute
+from ..ir.terms import Term, Truth, Value
+from ..transition_system import System
+from .frontier import IsEarly, frontier, observability
+from .locations import Automaton, Branching, Edge, Location, Terminal
+from .rewards import extract_rewards
+from .rewriting import Normaliser, Specialiser
+from .sites import Question, Site, drop_dead_variables, rewrite, sites_of, stops
+
+_MAX_EDGES = 8  # to draws; a location with no draw then takes over, so that the code grows linearly
+
+
+def build_automaton(system: System, question: Question, carries_totals: bool = True) -> Automaton:
+    start, state, at_state, normaliser = Location(), Location(), stops(system, question), Normaliser()
+    constants, ends = variables_of(system.constants.values()), (state, *Terminal)
+    first, later = (sites_of(part, at_state, state) for part in (system.start, system.step))
+    first = first[: next(k for k, site in enumerate(first) if site.when is True and site.target in ends) + 1]
+    if first[-1].target is not state:
+        later = [Site(True, target=Terminal.END)]
+    drop_dead_variables([*first, *later])
+    state.variables = list(later[-1].values or ())
+    normaliser.depths |= dict.fromkeys(system.variables, 0)
+    goes_on = terms.all_of(map(terms.not_, normaliser.substitute([site.when for site in at_state], {})))
+    _Builder(first, normaliser, constants).fill(start, True)
+    _Builder(later, normaliser, constants).fill(state, goes_on)
+    heads = [state, *(site.head for site in (*first, *later) if site.head)]
+    reached = list(_reachable([start, state]))
+    automaton = Automaton(start, [at for at in heads if at in reached], [at for at in reached if at not in heads], constants)
+    extract_rewards(automaton, normaliser, carries_totals)
+    for edge in state.edges if not (question.goal or question.score) else ():
+        edge.reward = 1
+    return automaton
+
+
+def _reachable(found: list[Location]) -> Iterator[Location]:
+    seen = set(found)
+    for location in found:
+        yield location
+        for edge in location.edges:
+            if isinstance(edge.target, Location) and edge.target not in seen:
+                seen.add(edge.target)
+                found.append(edge.target)
+
+
+class _Builder:
+    """Builds the locations of one list of sites. The variables that site `k` binds have the depth `k + 1`."""
+
+    def __init__(self, sites: list[Site], normaliser: Normaliser, constants: list[Term]) -> None:
+        self.normaliser, self.constants = normaliser, constants
+        for k, site in enumerate(sites):
+            bound = [site.draw.variable] if site.draw else (site.values or {}) if site.head else ()
+            normaliser.depths |= dict.fromkeys(bound, k + 1)
+        self.sites = rewrite(sites, lambda values: normaliser.substitute(values, {}))
+        self._has_policy = bool(constants) and any(
+            term.op == "decision" for term in in_order(root for site in self.sites for root in site.roots)
+        )
+        self._inside_policy: dict[Term, bool] = dict.fromkeys(constants, True)
+        self._entries: dict[tuple[int, bool], tuple[Location, dict[Term, Value]]] = {}
+        for k in range(len(sites)):
+            if self.sites[k].head:
+                self._cut_at_head(k)
+
+    def _early(self, depth: int) -> IsEarly:
+        """A policy's answer is kept whole, since a search must see all of its inputs."""
+
+        def is_early(term: Term) -> bool:
+            return self.normaliser.depth(term) < depth and not (self._has_policy and self._is_inside_policy(term))
+
+        return is_early
+
+    def _is_inside_policy(self, root: Term) -> bool:
+        inside = self._inside_policy
+        for term in in_order([root], inside):
+            inside[term] = term.op != "decision" and any(inside[arg] for arg in term.args if type(arg) is Term)
+        return inside[root]
+
+    def _cut_at_head(self, k: int) -> None:
+        """Make what is live across a loop into more of its variables, which it leaves as they are."""
+        site, rest = self.sites[k], self.sites[k + 1 :]
+        assert site.head is not None and site.values is not None
+        live = frontier((root for each in rest for root in each.roots), self._early(k + 1), self.constants)
+        copies: dict[Term, Value] = {term: _variable_like(term) for term in live}
+        kept = {copy: copy for copy in copies.values() if isinstance(copy, Term)}
+        self.normaliser.depths |= dict.fromkeys(kept, k + 1)
+        self.sites[k + 1 :] = rest = rewrite(rest, lambda values: self.normaliser.substitute(values, copies))
+        site.values |= dict(zip(kept, live, strict=True))
+        site.head.variables = list(site.values)
+        for each in rest:
+            if each.target is site.head:
+                each.values = {**(each.values or {}), **kept}
+
+    def fill(self, first: Location, known: Truth) -> None:
+        """`known` holds wherever the sites are reached."""
+        self.known = known
+        for k, site in reversed(list(enumerate(self.sites))):
+            if site.head:
+                site.head.edges = self._edges(k + 1, self._specialiser(k + 1, True))
+            elif site.draw and site.when is not False:
+                self._enter(k, site.draw)
+        first.edges = self._edges(0, self._specialiser(0, True))
+
+    def _specialiser(self, depth: int, truth: Truth) -> Specialiser:
+        return Specialiser(self.normaliser, depth).assuming(terms.and_(self.known, truth))
+
+    def _edges(self, first: int, specialise: Specialiser) -> list[Edge]:
+        """The edges to the first site from `first` on whose condition holds."""
+        edges, skipped_until = list[Edge](), 0
+        for k, site in enumerate(self.sites[first:], first):
+            guard = k >= skipped_until and specialise([site.when])[0]
+            if guard is not False:
+                is_routed = site.draw is not None and guard is not True and len(edges) >= _MAX_EDGES
+                guard = is_routed or guard
+                target, values = self._enter(k, None if is_routed else site.draw) if site.draw else _jump(site)
+                reward, *given = specialise.assuming(guard)([site.reward, *values.values()])
+                edges.append(Edge(guard, target, dict(zip(values, given, strict=True)), reward))
+                if guard is True:
+                    break
+                specialise = specialise.assuming(terms.not_(guard))
+            if site.draw:
+                specialise.assign({site.draw.variable: default_of(site.draw.variable)})
+            elif site.head and site.values:
+                specialise.assign(dict(zip(site.values, specialise(site.values.values()), strict=True)))
+            if site.head:
+                ends = (at for at, each in enumerate(self.sites) if each.target is site.head)
+                skipped_until = max(skipped_until, next(ends, k) + 1)
+        return edges
+
+    def _enter(self, k: int, draw: Branching | None) -> tuple[Location, dict[Term, Value]]:
+        """The location of site `k`'s draw, or with None the one just before it; and the values of its variables."""
+        if (k, draw is None) not in self._entries:
+            specialise = self._specialiser(k + 1, self.sites[k].when if draw else True)
+            location = Location(draw=draw and _with_roots(draw, specialise(draw.roots)))
+            location.edges = self._edges(k + bool(draw), specialise)
+            self._entries[k, draw is None] = location, self._close(location, self._early(k + 1))
+        return self._entries[k, draw is None]
+
+    def _close(self, location: Location, is_early: IsEarly) -> dict[Term, Value]:
+        """Give the location a variable for each live term. One that cannot matter is entered with its default."""
+        live = frontier(roots := location.roots, is_early, self.constants)
+        self.normaliser.spend(len(roots) + len(live))
+        observed = _observability(location, live, is_early)
+        location.variables = list(map(_variable_like, live))
+        found = iter(substitute(roots, dict(zip(live, location.variables, strict=True))))
+        if draw := location.draw:
+            location.draw = _with_roots(draw, [next(found) for _ in draw.roots])
+        for edge in location.edges:
+            edge.guard, edge.reward = next(found), next(found)
+            edge.values = {variable: next(found) for variable in edge.values}
+        return {
+            variable: terms.ite(observed[term], term, default_of(variable))
+            for variable, term in zip(location.variables, live, strict=True)
+        }
+
+
+def _observability(location: Location, live: list[Term], is_early: IsEarly) -> dict[Term, Truth]:
+    """A run that fails has no value, so nothing is gained by hiding what it does not read."""
+    observed: dict[Term, Truth] | None = None
+    for edge in reversed(location.edges):
+        own = observability([edge.reward, *edge.values.values()], live, is_early)
+        is_known = isinstance(edge.guard, Term) and is_early(edge.guard)
+        if observed is None:
+            observed = own
+        elif is_known and edge.target not in (Terminal.FAILURE, Terminal.CUT):
+            observed = {term: terms.ite(edge.guard, own[term], observed[term]) for term in live}
+        else:
+            observed = {term: terms.or_(own[term], observed[term]) for term in live}
+        tested = observability([edge.guard], live, is_early)
+        observed = {term: terms.or_(tested[term], observed[term]) for term in live}
+    assert observed is not None
+    drawn = observability(location.draw.roots if location.draw else [], live, is_early)
+    return {term: terms.or_(drawn[term], observed[term]) for term in live}
+
+
+def _jump(site: Site) -> tuple[Location | Terminal, dict[Term, Value]]:
+    target = site.head or site.target
+    assert target is not None
+    return target, site.values or {}
+
+
+def _with_roots(draw: Branching, roots: list[Value]) -> Branching:
+    return replace(draw, by=roots[0], span=roots[1:3], weights=draw.weights and roots[3:])
+
+
+def _variable_like(term: Term) -> Term:
+    return terms.variable(term.sort, term.lo, term.hi, term.den)

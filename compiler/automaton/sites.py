@@ -1,0 +1,104 @@
+"""A question about a game as two straight lists of sites, one for `start` and one for `step`."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ..cyclic_loops import BackEdge, LoopHead
+from ..ir import terms
+from ..ir.evaluate import in_order, substitute
+from ..ir.terms import Amount, Term, Truth, Value
+from ..symbolic.values import Unsupported
+from ..symbolic_play import Draw
+from ..transition_system import Outcome, System, Transition
+from .locations import Branching, Location, Terminal
+
+
+@dataclass
+class Question:
+    """The mean of the `score` at the end, or else the odds of the `goal`, or else the number of steps."""
+
+    goal: Outcome | None = None
+    score: Outcome | None = None
+
+
+@dataclass
+class Site:
+    """If `when` holds, it draws; or else it enters the loop at `head`; or else it jumps to the `target`."""
+
+    when: Truth
+    draw: Branching | None = None
+    head: Location | None = None
+    target: Location | Terminal | None = None
+    values: dict[Term, Value] | None = None  # of the variables of the head or the target
+    reward: Amount = 0
+
+    @property
+    def tests(self) -> list[Value]:
+        """What it reads, besides the `values`."""
+        return [self.when, self.reward, *(self.draw.roots if self.draw else ())]
+
+    @property
+    def roots(self) -> list[Value]:
+        return [*self.tests, *(self.values or {}).values()]
+
+
+def rewrite(sites: Sequence[Site], rewriter: Callable[[list[Value]], list[Any]]) -> list[Site]:
+    """The sites with all their terms rewritten in one pass."""
+    found, rewritten = iter(rewriter([root for site in sites for root in site.roots])), []
+    for site in sites:
+        when, reward, draw = next(found), next(found), site.draw
+        if draw:
+            by, span = next(found), [next(found) for _ in draw.span]
+            draw = replace(draw, by=by, span=span, weights=draw.weights and [next(found) for _ in draw.weights])
+        values = {variable: next(found) for variable in site.values or {}}
+        rewritten.append(replace(site, when=when, reward=reward, draw=draw, values=values))
+    return rewritten
+
+
+def stops(system: System, question: Question) -> list[Site]:
+    """Where a run stops at a state, in the order of the tests."""
+    over, goal, score = system.over, question.goal, question.score
+    sites = []
+    for outcome, applies in ((over, True), (goal, True), (score, over.value)):
+        if outcome:
+            sites.append(Site(terms.and_(applies, outcome.abnormal.cut), target=Terminal.CUT))
+            sites.append(Site(terms.and_(applies, outcome.abnormal.any), target=Terminal.FAILURE))
+    if goal:
+        sites.append(Site(terms.and_(goal.value, over.value), target=Terminal.GOAL))
+        sites.append(Site(goal.value, target=Terminal.EARLY_GOAL))
+    return [*sites, Site(over.value, target=Terminal.END, reward=score.value if score else 0)]
+
+
+def sites_of(transition: Transition, at_state: Sequence[Site], state: Location) -> list[Site]:
+    sites, heads = [], dict[LoopHead, Location]()
+    for site in transition.sites:
+        match site:
+            case Draw(pick=pick) if pick.span is not None:
+                draw = Branching(site.kind, site.by, pick.variables[0], pick.span, pick.weights)
+                sites.append(Site(site.when, draw))
+            case Draw():
+                raise Unsupported("a draw that has no bounds, or is a list", "give it a range")
+            case LoopHead():
+                heads[site] = Location()
+                sites.append(Site(site.when, head=heads[site], values=site.values))
+            case BackEdge():
+                sites.append(Site(site.when, target=heads[site.head], values=site.values))
+    abnormal = transition.abnormal
+    sites += [Site(abnormal.cut, target=Terminal.CUT), Site(abnormal.any, target=Terminal.FAILURE)]
+    sites += rewrite(at_state, lambda values: substitute(values, transition.row))
+    return [*sites, Site(True, target=state, values=transition.row)]
+
+
+def drop_dead_variables(sites: Sequence[Site]) -> None:
+    """Cone of influence: keep the variables that a test, a draw or a reward reads, and those that feed them."""
+    live, roots = dict[Term, object](), [root for site in sites for root in site.tests]
+    sources: dict[Term, list[Value]] = {}
+    for site in sites:
+        for variable, value in (site.values or {}).items():
+            sources.setdefault(variable, []).append(value)
+    while found := in_order(roots, live):
+        live |= dict.fromkeys(found)
+        roots = [value for term in found for value in sources.get(term, ())]
+    for site in sites:
+        site.values = {variable: value for variable, value in (site.values or {}).items() if variable in live}
