@@ -65,12 +65,17 @@ class CyclicCompiler(Compiler):
         def body() -> None:
             names = self.scope.names
             self.assign(node.target, names[item])
-            names[left], names[item] = terms.maximum(0, terms.sub(names[left], 1)), terms.add(names[item], iterable.step)
+            names[left], names[item] = (
+                terms.maximum(0, terms.sub(names[left], 1)),
+                terms.add(names[item], iterable.step),
+            )
             self.block(node.body)
 
         self.repeat(node, lambda: terms.lt(0, self.scope.names[left]), body)
 
-    def close_loop(self, node: ast.stmt, before: Exit, iterate: Callable[[], None], exits: Sequence[list[Exit]]) -> None:
+    def close_loop(
+        self, node: ast.stmt, before: Exit, iterate: Callable[[], None], exits: Sequence[list[Exit]]
+    ) -> None:
         place = (self.scope.source.filename, node.lineno)
         if isinstance(node, ast.While) and self.places is not None and place not in self.places:
             return

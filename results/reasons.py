@@ -78,11 +78,20 @@ ObstacleKind: TypeAlias = Literal[
 
 
 @dataclass(frozen=True)
+class LargeField:
+    """A field of the state that has many values, and whether it was still growing when the search stopped."""
+
+    name: str
+    grows: bool
+
+
+@dataclass(frozen=True)
 class Limit:
     """An engine stopped at this `value` of a limit. Memory is in MiB."""
 
     kind: BudgetKind | FixedLimitKind
     value: int
+    fields: tuple[LargeField, ...] = ()
 
     @property
     def is_budget(self) -> bool:

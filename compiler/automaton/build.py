@@ -32,11 +32,13 @@ def build_automaton(system: System, question: Question, carries_totals: bool = T
     state.variables = list(later[-1].values or ())
     normaliser.depths |= dict.fromkeys(system.variables, 0)
     goes_on = terms.all_of(map(terms.not_, normaliser.substitute([site.when for site in at_state], {})))
-    _Builder(first, normaliser, constants).fill(start, True)
-    _Builder(later, normaliser, constants).fill(state, goes_on)
+    _Builder(first, normaliser, constants, True).fill(start)
+    _Builder(later, normaliser, constants, goes_on).fill(state)
     heads = [state, *(site.head for site in (*first, *later) if site.head)]
     reached = list(_reachable([start, state]))
-    automaton = Automaton(start, [at for at in heads if at in reached], [at for at in reached if at not in heads], constants)
+    automaton = Automaton(
+        start, [at for at in heads if at in reached], [at for at in reached if at not in heads], constants
+    )
     extract_rewards(automaton, normaliser, carries_totals)
     for edge in state.edges if not (question.goal or question.score) else ():
         edge.reward = 1
@@ -56,8 +58,9 @@ def _reachable(found: list[Location]) -> Iterator[Location]:
 class _Builder:
     """Builds the locations of one list of sites. The variables that site `k` binds have the depth `k + 1`."""
 
-    def __init__(self, sites: list[Site], normaliser: Normaliser, constants: list[Term]) -> None:
+    def __init__(self, sites: list[Site], normaliser: Normaliser, constants: list[Term], known: Truth) -> None:
         self.normaliser, self.constants = normaliser, constants
+        self.known = [known] * (len(sites) + 1)  # by depth, what holds there whatever the path
         for k, site in enumerate(sites):
             bound = [site.draw.variable] if site.draw else (site.values or {}) if site.head else ()
             normaliser.depths |= dict.fromkeys(bound, k + 1)
@@ -99,10 +102,22 @@ class _Builder:
         for each in rest:
             if each.target is site.head:
                 each.values = {**(each.values or {}), **kept}
+        end = self._end_of_loop(k)
+        inside = [terms.and_(known, site.when) for known in self.known[k + 1 : end + 1]]
+        facts = [*inside, *self.known[end + 1 :]]
+        translated = {known: self._in_copies(known, copies, k + 1) for known in dict.fromkeys(facts)}
+        self.known[k + 1 :] = map(translated.__getitem__, facts)
 
-    def fill(self, first: Location, known: Truth) -> None:
-        """`known` holds wherever the sites are reached."""
-        self.known = known
+    def _in_copies(self, known: Truth, copies: dict[Term, Value], depth: int) -> Truth:
+        decided = zip(Specialiser(self.normaliser, depth).assuming(known)(copies), copies.values(), strict=True)
+        equalities = (terms.eq(copy, value) for value, copy in decided if not isinstance(value, Term))
+        return terms.all_of((*self.normaliser.substitute([known], copies), *equalities))
+
+    def _end_of_loop(self, k: int) -> int:
+        """The position just after the back edge of the loop whose head is site `k`."""
+        return 1 + next((at for at, each in enumerate(self.sites) if each.target is self.sites[k].head and at > k), k)
+
+    def fill(self, first: Location) -> None:
         for k, site in reversed(list(enumerate(self.sites))):
             if site.head:
                 site.head.edges = self._edges(k + 1, self._specialiser(k + 1, True))
@@ -111,7 +126,7 @@ class _Builder:
         first.edges = self._edges(0, self._specialiser(0, True))
 
     def _specialiser(self, depth: int, truth: Truth) -> Specialiser:
-        return Specialiser(self.normaliser, depth).assuming(terms.and_(self.known, truth))
+        return Specialiser(self.normaliser, depth).assuming(terms.and_(self.known[depth], truth))
 
     def _edges(self, first: int, specialise: Specialiser) -> list[Edge]:
         """The edges to the first site from `first` on whose condition holds."""
@@ -132,8 +147,7 @@ class _Builder:
             elif site.head and site.values:
                 specialise.assign(dict(zip(site.values, specialise(site.values.values()), strict=True)))
             if site.head:
-                ends = (at for at, each in enumerate(self.sites) if each.target is site.head)
-                skipped_until = max(skipped_until, next(ends, k) + 1)
+                skipped_until = max(skipped_until, self._end_of_loop(k))
         return edges
 
     def _enter(self, k: int, draw: Branching | None) -> tuple[Location, dict[Term, Value]]:

@@ -273,7 +273,9 @@ class Statements(Expressions):
         self._after_loop(loop, finished, node.orelse)
         self._simplify(entry, exits)
 
-    def close_loop(self, node: ast.stmt, before: Exit, iterate: Callable[[], None], exits: Sequence[list[Exit]]) -> None:
+    def close_loop(
+        self, node: ast.stmt, before: Exit, iterate: Callable[[], None], exits: Sequence[list[Exit]]
+    ) -> None:
         """Called after the first round that may be the last. A subclass may compile all later rounds at once."""
 
     def _exits(self) -> int:

@@ -9,9 +9,9 @@ from typing import Any
 from ...language.claims import CanForce
 from ...results.reasons import Obstacle
 from ..base.compiled_game import CompiledGame
-from ..exhaustive.explore.expectimax import Expectimax
 from ..exhaustive.explore.state_space import INITIAL_STATES, Plan, StateSpace
 from ..exhaustive.explore.state_store import MET_DISCARD
+from ..exhaustive.reduced.expectimax import Expectimax
 from ..exhaustive.solve.reachability_game import ReachabilityResult, solve_reachability
 from ..native.game import Watch
 from .explore import ObservedSpace, explore_observed, may_be_ambiguous, may_hide, observed_game

@@ -144,16 +144,19 @@ class Arithmetic(Assembly):
             self.values[variable] = Ratio(*parts)
         return self.test("uge", Whole(spread), whole(2 * _SMALL))
 
-    def columns(self, like: Term, value: Value) -> list[str]:
+    def wholes(self, like: Term, value: Value) -> list[Whole]:
         """A value as a row holds it in the place of `like`. Equal values give equal columns."""
         if like.sort == "bool":
-            return [self.value(f"zext i1 {self.truth(value)} to i64")]
+            return [Whole(self.value(f"zext i1 {self.truth(value)} to i64"), 0, 1)]
         num, denom = number = self.number(value)
         if like.den is None:
-            return [part.name for part in self._reduce(number)]
+            return list(self._reduce(number))
         if like.den % (known(denom) or like.den + 1) == 0:
-            return [self.times(num, whole(like.den // denom.lo)).name]
-        return [self.divided(self.times(num, whole(like.den)), denom)[0].name]
+            return [self.times(num, whole(like.den // denom.lo))]
+        return [self.divided(self.times(num, whole(like.den)), denom)[0]]
+
+    def columns(self, like: Term, value: Value) -> list[str]:
+        return [part.name for part in self.wholes(like, value)]
 
     def truth(self, value: Value) -> str:
         held: str = self._computed(value) if isinstance(value, Term) else str(value).lower()

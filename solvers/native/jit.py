@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any, Generic, ParamSpec, TypeVar, get_type_hints
 
 from .llvm import Assembly, Compiled
-from .structs import Bytes, Doubles, Indexes, Words, fields_of, word_of
+from .structs import Bytes, Doubles, Indexes, Struct, Words, fields_of, word_of
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -222,12 +222,13 @@ class _Translator:
 
     def as_type(self, typed: Typed, wanted: Any) -> str:
         value, kind = typed
-        if kind == wanted:
+        if kind == wanted or Struct in getattr(wanted, "__mro__", ()):
             return value
         conversions = {
             (int, bool): f"icmp ne i64 {value}, 0",
             (bool, int): f"zext i1 {value} to i64",
             (int, float): f"sitofp i64 {value} to double",
+            (float, int): f"fptosi double {value} to i64",
             (bool, float): f"uitofp i1 {value} to double",
         }
         return self.code.value(conversions[kind, wanted])

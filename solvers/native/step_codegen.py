@@ -4,14 +4,13 @@ A step is `f(engine, row, after, drawn, constants)`. It reads a state's `row`, a
 and its draws to `drawn`. A result below 0 says why it stopped. A label is `f(row)`, and gives a sum of flags.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
 from ...compiler.ir import terms
 from ...compiler.ir.evaluate import in_order
-from ...compiler.ir.terms import Term, Truth, Value
-from ...compiler.symbolic_play import Draw
+from ...compiler.ir.terms import Amount, Term, Truth, Value
 from ...compiler.transition_system import Outcome, Transition
 from .arithmetic import Arithmetic, NativeUnsupported, Whole, whole
 from .llvm import Compiled
@@ -57,7 +56,30 @@ def label_code(variables: list[Term], flags: dict[int, Truth]) -> Compiled:
     return code.compiled("ptr %row")
 
 
-class StepWriter(Arithmetic):
+class DrawWriter(Arithmetic):
+    def stop_on_overflow(self) -> None:
+        self.give_if(self.overflowed(), OVERFLOW)
+
+    def whole_of(self, value: Value) -> Whole:
+        return self.number(value).num
+
+    def running_weights(self, weights: Sequence[Amount], made: str) -> str:
+        """An array of 0 and then the running totals of a draw's weights, as whole numbers, if the draw is `made`."""
+        if len(known := [weight for weight in weights if isinstance(weight, int)]) == len(weights):
+            totals = [0, *accumulate(known)]
+            if totals[-1] > _MAX_WEIGHT:
+                raise NativeUnsupported("the odds of one draw need more than 53 bits")
+            return self.table(totals)
+        array, total = self.cell(f"[{len(weights) + 1} x i64]"), whole(0)
+        with self.when(made):
+            self.store(0, array)
+            for k, weight in enumerate(self.over_common_denominator([self.number(weight) for weight in weights])[0]):
+                self.store((total := self.plus(total, weight)).name, array, k + 1)
+            self.overflow_if(self.test("ugt", total, whole(_MAX_WEIGHT)))
+        return array
+
+
+class StepWriter(DrawWriter):
     """Writes the code of a step.
 
     Given `general` code to fall back on, it specialises for states of small numbers, which seldom need overflow checks.
@@ -80,29 +102,6 @@ class StepWriter(Arithmetic):
         if general:
             with self.when(self.assume_small(variables)):
                 self.give(self.call(general.address, _PARAMETERS))
-
-    def stop_on_overflow(self) -> None:
-        self.give_if(self.overflowed(), OVERFLOW)
-
-    def whole_of(self, value: Value) -> Whole:
-        return self.number(value).num
-
-    def running_weights(self, draw: Draw, made: str) -> str:
-        """An array of 0 and then the running totals of a draw's weights, as whole numbers, if the draw is `made`."""
-        weights = draw.pick.weights
-        assert weights is not None
-        if len(known := [weight for weight in weights if isinstance(weight, int)]) == len(weights):
-            totals = [0, *accumulate(known)]
-            if totals[-1] > _MAX_WEIGHT:
-                raise NativeUnsupported("the odds of one draw need more than 53 bits")
-            return self.table(totals)
-        array, total = self.cell(f"[{len(weights) + 1} x i64]"), whole(0)
-        with self.when(made):
-            self.store(0, array)
-            for k, weight in enumerate(self.over_common_denominator([self.number(weight) for weight in weights])[0]):
-                self.store((total := self.plus(total, weight)).name, array, k + 1)
-            self.overflow_if(self.test("ugt", total, whole(_MAX_WEIGHT)))
-        return array
 
     def option_count(self, size: Whole, totals: str | None) -> Whole:
         """The number of a decision's options. Each has the weight 1 if it is offered, and 0 if not."""

@@ -1,18 +1,13 @@
 """Choosing where a game is explored: in native code if it compiles and fits, and else in CPython."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any, TypeVar
 
-from ....compiler.symbolic.values import Unsupported
 from ...base.compiled_game import CompiledGame
 from ...native.arithmetic import NativeUnsupported
 from ...native.game import Watch, native_game, note_native_unsupported
-from ...native.llvm import Compiled
 from .bfs_native import NativeStateSpace
 from .bfs_python import PythonStateSpace
-from .expectimax import Expectimax, ExpectimaxAborted
-from .game_graph import Objective
 from .state_space import Plan, StateSpace
 from .successors_native import SuccessorCode
 
@@ -50,23 +45,3 @@ def explore(
     finally:
         if unsupported and not space.unlisted:  # A draw that cannot be listed stops either kind of search.
             note_native_unsupported(compiled_game.context, unsupported)
-
-
-def try_expectimax(
-    compiled_game: CompiledGame,
-    constants: dict[str, Any],
-    plan: Plan,
-    objective: Objective,
-    score: Callable[..., Any] | None = None,
-) -> Expectimax | None:
-    """Solve for the probability of the plan's goal, or else the mean `score`, or else the expected length.
-
-    None if expectimax does not apply, because the game has a cycle, raises an error or cannot run natively.
-    """
-    with suppress(NativeUnsupported, Unsupported, ExpectimaxAborted):
-        if code := _successor_code(compiled_game, plan.watch):
-            scoring: Compiled | None = code.scoring(score) if score else None
-            search = Expectimax(compiled_game, constants, plan, code, objective, scoring)
-            search.value()
-            return search
-    return None

@@ -10,9 +10,10 @@ from ...native.step_codegen import STEP_FAILED
 from ...native.structs import Bytes, Doubles, Indexes, Words
 from .game_graph import CHANCE, DISCARDED, GameGraph, add_node
 from .hash_table import HashTable, clear, intern, mix, prefetch_ahead, table_for
+from .situations import VISITOR_FULL
 from .state_packing import Packing, pack, unpack
 from .state_store import EXPANDED, MET_DISCARD, STEP_LIMIT, StateStore, add_state, is_waiting, reason_to_halt
-from .visitor import KEEP_OPTIONS, PACKING_TOO_NARROW, SHARED_FULL, VISITOR_FULL, SuccessorVisitor, met_at
+from .visitor import KEEP_OPTIONS, PACKING_TOO_NARROW, SHARED_FULL, SuccessorVisitor, met_at
 
 MAX_BATCH_SIZE = 2048
 _RECENT = 2**14  # slots in the cache of recent forks, through which equal forks are shared

@@ -28,13 +28,14 @@ from . import bfs_kernels
 from .bfs_kernels import FOUND, MAX_BATCH_SIZE, Batch
 from .game_graph import CHANCE, CHOICE
 from .hash_table import look_up, table_for
+from .situations import VISITOR_FULL
 from .state_packing import key_of, unpack
 from .state_space import Plan, StateSpace
 from .state_store import EXPANDED, HALT_FLAG_MET, MEMORY_LIMIT
 from .step_tree import DISCARDED, Tree, canonical, fork
 from .successors_native import SuccessorCode
 from .successors_python import MAX_OPTIONS, StepFailed, Stepper
-from .visitor import PACKING_TOO_NARROW, SHARED_FULL, UNLISTABLE, VISITOR_FULL
+from .visitor import PACKING_TOO_NARROW, SHARED_FULL, UNLISTABLE
 
 _INITIAL_CAPACITY = 4096
 _BYTES_PER_ENTRY = 120  # in a batch, besides its keys
@@ -195,7 +196,7 @@ class NativeStateSpace(StateSpace):
         return None if packed is None else look_up(self.table, packed, 0) or None
 
     def conditions(self) -> list[Truth] | None:
-        return self.code.conditions(self.batches)
+        return self.code.situations.conditions(self.batches)
 
     def cross_check(self) -> None:
         """Compare several states with CPython on this code's first search, and one state on each later search."""

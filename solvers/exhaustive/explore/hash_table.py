@@ -51,9 +51,14 @@ def _home_slot(table: HashTable, keys: Words, at: int) -> int:
 
 
 @inline
+def prefetch_key(table: HashTable, keys: Words, at: int) -> None:
+    prefetch(table.slots, _home_slot(table, keys, at))
+
+
+@inline
 def prefetch_ahead(table: HashTable, keys: Words, number: int, count: int) -> None:
     if number + _AHEAD < count:
-        prefetch(table.slots, _home_slot(table, keys, (number + _AHEAD) * table.width))
+        prefetch_key(table, keys, (number + _AHEAD) * table.width)
 
 
 @inline
@@ -115,6 +120,12 @@ def clear(table: HashTable) -> None:
             table.slots[slot] = 0
             slot = (slot + 1) & table.mask
     table.count = 1
+
+
+@kernel
+def number_of(table: HashTable, key: Words, inserts: int) -> int:
+    """`intern` or `look_up`, for a caller in Python."""
+    return intern(table, key, 0) if inserts else look_up(table, key, 0)
 
 
 @kernel

@@ -9,21 +9,19 @@ from typing import Any
 
 import numpy as np
 
-from ....compiler.ir import terms
-from ....compiler.ir.evaluate import default_of, substitute
-from ....compiler.ir.terms import Term, Truth
-from ....compiler.policy_conditions import decisions_in
+from ....compiler.ir.evaluate import default_of
+from ....compiler.ir.terms import Term
 from ....compiler.transition_system import Transition, compile_score
-from ...native.arithmetic import NativeUnsupported, Whole, values_in, whole, width_of
+from ...native.arithmetic import NativeUnsupported, Whole, whole
 from ...native.game import NativeGame
 from ...native.llvm import Compiled
 from ...native.step_codegen import Checks, StepWriter, score_code
-from ...native.structs import Words, fields_of
+from ...native.structs import fields_of
 from .game_graph import KINDS
-from .hash_table import table_for
+from .situations import Situations
 from .state_packing import Layout
 from .successors_python import MAX_OPTIONS
-from .visitor import KEEP_OPTIONS, UNLISTABLE, SuccessorVisitor, record_situation
+from .visitor import KEEP_OPTIONS, UNLISTABLE, SuccessorVisitor
 
 MAX_DRAWS = 200  # draw sites in one step
 _HOT_STATES_PER_LINE = 60  # a step's code is optimised after this many states for each of its lines
@@ -32,23 +30,21 @@ _HOT_STATES_PER_LINE = 60  # a step's code is optimised after this many states f
 class SuccessorCode:
     """A game's machine code for the exhaustive engine.
 
-    A situation records one call of a policy with open constants: the decision's index, its answer, and its inputs.
-    Where a draw has a `site`, its signature is recorded in the same table, after `~site`, and the number of that row
+    Where a draw has a `site`, its signature is recorded as a situation, after `~site`, and the number of that row
     tags the fork in place of its player.
     """
 
     def __init__(self, game: NativeGame, parts: Sequence[tuple[Transition, list[Term], Checks]] = ()) -> None:
         self.game, self.layout, self.parts = game, Layout(game.variables), parts or game.parts
-        self.decisions = [pair for part, *_ in game.parts for pair in decisions_in(part.roots, game.constants).items()]
         signatures = [draw.signature for part, *_ in self.parts for draw in part.draws]
-        recorded = [*(inputs for _, inputs in self.decisions), *signatures]
-        self.situation_width = 2 + max((sum(map(width_of, inputs)) for inputs in recorded), default=0)
+        self.situations = Situations(
+            [root for part, *_ in game.parts for root in part.roots], game.constants, signatures
+        )
         start, step = (_SuccessorWriter(self, *part) for part in self.parts)
         self.start, self.unoptimised_step = start.finished(unoptimised=True), step.finished(unoptimised=True)
         self.step, self._states_to_go = self.unoptimised_step, _HOT_STATES_PER_LINE * len(step.lines)
-        self.frame_bytes = 1024 + 16 * len(step.lines)  # an upper bound on one call's stack frame
         self.explorations = 0
-        self._condition, self.scoring = cache(self._condition_of), cache(self._scoring)
+        self.scoring = cache(self._scoring)
 
     def visitor_fields(self, constants: dict[str, Any], kernels: ModuleType) -> dict[str, Any]:
         """The fields of a `SuccessorVisitor` whose callbacks are the kernels in this module."""
@@ -60,7 +56,7 @@ class SuccessorCode:
             "step": self.step.address,
             "label": game.label.address,
             "constants": game.constants_row(constants),
-            "asked": table_for(self.situation_width, 1024),
+            "asked": self.situations.new_table(),
         }
 
     def optimise_when_hot(self, states: int, visitors: Iterable[SuccessorVisitor]) -> None:
@@ -73,19 +69,6 @@ class SuccessorCode:
 
     def _scoring(self, score: Callable[..., Any]) -> Compiled:
         return score_code(self.game.variables, compile_score(score, self.game.system.state))
-
-    def conditions(self, visitors: Iterable[SuccessorVisitor]) -> list[Truth]:
-        """What the open constants must satisfy to give the same answers in the situations that were met."""
-        situations = {tuple(row) for visitor in visitors for row in _of_policies(visitor.asked.rows()).tolist()}
-        return list(map(self._condition, sorted(situations)))
-
-    def _condition_of(self, situation: tuple[int, ...]) -> Truth:
-        decision, inputs = self.decisions[situation[0]]
-        return terms.eq(substitute([decision.args[0]], values_in(inputs, situation[2:]))[0], situation[1])
-
-
-def _of_policies(situations: Words) -> Words:
-    return situations[situations[:, 0] >= 0]
 
 
 class _SuccessorWriter(StepWriter):
@@ -111,7 +94,7 @@ class _SuccessorWriter(StepWriter):
             if term.args:
                 depth[term] = max(depth.get(arg, 0) for arg in term.args if isinstance(arg, Term))
                 self.levels[depth[term]].append(term)
-        self.situations = dict(successor_code.decisions)
+        self.situations = successor_code.situations
         self.effects = [self._effects_of(k, depth) for k in range(len(draws))]
         self._compute_level(0)
         self._write_from(0)
@@ -123,26 +106,22 @@ class _SuccessorWriter(StepWriter):
         later = replace(transition, draws=transition.draws[k + 1 :]).roots
         used = [*later, self.wrong, self.checks.step_checked]
         for term in chain.from_iterable(self.levels[k + 2 :]):
-            used += [*term.args, *self.situations.get(term, ())]
+            used += [*term.args, *self.situations.inputs.get(term, ())]
         return [term for term in dict.fromkeys(t for t in used if isinstance(t, Term)) if depth.get(term) == k + 1]
 
-    def _call_visitor(self, address: str | int, *arguments: str) -> str:
+    def _call(self, name: str, *numbers: str | int) -> str:
         """Call one of the visitor's kernels, and return from the step if its result is negative."""
-        result = self.call(address, "ptr %engine", *arguments)
+        address = self.load("%engine", fields_of(SuccessorVisitor)[name][0])
+        result = self.call(address, "ptr %engine", *(f"i64 {n}" for n in numbers))
         self.give_if(self.value(f"icmp slt i64 {result}, 0"), result)
         return result
-
-    def _call(self, name: str, *numbers: str | int) -> str:
-        return self._call_visitor(
-            self.load("%engine", fields_of(SuccessorVisitor)[name][0]), *(f"i64 {n}" for n in numbers)
-        )
 
     def _compute_level(self, k: int) -> None:
         """Compute the terms that depend on the first `k` draws and on no later one."""
         self.compute(self.levels[k])
-        for index, (decision, inputs) in enumerate(self.successor_code.decisions):
+        for decision in self.situations.inputs:
             if decision in self.levels[k]:
-                self._record_situation(index, decision, inputs)
+                self.situations.write_decision(self, decision)
 
     def _write_from(self, k: int) -> None:
         """Write the code for all that follows the first `k` draws. It leaves its result in `reference`."""
@@ -154,19 +133,6 @@ class _SuccessorWriter(StepWriter):
             self.store(self._call("discard"), self.reference)
         with self.when(self.value(f"xor i1 {discards}, true")):
             self.store(self._call("leaf", checked), self.reference)
-
-    def _record_situation(self, index: int, decision: Term, inputs: list[Term]) -> None:
-        with self.when(self.truth(decision.args[1])):
-            self._record(index, [decision, *inputs])
-
-    def _record(self, index: int, recorded: Sequence[Term]) -> str:
-        """Gives the number of the row."""
-        width = self.successor_code.situation_width
-        array = self.cell(f"[{width} x i64]")
-        columns = [str(index), *(held for term in recorded for held in self.columns(term, term))]
-        for k, held in enumerate([*columns, *["0"] * (width - len(columns))]):
-            self.store(held, array, k)
-        return self._call_visitor(record_situation.address, f"ptr {array}")
 
     def _has_changed(self, inputs: list[Term], cells: list[str]) -> str:
         """Whether these terms differ from the last iteration's, kept in `cells`. The first cell starts at 0."""
@@ -182,7 +148,7 @@ class _SuccessorWriter(StepWriter):
         assert draw.pick.span is not None
         variable, made = draw.pick.variables[0], self.truth(draw.when)
         first, last = (self.select(made, self.whole_of(end), whole(default_of(variable))) for end in draw.pick.span)
-        totals = None if draw.pick.weights is None else self.running_weights(draw, made)
+        totals = None if draw.pick.weights is None else self.running_weights(draw.pick.weights, made)
         by, extent = self.whole_of(draw.by).name, self.minus(last, first)
         self.stop_on_overflow()
         self.give_if(self.test("uge", extent, whole(MAX_OPTIONS)), UNLISTABLE)
@@ -219,6 +185,6 @@ class _SuccessorWriter(StepWriter):
                         self.branch(self.test("eq", Whole(skips), whole(0)), self.name(), done)
         with self.when(made):
             if draw.site is not None:
-                by = self._record(~draw.site, draw.signature)
+                by = self.situations.write(self, ~draw.site, draw.signature)
                 self.stop_on_overflow()
             self.store(self._call("close_fork", self.load(handle), kind, by), self.reference)

@@ -12,24 +12,23 @@
 Any result below 0 stops the step, and becomes its own result.
 """
 
-from ...native.jit import inline, kernel
-from ...native.structs import Struct, Words
+from ...native.jit import inline
+from ...native.structs import Words
 from .game_graph import ANY, CHOICE
-from .hash_table import HashTable, intern
+from .situations import SituationLog
 from .state_packing import Packing
 from .state_store import MET_ANY, MET_CHOICE
 
 # More reasons for a step to stop.
 UNLISTABLE = -3  # a draw has too many values
 PACKING_TOO_NARROW = -4  # a column does not fit the packing
-VISITOR_FULL = -5  # one of the visitor's own buffers is full
 SHARED_FULL = -6  # a table that all visitors share is full
 
 # Added to a handle: the fork keeps a child for each option, even if some are equal or there is only one.
 KEEP_OPTIONS = 2**40
 
 
-class SuccessorVisitor(Struct):
+class SuccessorVisitor(SituationLog):
     open_fork: int  # the addresses of kernels
     leaf: int
     discard: int
@@ -45,23 +44,9 @@ class SuccessorVisitor(Struct):
     row: Words
     after: Words
     drawn: Words
-    asked: HashTable  # the situations in which a policy with open constants has been asked
     met: int
     steps: int
     max_steps: int
-
-    def grow_situations(self) -> bool:
-        """Enlarge `asked` if it is full, and return whether it was."""
-        if is_full := self.asked.count == self.asked.capacity:
-            self.asked.reserve(4 * self.asked.capacity)
-        return is_full
-
-
-@kernel
-def record_situation(visitor: SuccessorVisitor, situation: Words) -> int:
-    if visitor.asked.count == visitor.asked.capacity:
-        return VISITOR_FULL
-    return intern(visitor.asked, situation, 0)
 
 
 @inline

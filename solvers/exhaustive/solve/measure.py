@@ -1,22 +1,32 @@
-"""A measure's value at given constants: by expectimax where that suffices, and otherwise from the whole game graph."""
+"""A measure's value at given constants: from the reduced game where it has one, and else from the graph of whole states."""
 
 from collections.abc import Callable, Hashable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 from ....compiler.ir.terms import Truth
+from ....interpreter.trace import Trace
 from ....language.claims import Measure
 from ....results.types import Estimate, Situation
 from ...base.compiled_game import CompiledGame
 from ...base.context import NoFigure
-from ...base.options import CPYTHON_STATES
-from ..explore.backend import explore, try_expectimax
-from ..explore.expectimax import Expectimax
+from ...base.counterexample import crash_of
+from ...base.undefined_odds import no_assume
+from ...native.arithmetic import NativeUnsupported
+from ..explore.backend import explore
 from ..explore.lookahead import Lookahead, LookaheadFailed
 from ..explore.state_space import StateSpace
 from ..explore.state_store import MET_CHOICE
-from .optimal_moves import MAX_REPLAYS, find_optimal_moves
-from .values import Valuation, ends_of, explore_whole, objective_for, plan_for
+from ..reduced.game import reduced_game
+from ..reduced.runs import cross_check
+from ..reduced.search import Abandoned
+from .optimal_moves import MAX_REPLAYS, Distance, find_optimal_moves
+from .reduced_measure import ReducedMeasure
+from .values import RewardsUnsupported, Valuation, ends_of, explore_whole, objective_for, plan_for
+
+_SHORTENING_STATES = 20_000  # searched for the shortest run that goes wrong
+_CHECKED_EVERY = 3  # searches of one reduced game
 
 
 @dataclass
@@ -34,46 +44,82 @@ def solve_measure(
     compiled_game: CompiledGame, constants: dict[str, Any], measure: Measure, require_exact: bool, advises: bool
 ) -> Measured:
     """Raises `NoFigure` past a limit. A game small enough for CPython to cover always gets an exact attempt."""
-    plan, objective, advises = plan_for(measure), objective_for(measure), advises and measure.kind == "probability"
+    solver = _Solver(compiled_game, constants, measure, require_exact, advises and measure.kind == "probability")
+    with suppress(Abandoned, NativeUnsupported):
+        try:
+            return solver.reduced(carries_totals=True)
+        except RewardsUnsupported:
+            return solver.reduced(carries_totals=False)
+    return solver.unreduced()
 
-    def summarise(value: Estimate, search: StateSpace | Expectimax) -> Measured:
-        return Measured(value, search.count, search.has_met(MET_CHOICE), search.stopped_early, search.conditions())
 
-    def lookahead_with(value_of: Callable[[Any, Hashable], Estimate]) -> Lookahead:
-        return Lookahead(compiled_game, constants, objective, value_of, MAX_REPLAYS)
+@dataclass
+class _Solver:
+    compiled_game: CompiledGame
+    constants: dict[str, Any]
+    measure: Measure
+    require_exact: bool
+    advises: bool
 
-    def solve_graph(space: StateSpace) -> Measured:
+    def _optimal_moves(self, value_of: Callable[[Any, Hashable], Estimate], distance: Distance) -> list[Situation]:
+        lookahead = Lookahead(self.compiled_game, self.constants, objective_for(self.measure), value_of, MAX_REPLAYS)
+        return find_optimal_moves(lookahead, self.measure, distance)
+
+    def reduced(self, carries_totals: bool) -> Measured:
+        compiled_game, measure = self.compiled_game, self.measure
+        goal, score = (measure.function if measure.kind == kind else None for kind in ("probability", "mean"))
+        if (game := reduced_game(compiled_game, goal, score, carries_totals)) is None:
+            raise Abandoned
+        game.searches += 1
+        try:
+            solved = ReducedMeasure(compiled_game, game, self.constants, measure, self.advises).solve(
+                self.require_exact
+            )
+        except Abandoned as abandoned:
+            if abandoned.run:
+                self._raise_if_faulty(abandoned.run.replay(compiled_game, game, self.constants))
+            raise
+        if game.searches % _CHECKED_EVERY == 1:
+            cross_check(compiled_game, game, self.constants)
+        search = solved.search
+        is_free, stopped_early = search.has_met(MET_CHOICE), search.stopped_early or solved.is_partial
+        found = Measured(solved.value, max(1, search.count), is_free, stopped_early, search.conditions())
+        if self.advises and is_free:
+            found.situations = self._optimal_moves(solved.value_of, solved.distance)
+        return found
+
+    def _raise_if_faulty(self, trace: Trace) -> None:
+        if trace.end == "discarded":
+            trace.fault = no_assume(trace.discarded)
+        if trace.fault:
+            context = self.compiled_game.context
+            self.compiled_game.context = context.child(
+                max_states=min(_SHORTENING_STATES, context.options.state_limit())
+            )
+            try:
+                with suppress(NoFigure):
+                    explore(self.compiled_game, self.constants, plan_for(self.measure), explore_whole)
+            finally:
+                self.compiled_game.context = context
+            raise crash_of(trace, "exhaustive")
+
+    def unreduced(self) -> Measured:
+        return explore(self.compiled_game, self.constants, plan_for(self.measure), self._solve_graph)[0]
+
+    def _solve_graph(self, space: StateSpace) -> Measured:
         def node_of(state: Any, key: Hashable) -> int:
             if (number := space.number_of(state, key)) is None:
                 raise LookaheadFailed
             return int(space.store.nodes[number])
 
         explore_whole(space)
-        valuation = Valuation(space.graph, space.large_weights, space.count, measure, ends_of(space, measure))
-        wanted = advises and space.has_met(MET_CHOICE)
-        found = summarise(valuation.estimate(require_exact, everywhere=wanted), space)
-        if wanted:
-            lookahead = lookahead_with(lambda *state: valuation.value_at(node_of(*state)))
-            found.situations = find_optimal_moves(
-                lookahead, measure, lambda *state: valuation.distance_at(node_of(*state))
+        valuation = Valuation(space.graph, space.large_weights, space.count, self.measure, ends_of(space, self.measure))
+        is_free = space.has_met(MET_CHOICE)
+        value = valuation.estimate(self.require_exact, everywhere=self.advises and is_free)
+        found = Measured(value, space.count, is_free, space.stopped_early, space.conditions())
+        if self.advises and is_free:
+            found.situations = self._optimal_moves(
+                lambda *state: valuation.value_at(node_of(*state)),
+                lambda *state: valuation.distance_at(node_of(*state)),
             )
         return found
-
-    by_expectimax = None
-    if search := try_expectimax(
-        compiled_game, constants, plan, objective, measure.function if measure.kind == "mean" else None
-    ):
-        by_expectimax = summarise(search.value(), search)
-        search.cross_check()
-        by_expectimax.situations = (
-            find_optimal_moves(lookahead_with(search.value_of), measure) if advises and by_expectimax.is_free else []
-        )
-        if by_expectimax.value.exact is not None or (by_expectimax.states > CPYTHON_STATES and not require_exact):
-            return by_expectimax
-        del search
-    try:
-        return explore(compiled_game, constants, plan, solve_graph)[0]
-    except NoFigure:
-        if by_expectimax is None:
-            raise
-        return by_expectimax

@@ -15,12 +15,14 @@ from ....results.reasons import Reason
 from ...base.compiled_game import CompiledGame
 from ...base.context import Disagreement, NoFigure
 from ...native.game import Watch
-from ..explore.backend import explore, try_expectimax
-from ..explore.expectimax import Expectimax
+from ..explore.backend import explore
 from ..explore.game_graph import GOAL, MAX, MIN, ROOT, UNEXPLORED, UNLISTED, Objective
 from ..explore.lookahead import DrawNode, Lookahead, LookaheadFailed
 from ..explore.state_space import INITIAL_STATES, TOO_LONG, Plan, StateSpace
 from ..explore.state_store import MET_DISCARD
+from ..reduced.expectimax import Expectimax
+from ..reduced.game import reduced_game
+from ..reduced.search import Abandoned
 from .graph_analysis import subgame_of
 
 _MAX_REPLAYS = 200_000  # to reconstruct the run that expectimax has shown to exist
@@ -49,10 +51,9 @@ def solve_reachability(
         space.explore(INITIAL_STATES)
         if (found := _solve_by_attractor(space, objective)).forced is not None or space.is_complete or space.halted:
             return found, space
-        with suppress(
-            NoFigure, LookaheadFailed
-        ):  # In a game that is too large, the answer may still lie near the start.
-            if space.is_native and (search := try_expectimax(compiled_game, constants, plan, objective)):
+        with suppress(NoFigure, LookaheadFailed, Abandoned):  # If it is too large, the answer may lie near the start.
+            if space.is_native and (game := reduced_game(compiled_game, claim.goal)):
+                search = Expectimax(compiled_game, game, constants, plan.forbidden, objective)
                 return _principal_variation(search, claim), search
         space.explore()
         return _solve_by_attractor(space, objective), space

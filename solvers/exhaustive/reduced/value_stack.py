@@ -6,8 +6,6 @@ A value is two doubles that are rounded outward, and also the exact fraction whi
 import sys
 from fractions import Fraction
 
-import numpy as np
-
 from ....results.types import Estimate
 from ...native.arithmetic import common_factor
 from ...native.jit import inline, kernel
@@ -28,12 +26,6 @@ def estimate_at(words: Words, at: int) -> Estimate:
     num, den = words[at + NUMERATOR : at + DENOMINATOR + 1].tolist()
     ends = [Fraction(num, den)] * 2 if den else map(Fraction, words[at : at + NUMERATOR].view(float).tolist())
     return Estimate(*ends)
-
-
-def stored_estimate_at(stored: Words, at: int) -> Estimate:
-    words = np.zeros(VALUE_SIZE, np.int64)
-    load_value(stored, at, words, words.view(np.float64), 0)
-    return estimate_at(words, 0)
 
 
 @inline
@@ -57,7 +49,7 @@ def put_fraction(words: Words, doubles: Doubles, at: int, num: int, den: int) ->
     _put_reduced(words, doubles, at, num, den)
 
 
-@kernel
+@inline
 def load_value(stored: Words, place: int, words: Words, doubles: Doubles, at: int) -> None:
     if stored[place + 1] & 1:
         _put_reduced(words, doubles, at, stored[place], stored[place + 1] >> 1)
@@ -66,24 +58,33 @@ def load_value(stored: Words, place: int, words: Words, doubles: Doubles, at: in
 
 
 @inline
-def store_value(words: Words, doubles: Doubles, at: int, stored: Words, place: int) -> None:
-    """Store a value, and round the stack's copy to match, so that results do not depend on which thread found it."""
+def store_value(words: Words, at: int, stored: Words, place: int) -> None:
+    """It rounds, so the caller loads the value again. Then results do not depend on which thread found them."""
     high = words[at + HIGH]
     if words[at + DENOMINATOR]:
         stored[place], stored[place + 1] = words[at + NUMERATOR], 2 * words[at + DENOMINATOR] + 1
     else:
         stored[place], stored[place + 1] = words[at + LOW], (high if high < 0 else high + 1) & -2
-    load_value(stored, place, words, doubles, at)
 
 
 @inline
-def add_one(words: Words, doubles: Doubles, at: int) -> None:
-    """Add 1 to a value that is not negative."""
-    doubles[at + LOW] = (doubles[at + LOW] + 1) * (1 - 2 * _ROUNDING)
-    doubles[at + HIGH] = (doubles[at + HIGH] + 1) * (1 + 2 * _ROUNDING)
-    if float(words[at + NUMERATOR]) + float(words[at + DENOMINATOR]) > _MAX_EXACT:
-        words[at + DENOMINATOR] = 0
-    words[at + NUMERATOR] += words[at + DENOMINATOR]
+def put_whole(words: Words, doubles: Doubles, at: int, small: int) -> None:
+    doubles[at + LOW], doubles[at + HIGH], words[at + NUMERATOR], words[at + DENOMINATOR] = small, small, small, 1
+
+
+@kernel
+def add_fraction(words: Words, doubles: Doubles, at: int, num: int, den: int) -> None:
+    own_num, own_den, added = words[at + NUMERATOR], words[at + DENOMINATOR], float(num) / float(den)
+    size = _abs(float(own_num)) * float(den) + _abs(float(num)) * float(own_den)
+    if own_den and size < _MAX_EXACT and float(own_den) * float(den) < _MAX_EXACT:
+        if den == 1:
+            _put_reduced(words, doubles, at, own_num + num * own_den, own_den)
+        else:
+            put_fraction(words, doubles, at, own_num * den + num * own_den, own_den * den)
+        return
+    low, high = doubles[at + LOW], doubles[at + HIGH]
+    error = 4 * _ROUNDING * (_abs(added) + max(_abs(low), _abs(high))) + _TINY
+    doubles[at + LOW], doubles[at + HIGH], words[at + DENOMINATOR] = low + added - error, high + added + error, 0
 
 
 @inline
@@ -95,7 +96,7 @@ def _are_equal(words: Words, a: int, b: int) -> int:
     )
 
 
-@inline
+@kernel
 def take_best(words: Words, doubles: Doubles, first: int, end: int, maximises: int) -> None:
     """Replace the first of these values by their maximum or minimum. The result does not depend on their order."""
     sign, near = 1.0 if maximises else -1.0, LOW if maximises else HIGH
@@ -143,8 +144,8 @@ def _put_exact_average(words: Words, doubles: Doubles, first: int, end: int) -> 
 
 
 @kernel
-def average(words: Words, doubles: Doubles, first: int, end: int, is_reversed: int) -> None:
-    """Replace the first of these values by their weighted mean, rounded the same in either order of enumeration."""
+def average(words: Words, doubles: Doubles, first: int, end: int) -> None:
+    """Replace the first of these values by their weighted mean."""
     at = first + VALUE_SIZE
     while at < end and _are_equal(words, first, at):
         at += VALUE_SIZE
@@ -153,7 +154,7 @@ def average(words: Words, doubles: Doubles, first: int, end: int, is_reversed: i
     below, above, total, size, lowest, highest = 0.0, 0.0, 0.0, 0.0, doubles[first + LOW], doubles[first + HIGH]
     count = (end - first) // VALUE_SIZE
     for k in range(count):
-        at = first + VALUE_SIZE * (count - 1 - k if is_reversed else k)
+        at = first + VALUE_SIZE * k
         low, high, weight = doubles[at + LOW], doubles[at + HIGH], float(words[at + WEIGHT])
         below, above, size = below + weight * low, above + weight * high, size + weight * max(_abs(low), _abs(high))
         lowest, highest, total = min(lowest, low), max(highest, high), total + weight

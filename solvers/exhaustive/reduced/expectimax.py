@@ -1,0 +1,231 @@
+"""Parallel memoised expectimax for acyclic games. It stores values, and no graph.
+
+In an acyclic game a node's value follows from its children's by backward induction. Values are exact fractions or
+outward-rounded intervals, so the result always contains the true value. A value depends on its node alone, so any may be
+forgotten and worked out again. A cycle exceeds the depth limit, and the search is abandoned.
+"""
+
+from collections.abc import Hashable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from random import Random
+from typing import Any
+
+import numpy as np
+
+from ....compiler.automaton.locations import Terminal
+from ....interpreter.user_errors import FAULTS
+from ....language.core.errors import Discarded
+from ....results.types import Estimate, counted
+from ...base.compiled_game import CompiledGame
+from ...base.context import NoFigure
+from ...base.options import cores
+from ...native.arithmetic import NativeUnsupported
+from ...native.structs import Words
+from ..explore.game_graph import Objective
+from ..explore.lookahead import LookaheadFailed
+from ..explore.state_store import STEP_LIMIT
+from ..explore.visitor import SHARED_FULL
+from . import expectimax_kernels
+from .codegen import DRAWN, KEY
+from .expectimax_kernels import COUNT, FRAME_SIZE, NUMBERS_RESERVED, OWN, REUSED, Memo, SearchThread
+from .game import ReducedGame
+from .key_layout import FIRST_LOCATION
+from .runs import Run
+from .search import FAILED, FORECAST_AT, PAUSED, Abandoned, Search
+from .value_stack import STORED_SIZE, estimate_at
+
+_MAX_DEPTH = 2**16  # nodes
+_SERIAL_WORK = 2**19  # more threads are started after this much
+_FIRST_PAUSE, _MAX_STRETCH = 2**15, 2**26  # of work between pauses
+_BYTES_PER_STATE = 8 * STORED_SIZE + 21  # not counting twice the size of its key
+_CACHE_BITS = 15
+_WORK_PER_STATE, _WORK_WHEN_FORGETTING = 60, 1500  # times the limit on states, these are the limit on work
+_MAX_FORGOTTEN_COST = 13
+_RARE = 0.1  # heads are forgotten if fewer than this share of those as cheap were needed again
+
+
+class Expectimax(Search):
+    """Raises `Abandoned` at a cycle or a run that goes wrong, and `NoFigure` at a limit."""
+
+    is_in_order = False
+
+    def __init__(
+        self,
+        compiled_game: CompiledGame,
+        game: ReducedGame,
+        constants: dict[str, Any],
+        forbidden: int,
+        objective: Objective,
+    ) -> None:
+        super().__init__(compiled_game, game, constants)
+        self.forbidden, self.objective = forbidden, objective
+        self.memo = Memo(heads_end=FIRST_LOCATION + len(game.automaton.heads))
+        self.forgotten, self.cache_bits, self.is_forecast, self._at_last_pause = 0, 10, False, (0, 0)
+        self._reserve(self.table.capacity)
+        self._add_thread()
+
+    def _add_thread(self) -> None:
+        number, parts = len(self.searchers), (self.game.system.start, self.game.system.step)
+        # Pruning could hide a failed `assume` or a draw without odds, and both are errors that must be reported.
+        is_error_free = not any(
+            p.abnormal.discards is not False or any(d.kind == "any" for d in p.draws) for p in parts
+        )
+        self.add_searcher(
+            SearchThread,
+            memo=self.memo,
+            objective=self.objective,
+            forbidden=self.forbidden,
+            may_skip=bool(self.game.goal) and is_error_free,
+            frames=np.zeros((_MAX_DEPTH + 1) * FRAME_SIZE, np.int64),
+            max_depth=_MAX_DEPTH,
+            order_bits=Random(number // 2).getrandbits(63) ^ -(number % 2),
+        )
+        self._clear_cache(self.searchers[-1])
+
+    def equip(self, searcher: Any, room: int) -> None:
+        super().equip(searcher, room)
+        searcher.lengthen(room, "words")  # A record is at least as long as a value.
+        searcher.doubles = searcher.words.view(np.float64)
+
+    def _clear_cache(self, thread: SearchThread) -> None:
+        thread.cache = np.zeros((thread.width + STORED_SIZE) << self.cache_bits, np.int64)
+        thread.cache_shift = 64 - self.cache_bits
+
+    def after_new_code(self) -> None:
+        self.memo.table = self.table
+        for thread in self.searchers:
+            self._clear_cache(thread)
+
+    def _reserve(self, capacity: int) -> None:
+        memo, self.memo.table = self.memo, self.table
+        memo.max_keys = capacity - cores() * NUMBERS_RESERVED
+        self.table.reserve(capacity)
+        # Values take most of the memory, so their array grows in large steps and is seldom copied.
+        if len(memo.costs) < capacity:
+            memo.lengthen(max(capacity, min(32 * capacity, self._room[0])), "costs")
+            memo.lengthen(len(memo.costs) * STORED_SIZE, "values")
+
+    @property
+    def _room(self) -> tuple[int, int]:
+        return self.states_within(_BYTES_PER_STATE + 16 * self.table.width)
+
+    @property
+    def count(self) -> int:
+        return sum(thread.states for thread in self.searchers) - self.forgotten
+
+    def value(self, row: Any = None) -> Estimate:
+        """The value of the game, or of the node at the first head that has this row."""
+        started: dict[SearchThread, object] = {}
+        while True:
+            key = self.key_of(self.game.automaton.start) if row is None else self.key_of(self.game.state, row)
+            for thread in self.searchers:
+                if started.get(thread) is not self.code:
+                    started[thread] = self.code
+                    _begin(thread, key)
+                thread.pause_at = thread.work + min(_MAX_STRETCH, max(_FIRST_PAUSE, thread.work))
+            results, code = self._run_threads(), self.code
+            if self.count > self._room[0]:
+                raise self.limit_error(self._room[1])
+            if 0 in results:
+                found = estimate_at(self.searchers[results.index(0)].words, 0)
+                if self.game.searches > 1:
+                    self.optimise_when_hot()
+                return found
+            try:
+                for thread, stop in zip(self.searchers, results, strict=True):
+                    if self.code is code:
+                        self._recover(thread, stop)
+                self._at_pause()
+            except MemoryError:
+                raise self.limit_error(self._room[1]) from None
+
+    def _run_threads(self) -> list[int]:
+        self.memo.is_cancelled = False
+        if len(self.searchers) == 1:
+            return [expectimax_kernels.search(self.searchers[0])]
+        with ThreadPoolExecutor(len(self.searchers)) as pool:
+            return list(pool.map(expectimax_kernels.search, self.searchers))
+
+    def _recover(self, thread: SearchThread, stop: int) -> None:
+        if stop == FAILED and thread.failed:
+            slots = [*thread.frames[OWN::FRAME_SIZE][1 : thread.depth + 1].tolist(), thread.failed]
+            records = thread.records[: (max(slots) + 1) * (KEY + thread.width)].reshape(-1, KEY + thread.width)
+            run = Run.along(self.game, records[slots[:-1], KEY:], records[slots[1:], DRAWN])
+            raise Abandoned(run, records[thread.failed, KEY] == Terminal.CUT)
+        if stop == SHARED_FULL and self.table.count >= self.memo.max_keys:
+            self._make_room()
+        elif stop not in (PAUSED, SHARED_FULL):
+            self.recover(thread, stop)
+
+    def _at_pause(self) -> None:
+        work, finished = self.work, sum(thread.finished for thread in self.searchers)
+        if work > self.max_states * (_WORK_WHEN_FORGETTING if self.memo.min_work else _WORK_PER_STATE):
+            raise self.limit_error(STEP_LIMIT)
+        self.optimise_when_hot()
+        while work > _SERIAL_WORK and len(self.searchers) < cores():
+            self._add_thread()
+        if work - self._at_last_pause[0] >= _FIRST_PAUSE:
+            # The nodes between two heads must fit in the cache, or they are worked out again and again.
+            per_head = (work - self._at_last_pause[0]) // (finished - self._at_last_pause[1] + 1)
+            most = self.max_bytes // (16 * cores() * (self.table.width + STORED_SIZE))
+            bits = max(_CACHE_BITS, min(2 * per_head, most // 2).bit_length())
+            self._at_last_pause = work, finished
+            if bits > self.cache_bits:
+                self.cache_bits = bits
+                self.after_new_code()
+            self.compiled_game.context.progress(counted(self.count, "state"))
+
+    def _make_room(self) -> None:
+        table, (room, limit) = self.table, self._room
+        if table.count >= room + 2 * self._spare:
+            raise self.limit_error(limit)
+        if table.capacity >= FORECAST_AT:
+            self._forget()
+            if not self.is_forecast and not self.stopped_early:
+                self.is_forecast, per_head = True, self.work / sum(thread.finished for thread in self.searchers)
+                affordable = self.max_states * _WORK_WHEN_FORGETTING / per_head
+                self.refuse_if_larger(*((affordable, STEP_LIMIT) if self.memo.min_work else (room, limit)))
+        is_full = table.count > table.capacity // 2
+        self._reserve(min(table.capacity << is_full, room + 4096 + 3 * self._spare))
+
+    @property
+    def _spare(self) -> int:
+        """How many entries may hold a loop's head, or a second copy of a state."""
+        return max(4096, self.max_states // 8)
+
+    def _forget(self) -> None:
+        """Drop the cheap heads if few of them were needed again, and keep no more like them."""
+        memo, table = self.memo, self.table
+        costs = memo.costs[: table.count]
+        counts = np.bincount(costs[: -expectimax_kernels.LONG_AFTER], minlength=2 * REUSED)
+        reused, written = counts[REUSED:], counts[:REUSED] + counts[REUSED:]
+        cost = max(1, memo.min_work.bit_length())
+        while cost <= _MAX_FORGOTTEN_COST and reused[cost] <= _RARE * written[cost] + 10:
+            cost += 1
+        is_kept = costs % REUSED >= cost
+        is_kept[0] = True
+        if 2 * np.count_nonzero(is_kept) < table.count:
+            keys, values = (
+                self.keys[is_kept],
+                memo.values[: table.count * STORED_SIZE].reshape(-1, STORED_SIZE)[is_kept],
+            )
+            self.forgotten += self.count - int(np.count_nonzero(self.code.layout.numbers_in(keys) == FIRST_LOCATION))
+            memo.min_work, table.count = 1 << cost - 1, len(keys)
+            table.keys[: keys.size], memo.values[: values.size] = keys.ravel(), values.ravel()
+            memo.costs[: len(keys)] = costs[is_kept]
+
+    def value_of(self, state: Any, key: Hashable) -> Estimate:
+        """The value of a state. Raises `LookaheadFailed` if it cannot be computed."""
+        with suppress(Abandoned, NoFigure, NativeUnsupported, Discarded, *FAULTS):
+            if (stopped := self.game.value_at_stop(self.compiled_game.bound_game.game.over, state)) is not None:
+                return Estimate(stopped, stopped)
+            if found := self.game.row_of(state):
+                value = self.value(found[0])
+                return Estimate(value.low + found[1], value.high + found[1])
+        raise LookaheadFailed
+
+
+def _begin(thread: SearchThread, key: Words) -> None:
+    thread.frames[:FRAME_SIZE], thread.records[:KEY], thread.depth, thread.failed = 0, 0, 0, 0
+    thread.frames[COUNT], thread.records[KEY : KEY + len(key)] = 1, key
