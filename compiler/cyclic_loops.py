@@ -1,7 +1,7 @@
 """Compiling a loop with no known bound as a cycle, in gated single-assignment form.
 
-The first rounds are unrolled, until one may be the last. The body is then compiled once more, on fresh variables for all
-that it changes. Terms after the loop speak of its last round. Only `automaton` can run such a transition.
+The first rounds are unrolled, until one may be the last. The body is then compiled once more, on fresh variables for
+all that it changes. Terms after the loop speak of its last round. Only `automaton` can run such a transition.
 """
 
 import ast

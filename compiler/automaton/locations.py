@@ -56,7 +56,7 @@ class Location:
 
 @dataclass
 class Automaton:
-    """Every cycle passes through one of the `heads`. The first is the state between steps, on the game's own variables."""
+    """Every cycle passes through one of the `heads`. The first is the state between steps."""
 
     start: Location
     heads: list[Location]

@@ -1,8 +1,9 @@
 """Totals as rewards: removing each variable that reaches the final score only by being added to it.
 
 If a node is worth `c * x` plus something that does not depend on `x`, with one constant `c` for each variable, then `x`
-can be paid when it changes. The sum of a run's rewards then telescopes to its score. The constants are guessed backwards
-from the end of the game, and checked on every edge; a variable that fails stays. One whose constant is 0 is dead.
+can be paid when it changes. The sum of a run's rewards then telescopes to its score. The constants are guessed
+backwards from the end of the game, and checked on every edge; a variable that fails stays. One whose constant is 0 is
+dead.
 """
 
 from fractions import Fraction

@@ -20,7 +20,7 @@ Linear = dict[Term | None, int | Fraction]  # the coefficient of each addend, an
 
 
 class Normaliser:
-    """Builds terms with sums and the like grouped by depth, which is the position of the last site that a term reads."""
+    """Builds terms with sums and the like grouped by depth: the position of the last site that a term reads."""
 
     def __init__(self) -> None:
         self.depths: dict[Term, int] = {}

@@ -8,7 +8,8 @@ from support import module_from, results_of
 
 from ruleproof.solvers.base.options import Options
 from ruleproof.solvers.check import answer
-from ruleproof.solvers.exhaustive.explore import bfs_native, expectimax, successors_native
+from ruleproof.solvers.exhaustive.explore import bfs_native, successors_native
+from ruleproof.solvers.exhaustive.reduced import expectimax, search
 from ruleproof.solvers.exhaustive.solve import measure
 
 WALK = """
@@ -20,7 +21,7 @@ class Walk(Game[tuple]):
             return turn + 1, gold + {stride}, (luck + turn) % {spread}
         return turn + 1, gold - {stride}, luck
     def over(self, s): return s[0] == {turns}
-def ahead(s): return s[0] == {turns} and s[1] > {start}
+def ahead(s): return s[0] == {turns} and s[1] > {start} and s[2] * s[2] != 2
 @contract
 def odds(): return Walk().probability(ahead) > 0
 @contract
@@ -35,8 +36,9 @@ def odds_of_being_ahead(turns):
 @pytest.fixture(params=["expectimax", "graph"])
 def optimised(request, monkeypatch):
     monkeypatch.setattr(successors_native, "_HOT_STATES_PER_LINE", 0)
+    monkeypatch.setattr(search, "_HOT_WORK", 0)
     if request.param == "graph":
-        monkeypatch.setattr(measure, "try_expectimax", lambda *_: None)
+        monkeypatch.setattr(measure, "reduced_game", lambda *_: None)
 
 
 @pytest.mark.parametrize(

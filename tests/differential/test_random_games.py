@@ -164,7 +164,7 @@ def test_verdicts_and_means_agree_with_the_oracle(engine):
 @pytest.mark.parametrize("way", ["in CPython", "from the graph", "in optimised code"])
 def test_so_do_the_other_ways_to_list_states(monkeypatch, way):
     if way == "from the graph":
-        monkeypatch.setattr(measure, "try_expectimax", lambda *_: None)
+        monkeypatch.setattr(measure, "reduced_game", lambda *_: None)
     if way == "in optimised code":
         visitor_fields = successors_native.SuccessorCode.visitor_fields
         monkeypatch.setattr(

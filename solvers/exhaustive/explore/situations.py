@@ -1,6 +1,7 @@
 """Recording the calls of policies with open constants, to learn which other constants would play alike.
 
-A situation is one call: the decision's index, its answer, and its inputs. Rows with a negative index are for others' use.
+A situation is one call: the decision's index, its answer, and its inputs. Rows with a negative index are for others'
+use.
 """
 
 from collections.abc import Iterable, Sequence

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 from ....compiler.automaton.locations import Automaton, Branching, Edge, Location
 from ....compiler.ir.evaluate import in_order
-from ....compiler.ir.terms import Term
+from ....compiler.ir.terms import Term, same
 from ...native.arithmetic import ONE, Ratio, Whole, whole
 from ...native.jit import call_at, inline
 from ...native.llvm import Compiled
@@ -110,9 +110,9 @@ class _ChildrenWriter(DrawWriter):
         self.give_if(self.value(f"icmp sgt i64 {end}, {self._field('room')}"), VISITOR_FULL)
 
     def _write_draw(self, location: Location, draw: Branching) -> None:
-        first, last = map(self.whole_of, draw.span)
-        is_plain = draw.weights is None or all(type(w) is int and w == draw.weights[0] > 0 for w in draw.weights)
-        totals = None if is_plain or draw.weights is None else self.running_weights(draw.weights, "true")
+        (first, last), weights = map(self.whole_of, draw.span), draw.weights or ()
+        is_plain = all(type(w) is int and w > 0 and same(w, weights[0]) for w in weights)
+        totals = None if is_plain else self.running_weights(weights, "true")
         extent = self.minus(last, first)
         self._set(kind=KINDS[draw.kind], by=self.whole_of(draw.by).name)
         self._hoist(location, draw.variable)

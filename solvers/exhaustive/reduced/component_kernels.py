@@ -1,8 +1,8 @@
 """Kernels that solve a cyclic game one strongly connected component at a time.
 
-Tarjan's search writes each node's Bellman equation on a stack, as a formula in postfix: a token above 0 is the number of
-a node, and one below 0 an operation. Small forks are written in place and get no number. A finished component lies on top
-of the stack, where it is solved and dropped. Only the bounds of its nodes stay.
+Tarjan's search writes each node's Bellman equation on a stack, as a formula in postfix: a token above 0 is the number
+of a node, and one below 0 an operation. Small forks are written in place and get no number. A finished component lies
+on top of the stack, where it is solved and dropped. Only the bounds of its nodes stay.
 """
 
 import sys
@@ -92,7 +92,7 @@ def _fork_operation(solver: ComponentSolver, first: int, count: int) -> int:
     at = _declare(solver, operation, role, count, shares)
     for k in range(shares if at else 0):
         solver.parameters[at + k] = float(solver.records[first + k * stride + WEIGHT]) / float(total)
-    return -solver.offsets[operation]
+    return -int(solver.offsets[operation])
 
 
 @inline
@@ -102,7 +102,7 @@ def _reward_operation(solver: ComponentSolver, record: int) -> int:
     at = _declare(solver, operation, STEP, 1, 1)
     if at:
         solver.parameters[at] = float(num) / float(den)
-    return -solver.offsets[operation]
+    return -int(solver.offsets[operation])
 
 
 @inline

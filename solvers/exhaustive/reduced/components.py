@@ -46,7 +46,7 @@ class ComponentSearch(Search):
             forbidden=forbidden,
             table=self.table,
             heads_end=FIRST_LOCATION + len(game.automaton.heads),
-            operations=table_for(3, 16),
+            operations=table_for(3, 1),
             path=np.zeros(3, np.int64),
             forks=np.zeros(4 * MAX_NESTING + 8, np.int64),
             exits=np.zeros(2),

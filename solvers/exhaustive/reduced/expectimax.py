@@ -1,8 +1,8 @@
 """Parallel memoised expectimax for acyclic games. It stores values, and no graph.
 
 In an acyclic game a node's value follows from its children's by backward induction. Values are exact fractions or
-outward-rounded intervals, so the result always contains the true value. A value depends on its node alone, so any may be
-forgotten and worked out again. A cycle exceeds the depth limit, and the search is abandoned.
+outward-rounded intervals, so the result always contains the true value. A value depends on its node alone, so any may
+be forgotten and worked out again. A cycle exceeds the depth limit, and the search is abandoned.
 """
 
 from collections.abc import Hashable

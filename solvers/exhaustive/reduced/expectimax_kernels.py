@@ -1,8 +1,8 @@
 """Kernels of parallel memoised expectimax: a depth-first search with an explicit stack, which can pause anywhere.
 
-Each thread caches the values of recent nodes, and all share a table of the values of heads. They take chance outcomes in
-different orders, so they seldom work on the same node. Where options can be pruned they all use one order, so that the
-states visited, and their values, do not depend on scheduling.
+Each thread caches the values of recent nodes, and all share a table of the values of heads. They take chance outcomes
+in different orders, so they seldom work on the same node. Where options can be pruned they all use one order, so that
+the states visited, and their values, do not depend on scheduling.
 """
 
 from ....compiler.automaton.locations import Terminal
@@ -75,7 +75,7 @@ class SearchThread(Searcher):
 
 @inline
 def _cache_entry(records: Words, key: int, width: int, shift: int) -> int:
-    digest = records[key] * 0x9E3779B97F4A7C15
+    digest: int = records[key] * 0x9E3779B97F4A7C15
     for k in range(1, width):
         digest = mix(digest, records[key + k])
     return (digest >> shift) * (width + STORED_SIZE)

@@ -95,7 +95,7 @@ def _system_with_cycles(compiled_game: CompiledGame) -> System | None:
     cache, key = compiled_game.context.cache, (CyclicCompiler, compiled_game)
     if key not in cache:
         cache[key] = system = compiled_game.system()
-        places = system and set(_long_loops(system))
+        places = set(_long_loops(system)) if system else None
         if compiled_game.constants is not None and (places or isinstance(compiled_game.unsupported, TooBig)):
             states = (move.state for trace in compiled_game.samples for move in trace.moves)
             cyclic = partial(CyclicCompiler, places)

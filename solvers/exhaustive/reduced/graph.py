@@ -151,7 +151,7 @@ class ReducedGraph(Search):
         return Run.along(self.game, self.keys[path], np.append(explorer.drawn[path[1:]], explorer.failed))
 
     def to_game_graph(self) -> tuple[GameGraph, list[Fraction], list[Fraction]]:
-        """The graph, the scores of its END nodes, and its rewards. A CUT is unexplored; a step is counted by its STATE."""
+        """The graph, the scores of its END nodes, and its rewards. A CUT counts as unexplored."""
         explorer, nodes, done, edges = self.explorer, self.table.count - 1, self.explorer.next - 1, self.edges
         child = explorer.children[:edges].astype(np.int64)
         pairs = explorer.rewards[: 2 * edges].reshape(-1, 2) if self.game.score else np.zeros((edges, 2), np.int64)

@@ -69,7 +69,7 @@ def random_keys(
 
 
 def estimate_states(game: ReducedGame, code: Code, constants: dict[str, Any]) -> float:
-    """Chao's estimate of the number of species, for the states at each distance from the start. It errs on the low side."""
+    """Chao's estimator of species richness, for the states at each distance from the start. It errs low."""
     keys, depths = random_keys(game, code, constants, _FORECAST_NODES, only_states=True)
     digests = np.zeros(len(keys), np.int64)
     for word in keys.T:

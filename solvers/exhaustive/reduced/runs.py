@@ -1,4 +1,4 @@
-"""A run of a reduced game, and its replay in CPython with whole states: to show a failure, and to check the reduction."""
+"""A run of a reduced game, and its replay in CPython: to show a failure, and to check the reduction."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""A measure's value at given constants: from the reduced game where it has one, and else from the graph of whole states."""
+"""A measure's value at given constants: from the reduced game, or else from the graph of whole states."""
 
 from collections.abc import Callable, Hashable
 from contextlib import suppress

@@ -73,8 +73,10 @@ class ReducedMeasure:
             graph.explore(edges)
             if graph.is_complete:
                 return self._by_whole_graph(graph)
-            if self.game.goal and (part is None or part.width < 1) and (part := self._value(graph)).width <= _NARROW:
-                return part
+            if self.game.goal and (part is None or part.width < 1):
+                part = self._value(graph)
+                if part.width <= _NARROW:
+                    return part
         try:
             if graph.limit or self.require_exact:
                 return self._by_whole_graph(graph)

@@ -189,7 +189,7 @@ def test_a_bound_is_never_hidden_in_a_proof():
     result = result_of("G().always(lambda n: n < 10**9)", game=game, max_states=1000)
     assert result.verdict == "tested"
     assert "--max-states" in result.message
-    assert result_of("G().probability(lambda n: n < 0) == 0", game=game, max_states=1000).verdict == "unknown"
+    assert result_of("G().probability(lambda n: n == 10**9) == 0", game=game, max_states=1000).verdict == "unknown"
     assert result_of("G().ends_within(10**9)", game=game, max_states=1000).verdict == "unknown"
     assert result_of("G().sometimes(lambda n: n == 10**9)", game=game, max_states=1000).verdict == "unknown"
 

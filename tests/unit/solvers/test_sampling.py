@@ -28,7 +28,7 @@ class Wander(Game[tuple]):
     def step(self, s, play):
         return s[0] + 1, s[1] + play.chance("x", 0.5), s[2] + play.roll("y", range(40)), s[3] + play.roll("z", range(9))
     def over(self, s): return s[0] == 200
-def far(s): return s[0] == 200 and s[1] > 105
+def far(s): return s[0] == 200 and s[1] > 105 and (s[2] * s[3] != 1 or s[2] == s[3])
 """
 FAR = Fraction(sum(comb(200, heads) for heads in range(106, 201)), 2**200)
 
@@ -85,7 +85,7 @@ def test_past_the_limit_of_states_a_sample_never_proves():
         "false": ("G.probability(far) > 0.25", "refuted"),
         "negated": ("~(G.probability(far) > 0.25)", "tested"),
         "close": (f"G.probability(far) > Fraction('{FAR}')", "unknown"),
-        "unbounded": ("G.mean(lambda s: s[2]) > 5000", "unknown"),
+        "unbounded": ("G.mean(lambda s: s[2] * s[1]) > 500_000", "unknown"),
         "ending": ("G.ends()", "proved"),
     }
     contracts = "".join(f"@contract\ndef {name}(): return {claim}\n" for name, (claim, _) in claims.items())
