@@ -16,13 +16,13 @@ from .frontier import IsEarly, frontier, observability
 from .locations import Automaton, Branching, Edge, Location, Terminal
 from .rewards import extract_rewards
 from .rewriting import Normaliser, Specialiser
-from .sites import Question, Site, drop_dead_variables, rewrite, sites_of, stops
+from .sites import Payoff, Site, drop_dead_variables, rewrite, sites_of, stops
 
 _MAX_EDGES = 8  # to draws; a location with no draw then takes over, so that the code grows linearly
 
 
-def build_automaton(system: System, question: Question, carries_totals: bool = True) -> Automaton:
-    start, state, at_state, normaliser = Location(), Location(), stops(system, question), Normaliser()
+def build_automaton(system: System, payoff: Payoff, carries_totals: bool = True) -> Automaton:
+    start, state, at_state, normaliser = Location(), Location(), stops(system, payoff), Normaliser()
     constants, ends = variables_of(system.constants.values()), (state, *Terminal)
     first, later = (sites_of(part, at_state, state) for part in (system.start, system.step))
     first = first[: next(k for k, site in enumerate(first) if site.when is True and site.target in ends) + 1]
@@ -40,7 +40,7 @@ def build_automaton(system: System, question: Question, carries_totals: bool = T
         start, [at for at in heads if at in reached], [at for at in reached if at not in heads], constants
     )
     extract_rewards(automaton, normaliser, carries_totals)
-    for edge in state.edges if not (question.goal or question.score) else ():
+    for edge in state.edges if not (payoff.goal or payoff.score) else ():
         edge.reward = 1
     return automaton
 

@@ -15,7 +15,7 @@ from .locations import Branching, Location, Terminal
 
 
 @dataclass
-class Question:
+class Payoff:
     """The mean of the `score` at the end, or else the odds of the `goal`, or else the number of steps."""
 
     goal: Outcome | None = None
@@ -56,9 +56,9 @@ def rewrite(sites: Sequence[Site], rewriter: Callable[[list[Value]], list[Any]])
     return rewritten
 
 
-def stops(system: System, question: Question) -> list[Site]:
+def stops(system: System, payoff: Payoff) -> list[Site]:
     """Where a run stops at a state, in the order of the tests."""
-    over, goal, score = system.over, question.goal, question.score
+    over, goal, score = system.over, payoff.goal, payoff.score
     sites = []
     for outcome, applies in ((over, True), (goal, True), (score, over.value)):
         if outcome:

@@ -27,7 +27,7 @@ class Question(NamedTuple):
         for draw in system.step.draws:
             found += [draw.when, draw.by, *(draw.pick.span or ()), *(draw.pick.weights or ()), draw.pick.legal]
             found += [*draw.signature, *terms_in(require_data(draw.pick.value)), *terms_in(require_data(draw.sees))]
-        found += [site.when for _, site in getattr(system.step, "loops", ())]
+        found += [site.when for _, site in system.step.loops]
         return found + _exits(system.step.abnormal, with_cuts)
 
 
@@ -41,7 +41,7 @@ def _exits(abnormal: AbnormalExits, with_cuts: bool) -> list[Value]:
 
 def loop_assignments(system: System) -> list[tuple[Term, Value]]:
     """Each value that a variable of one of the step's loops is given, on entry or for the next round."""
-    return [pair for _, site in getattr(system.step, "loops", ()) for pair in site.values.items()]
+    return [pair for _, site in system.step.loops for pair in site.values.items()]
 
 
 def shapes_in(shape: Shape) -> Iterator[Shape]:

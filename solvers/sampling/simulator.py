@@ -130,7 +130,7 @@ class _RandomStepWriter(StepWriter):
         assert draw.pick.span is not None
         variable, made = draw.pick.variables[0], self.truth(draw.when)
         cell, weights = self._unset(variable), draw.pick.weights
-        totals = None if weights is None else self.running_weights(draw.pick.weights, made)
+        totals = None if weights is None else self.running_weights(weights, made)
         with self.when(made):
             first, last = map(self.whole_of, draw.pick.span)
             size = self.plus(self.minus(last, first), whole(1))

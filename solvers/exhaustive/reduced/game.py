@@ -10,10 +10,14 @@ import numpy as np
 
 from ....compiler.automaton.build import build_automaton
 from ....compiler.automaton.locations import Location
-from ....compiler.automaton.sites import Question
+from ....compiler.automaton.sites import Payoff
 from ....compiler.choice_variables import evaluator_at
 from ....compiler.cyclic_loops import CyclicCompiler
 from ....compiler.ir.evaluate import Evaluator
+from ....compiler.reduction.question import Question
+from ....compiler.reduction.quotient import reduce_states
+from ....compiler.state_layout import Shape
+from ....compiler.symbolic.calls import Compiler
 from ....compiler.symbolic.sequences import LongLoop
 from ....compiler.symbolic.values import TooBig, Unsupported
 from ....compiler.transition_system import System, compile_game, compile_score
@@ -42,10 +46,10 @@ class Code:
 class ReducedGame:
     """`code` is the latest that was compiled. A search keeps its own, since its keys depend on it."""
 
-    def __init__(self, system: System, goal: Function, score: Function, carries_totals: bool) -> None:
-        self.system, self.goal, self.score = system, goal, score
-        self.question = Question(goal and system.of_state(goal), score and compile_score(score, system.state))
-        self.automaton = automaton = build_automaton(system, self.question, carries_totals)
+    def __init__(self, question: Question, goal: Function, score: Function, carries_totals: bool) -> None:
+        self.system, self.goal, self.score = question.system, goal, score
+        payoff = Payoff(goal and question.outcomes[0], score and question.outcomes[0])
+        self.automaton = automaton = build_automaton(self.system, payoff, carries_totals)
         self.columns = Columns(automaton)
         self.situations = Situations((root for at in automaton.locations for root in at.roots), automaton.constants)
         self.code = self._compile(KeyLayout.guess(self.columns), False, 0)
@@ -90,18 +94,23 @@ def _long_loops(system: System) -> Iterator[tuple[str, int] | None]:
     return (reason.place for reason in cuts if isinstance(reason, LongLoop))
 
 
-def _system_with_cycles(compiled_game: CompiledGame) -> System | None:
-    """The compiled game, in which each loop that was too long to unroll is a cycle."""
-    cache, key = compiled_game.context.cache, (CyclicCompiler, compiled_game)
-    if key not in cache:
-        cache[key] = system = compiled_game.system()
-        places = set(_long_loops(system)) if system else None
-        if compiled_game.constants is not None and (places or isinstance(compiled_game.unsupported, TooBig)):
-            states = (move.state for trace in compiled_game.samples for move in trace.moves)
-            cyclic = partial(CyclicCompiler, places)
-            cache[key] = compile_game(compiled_game.bound_game, compiled_game.constants, states, None, cyclic)
-    found: System | None = cache[key]
-    return found
+def _question(compiled_game: CompiledGame, goal: Function, score: Function) -> Question | None:
+    """The compiled game, in which each loop that was too long to unroll is a cycle, and the goal or the score."""
+    system, constants = compiled_game.system(), compiled_game.constants
+    places = set(_long_loops(system)) if system else None
+    has_cycles = bool(places) or isinstance(compiled_game.unsupported, TooBig)
+    if constants is None or not (has_cycles or (system and (not goal or compiled_game.compiled(goal)))):
+        return None
+
+    def ask(of: System) -> Question:
+        return Question(of, [of.of_state(goal)] if goal else [compile_score(score, of.state)] if score else [])
+
+    def recompile(shape: Shape | None) -> Question:
+        states = () if shape else (move.state for trace in compiled_game.samples for move in trace.moves)
+        new_compiler = partial(CyclicCompiler, places) if has_cycles else Compiler
+        return ask(compile_game(compiled_game.bound_game, constants, states, shape, new_compiler))
+
+    return reduce_states(ask(system) if system and not has_cycles else recompile(None), recompile)
 
 
 def reduced_game(
@@ -111,10 +120,8 @@ def reduced_game(
     cache, key = compiled_game.context.cache, (ReducedGame, compiled_game, goal, score, carries_totals)
     if key not in cache:
         try:
-            system = _system_with_cycles(compiled_game) if compiled_game.context.options.reductions else None
-            if goal and system and system is compiled_game.system() and not compiled_game.compiled(goal):
-                system = None
-            cache[key] = system and ReducedGame(system, goal, score, carries_totals)
+            question = _question(compiled_game, goal, score) if compiled_game.context.options.reductions else None
+            cache[key] = question and ReducedGame(question, goal, score, carries_totals)
         except (Unsupported, NativeUnsupported):
             cache[key] = None
     game: ReducedGame | None = cache[key]
