@@ -6,6 +6,7 @@ never holds a term or a symbolic value, so anything else can be handed straight 
 
 import dataclasses
 import inspect
+import operator
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum
@@ -373,12 +374,18 @@ def _merge_indexed(condition: Truth, a: Any, b: Any) -> Any:
     """The value with more kinds keeps its numbering, and the other is renumbered to match."""
     if len(options_of(a)) < len(options_of(b)):
         condition, a, b = terms.not_(condition), b, a
-    options = dict(by_kind(a))
-    for kind, option in by_kind(b).items():
+    first, second = options_of(a), options_of(b)
+    if len(first) == len(second) and all(map(operator.is_, first, second)):
+        return union_at(terms.ite(condition, index_of(a), index_of(b)), first)
+    options, others = dict(by_kind(a)), by_kind(b)
+    for kind, option in others.items():
         options[kind] = _merge_alike(condition, kind, options.get(kind, option), option)
-    places = {kind: k for k, kind in enumerate(options)}
-    renumbered = terms.lookup(index_of(b), [places[kind] for kind in by_kind(b)])
-    return union_at(terms.ite(condition, index_of(a), renumbered), list(options.values()))
+    places = dict(zip(options, range(len(options)), strict=True))
+    renumbered = terms.lookup(index_of(b), [places[kind] for kind in others])
+    merged = union_at(terms.ite(condition, index_of(a), renumbered), list(options.values()))
+    if isinstance(merged, IndexedUnion):
+        merged.by_kind = options  # It would only be worked out again.
+    return merged
 
 
 def _merge_alike(condition: Truth, kind: Hashable, a: Any, b: Any) -> Any:

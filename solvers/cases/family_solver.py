@@ -39,7 +39,8 @@ GAMES_OF_WORK = 10  # all the cases together may take the work of this many game
 _MAX_NATIVE_STATES = 1_000_000  # of one family
 _EXACT_WORK_PER_STATE = 50  # operations on fractions that take as long as a state does in CPython
 _STATES_BEFORE_INDUCTION = 300  # for each game
-_INDUCTION_WORK = 10  # for each game, in states of CPython
+_STATES_BEFORE_GOALS = (30, 1000)  # for each game, in the first attempts to reach them all
+_INDUCTION_WORK = 3  # for each game, in states of CPython
 _CRASH_SEARCH_FACTOR = 10  # how much larger than up to its goals a family may be, when it is searched for crashes
 _ANYBODY = Objective(mine=MAX, theirs=MAX, chance=MAX)
 
@@ -149,12 +150,32 @@ class FamilySolver:
         space = self._explore(plan)
         if space.gap or not space.is_complete:
             raise TooLarge
+        return self._accept(space, method)
+
+    def _accept(self, space: StateSpace, method: Method) -> StateSpace:
+        """A rule that raises refutes a case even where its claim was settled without going there."""
         self.parent.add_evidence("exhaustive", method, state=space.count)
-        if space.stopped_early:
-            crashes = Plan(Watch(), has_edges=False)
-            if self._explore(crashes, _CRASH_SEARCH_FACTOR * space.count).gap:
+        if (
+            space.stopped_early
+            and self._explore(Plan(Watch(), has_edges=False), _CRASH_SEARCH_FACTOR * space.count).gap
+        ):
+            problem = self._problem_for(Invariant(self.family.bound_game, NeverStuck()))
+            if not (problem and self._induction(problem)):
                 self.parent.note(CRASHES_NOT_EXCLUDED)
         return space
+
+    def _attract(self, plan: Plan, objective: Objective, method: Method) -> tuple[list[bool], StateSpace]:
+        """For each case, whether the maximiser can reach the goal. A part of the graph is enough if they always can."""
+        for limit in (*(states * self.family.size for states in _STATES_BEFORE_GOALS), None):
+            space = self._explore(plan, limit)
+            if not space.gap or space.count > self.family.size:
+                subgame = subgame_of(space.graph, objective)
+                ranks = subgame.attractor(space.graph.kind[: subgame.count] == GOAL, MAX)[self._waiting_nodes(space)]
+                if ranks.all() or (space.is_complete and not space.gap):
+                    if space.gap and limit:
+                        self.work.add(space)
+                    return (ranks > 0).tolist(), self._accept(space, "first states" if space.gap else method)
+        raise TooLarge
 
     def _waiting_nodes(self, space: StateSpace) -> list[int]:
         """By case. These states come first, and reading them back is quicker than looking each up."""
@@ -176,23 +197,20 @@ class FamilySolver:
             self.valuation = Valuation(space.graph, space.large_weights, space.count, measure, ends_of(space, measure))
 
     def _find_forced(self, by: int) -> None:
-        space = self._explore_whole(Plan(Watch(goal=self.family.meets), forbidden=MET_DISCARD), "best play")
-        if not self._has_secrets(space):
-            subgame = subgame_of(space.graph, Objective(by=by, mine=MAX, theirs=MIN, chance=MIN))
-            forced = subgame.attractor(space.graph.kind[: subgame.count] == GOAL, MAX) > 0
-            self.truths = forced[self._waiting_nodes(space)].tolist()
-
-    def _avoids(self, space: StateSpace, targets: Any) -> list[bool]:
-        """For each case, whether no run gets to these nodes."""
-        reaches = subgame_of(space.graph, _ANYBODY).attractor(targets, MAX) > 0
-        avoids: list[bool] = np.logical_not(reaches[self._waiting_nodes(space)]).tolist()
-        return avoids
+        plan = Plan(Watch(goal=self.family.meets), forbidden=MET_DISCARD)
+        forced, space = self._attract(plan, Objective(by=by, mine=MAX, theirs=MIN, chance=MIN), "best play")
+        # Whether rules that ran in CPython hide anything is known only once all their states are listed.
+        if not self._has_secrets(space) and (space.is_native or space.is_complete):
+            self.truths = forced
 
     def _find_ending(self) -> None:
         space = self._explore_whole(Plan(Watch(), forbidden=MET_DISCARD), "no trap")
         subgame = subgame_of(space.graph, Objective(mine=MIN, theirs=MIN, chance=AVERAGE))
         kinds = space.graph.kind[: subgame.count]
-        self.truths = self._avoids(space, subgame.attractor((kinds == END) | (kinds == OUTSIDE), AVERAGE) == 0)
+        traps = subgame.attractor((kinds == END) | (kinds == OUTSIDE), AVERAGE) == 0
+        self.truths = (
+            subgame_of(space.graph, _ANYBODY).attractor(traps, MAX)[self._waiting_nodes(space)] == 0
+        ).tolist()
 
     def _find_violations(self) -> None:
         family = self.family
@@ -201,8 +219,8 @@ class FamilySolver:
             Never: family.meets,
             EndsWithin: family.is_late,
         }
-        space = self._explore_whole(Plan(Watch(goal=goals[type(self.leaf.monitor)])), "all states")
-        self.truths = self._avoids(space, space.graph.kind[: space.graph.count] == GOAL)
+        violated, _ = self._attract(Plan(Watch(goal=goals[type(self.leaf.monitor)])), _ANYBODY, "all states")
+        self.truths = [not each for each in violated]
 
     def _prove_invariant(self) -> None:
         """Small games are listed. For larger or endless ones, one induction covers every case."""
@@ -216,7 +234,7 @@ class FamilySolver:
         }
         claim = Invariant(family.bound_game, monitors[type(self.leaf.monitor)])
         plan = Plan(Watch(monitor=claim.monitor), has_edges=False)
-        problem = problem_for(claim, self.compiled_game) if self.parent.uses("z3") else None
+        problem = self._problem_for(claim)
         space = problem and self._explore(plan, _STATES_BEFORE_INDUCTION * family.size)
         if space and not space.gap and space.is_complete:
             self.parent.add_evidence("exhaustive", "all states", state=space.count)
@@ -225,6 +243,9 @@ class FamilySolver:
         else:
             self._explore_whole(plan, "all states")
         self.truths = [True] * family.size
+
+    def _problem_for(self, claim: Invariant) -> Problem | None:
+        return problem_for(claim, self.compiled_game) if self.parent.uses("z3") else None
 
     def _induction(self, problem: Problem) -> induction.Proof | None:
         self.work.cpython += _INDUCTION_WORK * self.family.size

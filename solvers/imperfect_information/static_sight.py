@@ -16,7 +16,9 @@ from ...compiler.ir.evaluate import substitute
 from ...compiler.ir.terms import Term, Truth, Value
 from ...compiler.symbolic.calls import Compiler
 from ...compiler.symbolic.comparisons import equal
+from ...compiler.symbolic.indexed_unions import by_equality
 from ...compiler.symbolic.values import (
+    IndexedUnion,
     Record,
     Seq,
     SymbolicUnion,
@@ -128,6 +130,9 @@ def _always_shown(value: Any) -> list[Term]:
         return [term for part in value.fields.values() for term in _always_shown(part)]
     if isinstance(value, Seq) and is_dense(value.items):
         return [term for _, part in value.items for term in _always_shown(part)]
+    if isinstance(value, IndexedUnion):
+        keys = set(map(by_equality, value.options))
+        return _always_shown(value.index) if None not in keys and len(keys) == len(value.options) else []
     if isinstance(value, SymbolicUnion) and all(is_known(variant) for _, variant in value.variants):
         variants = [variant for _, variant in value.variants]
         are_distinct = not any(a == b for a, b in combinations(variants, 2))

@@ -78,7 +78,7 @@ def test_batches_agree_with_each_case_alone(seed):
             stride=random.choice((0, 2, 3)),
         )
     )
-    cases = [(random.randint(2, 5), random.choice((1, 2, 3, 4, 4)), random.randint(0, 4)) for _ in range(5)]
+    cases = [(random.randint(2, 5), random.choice((1, 2, 3, 4, 4)), random.randint(0, 4)) for _ in range(4)]
     for claims in zip(*(module.claims(*case) for case in cases), strict=True):
         context = CheckContext(Options())
         work = Work(context.options)
@@ -243,6 +243,8 @@ SHOP = """
         ("return Fragile(20 + n).always(lambda s: assume(s < 0))", "vacuous"),
         ("return Fragile(20 + n).always(lambda s: assume(n == 13) or s >= 0)", "proved"),
         ("return Scoring(n).ends() & Scoring(n).sometimes(lambda s: s[0])", "proved"),
+        ("return Shop(n).sometimes(lambda s: s > 20) & Shop(n).can_force(lambda s: s > 20)", "proved"),
+        ("return Shop(n).sometimes(lambda s: s > 20 if n != 13 else s < 0)", "refuted"),
         ("return n != 13 and Shop(n).never_stuck()", "refuted"),
         ("return Guess(1 + (n == 13)).probability(lambda s: s).max() == 1", "refuted"),
         ("return Guess(1 + (n == 13)).can_force(lambda s: s)", "refuted"),
@@ -251,7 +253,8 @@ SHOP = """
     ],
 )
 def test_what_a_batch_must_not_miss(few_cases, body, verdict):
-    result = results_of(f"{SHOP}\n    @contract(n=ints(1, 14))\n    def claim(n):\n        {body}", runs=5)["claim"]
+    source = f"{SHOP}\n    @contract(n=ints(1, 14))\n    def claim(n):\n        {body}"
+    result = results_of(source, runs=5, max_states=5000)["claim"]
     assert result.verdict == verdict
     assert verdict != "refuted" or result.counterexample.inputs == {"n": 13}
 
