@@ -17,6 +17,7 @@ _SIZES = (10, 10, 100, 1000, 10_000)
 _HUGE_SIZES = (2**32, 2**70)
 _DENOMINATORS = (1, 1, 2, 10, 100, 3, 1000)
 _MAX_LIST_LENGTH = 12
+_MIN_RANGE_WITH_EDGES = 8
 
 
 class Drawer:
@@ -85,6 +86,18 @@ class Drawer:
         return play_out(
             bound_game, self.values(bound_game.open), repeat(self.pick, depth + 1), monitor, is_a_search=True
         )
+
+
+def edge_favouring(seed: int) -> Callable[[int, int], int]:
+    """A source of integers of which a third are at or next to an end of the range, or zero."""
+    generator = Random(seed)
+
+    def integer(lo: int, hi: int) -> int:
+        if hi - lo < _MIN_RANGE_WITH_EDGES or generator.random() > 1 / 3:
+            return generator.randint(lo, hi)
+        return min(hi, max(lo, generator.choice((lo, lo, hi, hi, lo + 1, hi - 1, 0, 1, -1))))
+
+    return integer
 
 
 def random_runs(

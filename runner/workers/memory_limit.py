@@ -1,5 +1,6 @@
 """Stopping a rule that allocates without end. The worker's watchdog thread does it, or else the command's process."""
 
+import ctypes
 import faulthandler
 import os
 import re
@@ -17,6 +18,7 @@ from ...solvers.base.options import Options
 _CALL_ALLOWANCE = 64 * MIB  # so that a small limit does not stop a rule which is only loading a module
 _IMPORT_ALLOWANCE = 512 * MIB  # for large libraries and tables
 _ENGINE_ALLOWANCE = 1024 * MIB  # for Z3 and LLVM
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from malloc.h
 _DUMP_SECONDS = 1
 _FRAME = re.compile(rb'^  File "(.+)", line (\d+) in ', re.MULTILINE)
 
@@ -44,6 +46,13 @@ def resident_bytes(pid: int | None = None) -> int:
         return int(psutil.Process(pid).memory_info().rss)
     except psutil.Error:  # The process has ended.
         return 0
+
+
+def keep_freed_memory() -> None:
+    """In a worker. glibc would return each Z3 context's memory to the system, and faulting it in again is slow."""
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(_M_MMAP_THRESHOLD, 12 * MIB)
+        mallopt(_M_TRIM_THRESHOLD, 40 * MIB)
 
 
 def enable_stack_dumps(pipe: Connection) -> None:

@@ -14,7 +14,7 @@ from typing import Any
 
 from ...language.core.errors import UsageError
 from .executor import Executor, OnStatus, Stopped, Task, WorkerConfig
-from .memory_limit import MemoryLimit, current_place, enable_stack_dumps, resident_bytes
+from .memory_limit import MemoryLimit, current_place, enable_stack_dumps, keep_freed_memory, resident_bytes
 from .session import RestartWorker
 from .watchdog import HEARTBEAT, describe_timeout, start_watchdog
 from .worker import report_crash, run_task, start_worker
@@ -31,6 +31,7 @@ def _serve(pipe: Any, stacks: Any, config: WorkerConfig, folder: str, path: list
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     os.dup2(2, 1)  # What C code or a child process prints must not end up among the results.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy would start a thread on each core, in each worker.
+    keep_freed_memory()
     lock, doing = threading.Lock(), deque([""], maxlen=1)
 
     def send(kind: str, content: object) -> None:

@@ -10,6 +10,7 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice, product
 from random import Random
 from typing import Any
@@ -20,7 +21,7 @@ from ...compiler.symbolic.values import Unsupported
 from ...compiler.transition_system import PartlyCompiled, Promise, compile_promise
 from ...interpreter.encode_values import plain_by_name
 from ...interpreter.external_session import clear_caches, restart_programs
-from ...interpreter.random_values import Drawer
+from ...interpreter.random_values import Drawer, edge_favouring
 from ...interpreter.repeatability import is_unrepeatable, unrepeatable
 from ...interpreter.trace import OffScript
 from ...interpreter.user_errors import FAULTS, LocatedModelError, describe, place_of, where
@@ -44,6 +45,7 @@ from ..smt.solver import GaveUp, Irrational, Session
 
 _FEW_CASES = 2000  # so few that trying each is quicker than Z3
 _CROSS_CHECKED_INPUTS = 20
+_ATTEMPTS_PER_INPUT = 5  # at random, since some fail the assumptions
 _MAX_ROWS = 2000  # of one domain, in one query to Z3
 _MAX_PARTS = 250  # of the long domains, in all their combinations
 
@@ -152,6 +154,7 @@ class _InputCheck:
         self.contract, self.context = contract, context
         self.cases = case_count(contract)
         self.reached = False
+        self.failed: Call | None = None  # a failure that was met before the engines ran
         self.gaps: list[Reason] = []
         self.listed = {name: domain.values for name, domain in contract.domains.items() if isinstance(domain, OneOf)}
 
@@ -161,17 +164,16 @@ class _InputCheck:
         return made
 
     def decide(self) -> ClaimResult | Call:
-        failed = None
         for inputs in islice(every_case(self.contract, 3), 30):
             if (made := self._call(inputs)).gives_claim:
                 return made
-            failed = failed or (made if made.failed else None)
+            self.failed = self.failed or (made if made.failed else None)
             if made.result is not None:
                 break
         self.reached = False
         outcome = self._run_stages()
-        if failed and isinstance(outcome, ClaimResult) and outcome.status is not Status.FALSE:
-            return self._refute(failed, "fuzz")  # The engines missed it, or it fails only the first time.
+        if self.failed and isinstance(outcome, ClaimResult) and outcome.status is not Status.FALSE:
+            return self._refute(self.failed, "fuzz")  # The engines missed it, or it fails only the first time.
         return outcome
 
     def _run_stages(self) -> ClaimResult | Call:
@@ -179,12 +181,27 @@ class _InputCheck:
         if not self.contract.domains or self.cases == 0 or (few and uses("exhaustive")):
             outcome = self._every_case()
             is_proved = isinstance(outcome, ClaimResult) and outcome.status is Status.TRUE
-            if is_proved and self.contract.domains and uses("fuzz") and self._fuzz():
-                raise Disagreement("every case passed, and then one failed under fuzzing")
+            if is_proved and self.contract.domains and uses("fuzz"):
+                passed, ending = self._try_random_inputs()
+                if ending:
+                    raise Disagreement("every case passed, and then one failed under fuzzing")
+                self.context.add_evidence("fuzz", "fuzzed inputs", input=passed)
             return outcome or self._undecided()
         deciders: list[_Stage] = [("z3", self._z3), ("exhaustive", self._every_case)]
         if any(len(values) > _MAX_ROWS for values in self.listed.values()):
             deciders = [("exhaustive", self._every_case), ("z3", self._z3_by_parts)]
+        elif uses("z3") and uses("fuzz") and not self.failed and isinstance(self._promise, Promise):
+            # Hypothesis takes ten times as long as most proofs, so it waits unless a quicker test finds a failure.
+            passed, missed = self._try_random_inputs()
+            if missed is None:
+                if outcome := self._z3():
+                    self.context.add_evidence("fuzz", "fuzzed inputs", input=passed)
+                    return outcome
+                del deciders[0]
+            elif missed.gives_claim:
+                return missed
+            else:  # The other stages may find simpler inputs.
+                self.failed = self.failed or missed
         stages: list[_Stage] = [
             ("fuzz", self._fuzz),
             *deciders,
@@ -225,6 +242,24 @@ class _InputCheck:
         self.context.add_evidence("fuzz", "fuzzed inputs", input=found.trials)
         return None
 
+    def _try_random_inputs(self) -> tuple[int, Call | None]:
+        """As many inputs as `_fuzz` tries, with no shrinking: how many passed, and any call that ends the search."""
+        drawer = Drawer(edge_favouring(self.context.options.seed), self.context.purity_scan)
+        wanted, passed = min(3 * self.context.options.runs, self.cases or math.inf), 0
+        for _ in range(_ATTEMPTS_PER_INPUT * int(wanted)):
+            if (made := self._call(drawer.values(self.contract.domains))).ends_search:
+                return passed, made
+            if (passed := passed + (made.result is not None)) == wanted:
+                break
+        return passed, None
+
+    @cached_property
+    def _promise(self) -> Promise | Unsupported:
+        try:
+            return compile_promise(self.contract)
+        except Unsupported as reason:
+            return reason
+
     def _each_value(self) -> ClaimResult | Call | None:
         """Fuzzing would miss most rows of a long table."""
         drawer = Drawer(Random(self.context.options.seed).randint, self.context.purity_scan)
@@ -238,8 +273,10 @@ class _InputCheck:
         return None
 
     def _random_test(self) -> ClaimResult | None:
+        if isinstance(self._promise, Unsupported):
+            return None
         try:
-            checked, inputs = random_test_inputs(compile_promise(self.contract), self.context.options)
+            checked, inputs = random_test_inputs(self._promise, self.context.options)
         except Unsupported:
             return None
         if inputs is None:
@@ -270,9 +307,8 @@ class _InputCheck:
 
     def _z3(self) -> ClaimResult | Call | None:
         self.context.progress("Z3")
-        try:
-            promise = compile_promise(self.contract)
-        except Unsupported as reason:
+        if isinstance(promise := self._promise, Unsupported):
+            reason = promise
             self.context.note_uncompiled(reason)
             self.gaps.append(Obstacle("contract not compiled"))
             return self._past_assumptions(reason.so_far) if isinstance(reason, PartlyCompiled) else None
