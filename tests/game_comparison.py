@@ -8,13 +8,15 @@ from random_games import FIGURES
 from support import checked, module_from
 
 _MAX_STATES = {True: 4000, False: 1000}  # with reductions, and without
+_MAX_MIB = 64
 ASKED, DECIDED = "questions", "decided with reductions"
 KNOWN, KNOWN_AND_DECIDED = "decided by the oracle", "decided by the oracle and with reductions"
 
 
 def _answer(contract, question, reductions, expected):
     """In the oracle's terms, or else the text of an error."""
-    result = checked(contract, engine="exhaustive", runs=5, reductions=reductions, max_states=_MAX_STATES[reductions])
+    limits = {"max_states": _MAX_STATES[reductions], "max_memory": _MAX_MIB}
+    result = checked(contract, engine="exhaustive", runs=5, reductions=reductions, **limits)
     if result.verdict == "error":
         return f"error: {result.message}"
     if result.raised:
