@@ -115,6 +115,8 @@ IN_ORDER, AS_COUNTS = 1 + 3 + 9 + 27 + 81, 1 + 3 + 6 + 10 + 15
     "read",
     [
         "sum(dice)",
+        "sum(sorted(dice)[2:])",
+        "sorted(dice, reverse=True)[1]",
         "max(dice) - min(dice)",
         "dice.count(2) + (3 in dice)",
         "sum(d * d for d in dice if d > 1)",
@@ -151,3 +153,7 @@ def test_so_is_a_tuple_of_names_or_one_that_starts_uneven():
 def test_the_order_is_kept_if_it_decides_what_is_left():
     after = "(*dice[1:], die, die) if len(dice) == 2 else (*dice, die)"
     assert pool("sum(dice)", after) == 1 + 3 + 9 + 9 + 27
+
+
+def test_ten_dice_rolled_one_at_a_time():
+    assert pool("sum(sorted(dice)[5:])", faces="range(1, 7)", count=10) == 8008
