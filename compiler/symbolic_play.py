@@ -185,7 +185,7 @@ def answer_position(
 
     def position(answer: Any) -> Any:
         if isinstance(answer, distributions.Outcomes) or getattr(answer, "weighted", None) is True:
-            raise Unsupported("a policy that mixes its moves", "return one option")
+            raise Unsupported("a policy that mixes its moves", "draw the mix with play.roll, and show it in `sees`")
         if isinstance(options, SymbolicRange | range):
             path.fail_if(terms.not_(in_range(options, answer)))
             offset = terms.sub(_amount(amount(answer)), options.start)

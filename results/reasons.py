@@ -25,6 +25,7 @@ ObstacleKind: TypeAlias = Literal[
     "tables too long",
     "induction failed",
     "induction failed without lemma",
+    "induction undecided",
     "inputs undecided",
     "cover undecided",
     "opponents undecided",

@@ -261,7 +261,9 @@ class _FloatCheck:
         lighter = replace(options, engine="exhaustive", max_states=states, sample=None)
         with probed_run(self.probes, doubles=True), self.probes.logging(None):
             result = check(contract, name, lighter, self.context.progress)
-        if result.verdict == "refuted" and result.counterexample:
+        if result.verdict == "refuted" and check(contract, name, lighter, self.context.progress).verdict == "refuted":
+            self.undecided[name] = Obstacle("exact run fails")  # The contract was only tested.
+        elif result.verdict == "refuted" and result.counterexample:
             exact = check(contract, name, options, self.context.progress).figures if result.figures else []
             moved = [
                 Split(a.name, a.exact, b.exact)

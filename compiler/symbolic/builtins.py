@@ -114,7 +114,7 @@ def _len(path: PathState, value: Any, /) -> Any:
 @handles(range)
 def _range(path: PathState, first: Any, second: Any = _MISSING, step: Any = 1, /) -> Any:
     if type(step) is not int or step == 0:
-        raise Unsupported("a range whose step varies", "use a constant step")
+        raise Unsupported("a range whose step varies", "loop over range(n), and multiply by the step")
     start, stop = (0, first) if second is _MISSING else (first, second)
     return SymbolicRange(path.each(start, whole), path.each(stop, whole), step)
 
@@ -136,7 +136,9 @@ def set_of(items: list[Guarded], cls: type) -> Any:
         require_hashable(item)
         options = cases(item)
         if options is None or not all(is_known(value) for _, value in options):
-            raise Unsupported("a set of values that vary this widely", "keep enums, strings or small ints in sets")
+            raise Unsupported(
+                "a set of values that vary this widely", "use a tuple, or only enums, strings and small ints"
+            )
         found += [(terms.and_(guard, condition), value) for condition, value in options]
     guards: dict[Any, Truth] = dict.fromkeys(distinct(value for _, value in found), False)
     for guard, value in found:
@@ -331,7 +333,7 @@ def _pairwise(path: PathState, values: Any, /) -> SymbolicIterator:
 @handles(itertools.product)
 def _product(path: PathState, *iterables: Any, repeat: Any = 1) -> SymbolicIterator:
     if type(repeat) is not int or repeat < 0:
-        raise Unsupported("product() with a varying repeat", "use a constant")
+        raise Unsupported("product() with a varying repeat", "give it a constant, with an `if` for each value")
     columns = [sequence(path, iterable).items for iterable in iterables] * repeat
     path.spend(math.prod(map(len, columns)))
     return SymbolicIterator(_rows(itertools.product(*columns)), {})
@@ -339,7 +341,7 @@ def _product(path: PathState, *iterables: Any, repeat: Any = 1) -> SymbolicItera
 
 def _map_lazily(path: PathState, values: Any, action: Callable[[Any], Any]) -> list[Guarded]:
     """`map_items`, where CPython would run `action` later or never, so it must have no effect."""
-    items, reason = sequence(path, values).items, "map() or filter() of a function that may raise or draw"
+    items = sequence(path, values).items
     if any(_may_change(item) for _, item in items):
         raise Unsupported("map() or filter() over lists", "use a comprehension")
     results = None
@@ -347,7 +349,7 @@ def _map_lazily(path: PathState, values: Any, action: Callable[[Any], Any]) -> l
     with suppress(NoLivePath), path.track_effects() as effects, path.inside(plain):
         results = map_items(path, items, action)
     if effects or results is None:
-        raise Unsupported(reason, "use a comprehension")
+        raise Unsupported("map() or filter() of a function that may raise or draw", "use a comprehension")
     return results
 
 

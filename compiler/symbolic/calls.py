@@ -31,6 +31,7 @@ from .statements import Statements
 from .values import (
     Bound,
     ConstDict,
+    ListRef,
     SymbolicUnion,
     Unsupported,
     is_known,
@@ -55,7 +56,7 @@ class Compiler(Statements):
         """The value of `action()`, or None if it can never finish."""
         try:
             if is_in_doubles():
-                raise Unsupported("arithmetic in doubles", "put @rules on each function that divides or uses decimals")
+                raise Unsupported("arithmetic in doubles", "")  # The notes of such a run are never shown.
             with forbidding_io():
                 return action()
         except NoLivePath:
@@ -63,7 +64,7 @@ class Compiler(Statements):
         except IOWhileCompiling as outside:
             reason = Unsupported(outside.what, outside.advice)
         except RecursionError:
-            reason = Unsupported("code nested this deeply", "do less in each step")
+            reason = Unsupported("code nested this deeply", "compare or build it in a loop")
         except Unsupported as unsupported:
             reason = unsupported
         reason.place = reason.place or self.place
@@ -86,7 +87,13 @@ class Compiler(Statements):
             raise IOWhileCompiling(*NOT_COMPILED)
         if is_unrepeatable(callee):  # A cut, so that Z3 finds an input that gets here, and CPython runs it.
             name = getattr(callee, "__name__", type(callee).__name__)
-            self.cut_if(True, Unsupported(f"{name}(), which differs from call to call", "draw with `play`"))
+            self.cut_if(
+                True,
+                Unsupported(
+                    f"{name}(), which differs from call to call",
+                    "draw with `play`, or work out a fixed value at the top of the file",
+                ),
+            )
         if any(callee is function for function in ALWAYS):
             return self._handle(HANDLERS[callee], arguments, keywords)
         if all(map(is_known, (*arguments, *keywords.values()))):
@@ -99,13 +106,13 @@ class Compiler(Statements):
             if is_users(getattr(callee, "__func__", callee)) or isinstance(callee, partial | Policy):
                 return self._with_unknowns(callee, arguments, keywords)
             if not only_reads(callee):
-                raise Unsupported(f"{name}() of a value that it might change", "work on tuples or a local list")
+                raise Unsupported(f"{name}() of a value that it might change", "give it tuples")
         if callee is bool and arguments:
             return self._handle(HANDLERS[bool], arguments, keywords)
         function = callee if keywords or not arguments else for_decimals(callee, len(arguments))
         result = self.run_concretely(lambda: prepare(function, *arguments, **keywords)())
         if isinstance(result, Iterator):
-            raise Unsupported("a generator or an iterator", "return a list or a tuple")
+            raise Unsupported("a generator or an iterator", "build a list, or make it a tuple at the top of the file")
         return self.import_value(result)
 
     def _with_unknowns(self, callee: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
@@ -159,13 +166,15 @@ class Compiler(Statements):
         if isinstance(callee, type) and hasattr(callee, "__dataclass_fields__"):
             raise opaque_class(callee)
         name = getattr(callee, "__name__", type(callee).__name__)
-        raise Unsupported(f"{name}() of a value that varies", "write it with arithmetic and comparisons")
+        if any(isinstance(argument, ListRef) for argument in arguments):
+            raise Unsupported(f"{name}() of a local list", "write it as a loop, or give it a tuple of constants")
+        raise Unsupported(f"{name}() of a value that varies", "write it with arithmetic, or look it up in a tuple")
 
     def _handle(self, handler: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
         try:
             _signature(handler).bind(self, *arguments, **keywords)
         except TypeError:
-            raise Unsupported("this call with these arguments", "use its simplest form") from None
+            raise Unsupported("this call with these arguments", "leave out its optional arguments") from None
         return handler(self, *arguments, **keywords)
 
     def follow(self, function: FunctionType, /, *arguments: Any, **keywords: Any) -> Any:

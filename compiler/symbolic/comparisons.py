@@ -258,7 +258,7 @@ def contains(path: PathState, container: Any, item: Any) -> Truth:
         result = path.each(container, lambda variant: contains(path, variant, item))
     elif is_known(container) and all(map(is_known, options_of(item))):
         if hasattr(container, "__next__"):
-            raise Unsupported("`in` on an iterator", "wrap it in tuple()")
+            raise Unsupported("`in` on an iterator", "make it a tuple where it is defined")
         result = path.each(item, lambda variant: path.run_concretely(lambda: variant in container))
     elif isinstance(container, SymbolicRange | range):
         result = path.each(item, lambda variant: in_range(container, variant))
@@ -295,7 +295,7 @@ def require_hashable(value: Any) -> None:
             isinstance(variant, ListRef | ConstDict | SymbolicDict | list | dict | set)
             and type(variant) is not FrozenDict
         ) or (isinstance(variant, SymbolicSet) and variant.cls is set):
-            raise Unsupported("a list, set or dict as a key", "use a tuple")
+            raise Unsupported("a list, set or dict as a key", "use a tuple or a frozenset")
         elif isinstance(variant, Instances):
             variant.read(lambda each: hash(each) is None)
         elif is_known(variant):

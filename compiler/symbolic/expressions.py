@@ -66,7 +66,7 @@ class Expressions(PathState):
         self.place = (self.scope.source.filename, node.lineno)
         compile_node = getattr(self, f"_{type(node).__name__}", None)
         if compile_node is None:
-            raise Unsupported(f"`{ast.unparse(node)[:40]}`", "build a list and return it")
+            raise Unsupported(f"`{ast.unparse(node)[:40]}`", "use one index or slice at a time, or plain calls")
         return compile_node(node)
 
     def test(self, node: ast.expr) -> Truth:
@@ -176,7 +176,9 @@ class Expressions(PathState):
     def _FormattedValue(self, node: ast.FormattedValue) -> Any:
         options = cases(self.value(node.value))
         if options is None or node.format_spec or not all(is_known(value) for _, value in options):
-            raise Unsupported("text made from a value that varies", "keep numbers as numbers")
+            raise Unsupported(
+                "text made from a value that varies", "keep numbers as numbers, and give draws fixed names"
+            )
         convert = {ord("r"): repr, ord("s"): str, ord("a"): ascii}.get(node.conversion, format)
         return self.each_of(options, lambda value: self.run_concretely(lambda: convert(deeply_ordered(value))))
 

@@ -12,8 +12,7 @@ from ..ir.terms import Amount
 from .comparisons import amount
 from .operators import binary
 from .path_state import PathState
-from .sequences import uses_doubles
-from .values import Unsupported, is_known, present, seq
+from .values import SymbolicUnion, Unsupported, is_known, present, seq
 
 
 def _of_a_number(function: Any, formula: Callable[[Amount], Any]) -> Callable[..., Any]:
@@ -47,29 +46,34 @@ def _half_even(x: Amount) -> Amount:
     return result
 
 
-def _number(value: Any) -> Amount:
+def _number(path: PathState, value: Any) -> Amount:
+    path.fail_if(value is None)
     if (number := amount(value)) is None:
-        raise Unsupported("this call on a value that may not be a number", "test for the other case first")
+        raise Unsupported("this call on a value that may not be a number", "give it a number, not text or a record")
     return number
 
 
 def _round(path: PathState, number: Any, ndigits: Any = None) -> Any:
+    if isinstance(number, SymbolicUnion):
+        return path.each(number, lambda variant: _round(path, variant, ndigits))
     if ndigits is None:
-        return path.each(number, lambda variant: _half_even(_number(variant)))
+        return _half_even(_number(path, number))
     if type(ndigits) is not int:
-        raise Unsupported("round() to a varying number of digits", "use a constant")
+        raise Unsupported("round() to a varying number of digits", "give it a constant, with an `if` for each value")
     unit = Fraction(10) ** -ndigits
-    result = terms.mul(_half_even(terms.div(_number(number), unit)), unit)
-    return terms.floor(result) if terms.sort_of(_number(number)) == "int" else result
+    result = terms.mul(_half_even(terms.div(_number(path, number), unit)), unit)
+    return terms.floor(result) if terms.sort_of(_number(path, number)) == "int" else result
 
 
 def _fraction(path: PathState, top: Any, bottom: Any = 1, /) -> Any:
-    path.fail_if(terms.eq(_number(bottom), 0))
-    return terms.div(_number(top), _number(bottom))
+    x = path.each(top, lambda variant: _number(path, variant))
+    y = path.each(bottom, lambda variant: 1 if variant is None else _number(path, variant))
+    path.fail_if(terms.eq(y, 0))
+    return terms.div(x, y)
 
 
 def _float(path: PathState, value: Any, /) -> Any:
-    raise uses_doubles()
+    raise Unsupported("float() of a value that varies", "leave it out, so that the number stays exact")
 
 
 def _divmod(path: PathState, a: Any, b: Any, /) -> Any:

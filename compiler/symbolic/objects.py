@@ -75,7 +75,9 @@ def method_of(owner: Any, name: str) -> Bound | None:
 
 
 def attribute(path: PathState, owner: Any, name: str) -> Any:
-    if name.startswith("__") and not (name.endswith("__") and is_known(owner)):
+    if name.startswith("__") and name.endswith("__") and not is_known(owner):
+        raise Unsupported(f"the special attribute {name}", "use type(), an operator or the fields' own names")
+    if name.startswith("__") and not name.endswith("__"):
         raise Unsupported(f"the attribute {name}", "give it a name without leading underscores")
     if isinstance(owner, SymbolicUnion):
         return path.each(owner, lambda variant: attribute(path, variant, name))

@@ -4,6 +4,7 @@ import ast
 import operator
 from collections import defaultdict
 from collections.abc import Callable
+from fractions import Fraction
 from types import FunctionType
 from typing import Any
 
@@ -173,9 +174,13 @@ def _case_by_case(path: PathState, op: type[ast.AST], a: Any, b: Any) -> Any:
         return path.each_of(options, lambda y: binary(path, op, a, y))
     if isinstance(a, Term) and not isinstance(b, Term) and (options := cases(a)):
         return path.each_of(options, lambda x: binary(path, op, x, b))
-    raise Unsupported(
-        "this operator on these values", "keep exponents, shifts and repeat counts constant or within a small range"
-    )
+    if op is ast.Pow and isinstance(b, Fraction) and b.denominator > 1:
+        raise Unsupported("a root of a value that varies", "compare whole powers, or look it up in a tuple")
+    if op in (ast.Pow, ast.LShift, ast.RShift, ast.Mult):
+        raise Unsupported("a power, a shift or a repeat this wide", f"keep its count whole, and at most {MAX_EXPONENT}")
+    if op in _LOGIC and amount(a) is not None:
+        raise Unsupported("&, | or ^ on two numbers with no bounds", "keep one to a few bits, as in x % 256")
+    raise Unsupported("this operator on these values", "keep numbers as numbers, and add to a dict with dict(d, key=x)")
 
 
 def _arithmetic(path: PathState, op: Any, x: Amount, y: Amount) -> Amount | None:

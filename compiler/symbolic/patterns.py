@@ -46,9 +46,7 @@ def _fits(code: Expressions, pattern: ast.pattern, subject: Any, names: dict[str
         return _class_fits(code, pattern, subject, names)
     if isinstance(pattern, ast.MatchSequence):
         return _sequence_fits(code, pattern.patterns, subject, names)
-    if isinstance(pattern, ast.MatchMapping):
-        raise Unsupported("a dict pattern", "look the keys up")
-    raise Unsupported(f"the pattern `{ast.unparse(pattern)}`", "test for the case with `if`")
+    raise Unsupported("a dict pattern", "look the keys up")
 
 
 def _under(code: Expressions, condition: Truth, pattern: ast.pattern, subject: Any, names: dict[str, Any]) -> Any:

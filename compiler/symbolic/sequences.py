@@ -44,11 +44,16 @@ MAX_ARRANGED = 300  # items whose places depend on unknowns, since the work grow
 
 class LongLoop(Unsupported):
     def __init__(self) -> None:
-        super().__init__(f"a loop that may go round more than {MAX_UNROLLING} times", "make each round a step")
+        super().__init__(
+            f"a loop that may go round more than {MAX_UNROLLING} times",
+            "cap it, use a formula, or make each round a step",
+        )
 
 
 def loop_over_set() -> Unsupported:
-    return Unsupported("a loop over a set", "loop over sorted(the_set)")
+    return Unsupported(
+        "a loop over a set", "loop over sorted(the_set), or over all possible members with `if member in the_set`"
+    )
 
 
 def uses_doubles() -> Unsupported:
@@ -122,7 +127,7 @@ def sequence(path: PathState, value: Any, any_order: bool = False) -> Seq:
     if len(items) > MAX_ITEMS:
         raise Unsupported(f"a loop over more than {MAX_ITEMS:,} items", "use a formula, or make each a step")
     if any(isinstance(item, float) and math.isfinite(item) for item in items):
-        raise uses_doubles()
+        raise Unsupported("a loop over doubles", "keep them in a tuple, and put @rules on the function")
     return as_seq(items)
 
 

@@ -23,7 +23,7 @@ _ADVICE = {
     ast.Try: ("try", "test for the case with `if`"),
     ast.TryStar: ("except*", "test for the case with `if`"),
     ast.With: ("with", "move it out of the rules"),
-    ast.Delete: ("del", "use .pop(), or build a new tuple"),
+    ast.Delete: ("del", "use a list's .pop(), or build a new tuple or dict"),
     ast.Import: ("import", "move it to the top of the file"),
     ast.ImportFrom: ("import", "move it to the top of the file"),
 }
@@ -62,7 +62,7 @@ class Statements(Expressions):
         elif isinstance(target, ast.Subscript) and not isinstance(target.slice, ast.Slice):
             self._store(self.value(target.value), self.value(target.slice), value)
         else:
-            raise Unsupported("assigning to an attribute or a slice", "use dataclasses.replace")
+            raise Unsupported("assigning to an attribute or a slice", "use dataclasses.replace, or join slices with +")
 
     def _store(self, container: Any, index: Any, value: Any) -> None:
         def change(owner: Any) -> None:
@@ -71,7 +71,9 @@ class Statements(Expressions):
             elif isinstance(owner, ListRef):
                 self.each(index, lambda at: set_item(self, owner, at, value))
             else:
-                raise Unsupported("changing a list or a dict that was made elsewhere", "change a copy of it")
+                raise Unsupported(
+                    "changing a list or a dict that was made elsewhere", "change a list() or dict() of it"
+                )
 
         self.each(container, change)
 
@@ -141,7 +143,8 @@ class Statements(Expressions):
             )
             if shared or (isinstance(value, SymbolicSet) and value.cls is set):
                 raise Unsupported(
-                    "changing a set, a dict or a shared list in place", "write x = x + ... or x = x | ..."
+                    "changing a set, a dict or a shared list in place",
+                    "write x = x + ..., x = x | ... for a set, or x[key] = ...",
                 )
             return self._refuse_double(binary(self, op, value, other))
 

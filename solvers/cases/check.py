@@ -103,7 +103,8 @@ def _decide_each(contract: Contract, cases: list[Inputs], context: CheckContext,
 
 def _combine(outcomes: list[ClaimResult]) -> ClaimResult:
     checked = [outcome for outcome in outcomes if outcome.status is not Status.VACUOUS]
-    return conjunction(checked) if checked else ClaimResult(Status.VACUOUS)
+    unproved = next((outcome.why for outcome in outcomes if outcome.why), None)
+    return conjunction(checked) if checked else ClaimResult(Status.VACUOUS, why=unproved)
 
 
 class _Batches:

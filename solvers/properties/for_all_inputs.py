@@ -177,7 +177,8 @@ class _InputCheck:
         return outcome
 
     def _run_stages(self) -> ClaimResult | Call:
-        uses, few = self.context.uses, self.cases is not None and self.cases <= _FEW_CASES
+        uses = self.context.uses
+        few = self.cases is not None and self.cases <= min(_FEW_CASES, self.context.options.state_limit())
         if not self.contract.domains or self.cases == 0 or (few and uses("exhaustive")):
             outcome = self._every_case()
             is_proved = isinstance(outcome, ClaimResult) and outcome.status is Status.TRUE

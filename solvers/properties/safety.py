@@ -41,6 +41,7 @@ _MIN_EARLY_RUNS = 4
 _MAX_AUXILIARY_STATES = 20_000  # for shortening a run, and for checking a lemma
 CRASHES_NOT_EXCLUDED = "No rule was seen to raise or get stuck, but that is not proved for every other run."
 _INDUCTION_FAILED, _NEEDS_LEMMA = Obstacle("induction failed"), Obstacle("induction failed without lemma")
+_NEEDS_EFFORT = Obstacle("induction undecided")
 
 
 def fuzz_runs(
@@ -211,11 +212,12 @@ class _SafetyCheck:
         context.progress("Z3, induction")
         outcome = self.compiled_game.compiled(claim.lemma) if claim.lemma else None
         lemma = terms.and_(finishes(outcome), outcome.value) if outcome else None
-        proof = induction.prove(problem, lemma, context.options.z3_effort)
+        reasons = [_NEEDS_LEMMA if claim.monitor.takes_lemma else _INDUCTION_FAILED]
+        proof = induction.prove(problem, lemma, context.options.z3_effort, lambda: reasons.append(_NEEDS_EFFORT))
         if proof is None:
             for reason in problem.cuts:
                 context.note_uncompiled(reason)
-            self.gaps.append(_NEEDS_LEMMA if claim.monitor.takes_lemma else _INDUCTION_FAILED)
+            self.gaps += dict.fromkeys(reasons)
             return None
         self.lemma_proved = proof.used_lemma
         return self._conclude_proof(problem, "induction", proof.used_lemma, proof.used_guesses)
@@ -294,7 +296,7 @@ class _SafetyCheck:
             trace = replay(self.claim.bound_game, found.constants, found.script, self.monitor)
             return self._refute(trace, "z3", not self.problem.cuts)
         if found.irrational is not None and not effort_share:  # Then no lemma or effort can make the induction succeed.
-            others = [gap for gap in self.gaps if gap not in (_INDUCTION_FAILED, _NEEDS_LEMMA)]
+            others = [gap for gap in self.gaps if gap not in (_INDUCTION_FAILED, _NEEDS_LEMMA, _NEEDS_EFFORT)]
             self.gaps = [Obstacle("irrational", (found.irrational,)), *others]
         if found.complete:
             return self._conclude_proof(self.problem, "complete bmc", found.cleared)

@@ -4,7 +4,7 @@ If a set of facts holds at the start, is preserved by every step, and excludes e
 any length goes wrong. Code that was not compiled counts as bad, so it cannot hide a failure.
 """
 
-from contextlib import suppress
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from ...compiler.ir import terms
@@ -22,7 +22,10 @@ class Proof:
     used_lemma: bool
 
 
-def prove(problem: Problem, lemma: Truth | None, effort: int) -> Proof | None:
+def prove(
+    problem: Problem, lemma: Truth | None, effort: int, on_give_up: Callable[[], None] = lambda: None
+) -> Proof | None:
+    """`on_give_up` is called for each attempt that ran out of effort."""
     good = terms.not_(terms.or_(problem.bad_state, problem.cut_state))
     stated = [good] if lemma is None else [good, lemma]
     session = Session(effort, name_products=True)
@@ -31,9 +34,11 @@ def prove(problem: Problem, lemma: Truth | None, effort: int) -> Proof | None:
         facts = [terms.or_(problem.over, candidate) for candidate in dict.fromkeys(candidates) if candidate is not True]
         for roughly in (True, False):
             session.refill()
-            with suppress(GaveUp):
+            try:
                 if (kept := _prove_with(session, problem, stated + facts, roughly)) is not None:
                     return Proof(bool(facts), lemma is not None and 1 in kept)
+            except GaveUp:
+                on_give_up()
             if not session.products:
                 break
     return None
