@@ -4,7 +4,7 @@ The sites are visited last to first. Each is specialised to the paths that reach
 two runs that agree on those share a node. That is sound because all that follows the site is a function of them.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from ..choice_variables import variables_of
@@ -16,12 +16,23 @@ from .frontier import IsEarly, frontier, observability
 from .locations import Automaton, Branching, Edge, Location, Terminal
 from .rewards import extract_rewards
 from .rewriting import Normaliser, Specialiser
-from .sites import Payoff, Site, drop_dead_variables, rewrite, sites_of, stops
+from .sites import Payoff, Site, drop_dead_variables, rewrite, sites_of, stops, unread_numbers
 
 _MAX_EDGES = 8  # to draws; a location with no draw then takes over, so that the code grows linearly
+_LAST = 2**30  # the depth of a total, which keeps it apart from all that is added to it
 
 
 def build_automaton(system: System, payoff: Payoff, carries_totals: bool = True) -> Automaton:
+    """Each number that only the score reads is tried as a total. Those that prove not to be are then merged as usual."""
+    ordinary: set[Term] | None = set() if carries_totals else None
+    while True:
+        automaton, totals = _build(system, payoff, ordinary)
+        if ordinary is None or not (kept := totals.intersection(v for at in automaton.heads for v in at.variables)):
+            return automaton
+        ordinary |= kept
+
+
+def _build(system: System, payoff: Payoff, ordinary: set[Term] | None) -> tuple[Automaton, set[Term]]:
     start, state, at_state, normaliser = Location(), Location(), stops(system, payoff), Normaliser()
     constants, ends = variables_of(system.constants.values()), (state, *Terminal)
     first, later = (sites_of(part, at_state, state) for part in (system.start, system.step))
@@ -30,19 +41,20 @@ def build_automaton(system: System, payoff: Payoff, carries_totals: bool = True)
         later = [Site(True, target=Terminal.END)]
     drop_dead_variables([*first, *later])
     state.variables = list(later[-1].values or ())
-    normaliser.depths |= dict.fromkeys(system.variables, 0)
+    totals = set() if ordinary is None else unread_numbers([*first, *later]) - ordinary
+    normaliser.depths |= {variable: _LAST if variable in totals else 0 for variable in system.variables}
     goes_on = terms.all_of(map(terms.not_, normaliser.substitute([site.when for site in at_state], {})))
-    _Builder(first, normaliser, constants, True).fill(start)
-    _Builder(later, normaliser, constants, goes_on).fill(state)
+    _Builder(first, normaliser, constants, True, totals).fill(start)
+    _Builder(later, normaliser, constants, goes_on, totals).fill(state)
     heads = [state, *(site.head for site in (*first, *later) if site.head)]
     reached = list(_reachable([start, state]))
     automaton = Automaton(
         start, [at for at in heads if at in reached], [at for at in reached if at not in heads], constants
     )
-    extract_rewards(automaton, normaliser, carries_totals)
+    extract_rewards(automaton, normaliser, ordinary is not None)
     for edge in state.edges if not (payoff.goal or payoff.score) else ():
         edge.reward = 1
-    return automaton
+    return automaton, totals
 
 
 def _reachable(found: list[Location]) -> Iterator[Location]:
@@ -58,12 +70,15 @@ def _reachable(found: list[Location]) -> Iterator[Location]:
 class _Builder:
     """Builds the locations of one list of sites. The variables that site `k` binds have the depth `k + 1`."""
 
-    def __init__(self, sites: list[Site], normaliser: Normaliser, constants: list[Term], known: Truth) -> None:
+    def __init__(
+        self, sites: list[Site], normaliser: Normaliser, constants: list[Term], known: Truth, totals: set[Term]
+    ) -> None:
         self.normaliser, self.constants = normaliser, constants
+        self.totals = dict.fromkeys(totals, 0)  # with the depth at which each is bound
         self.known = [known] * (len(sites) + 1)  # by depth, what holds there whatever the path
         for k, site in enumerate(sites):
             bound = [site.draw.variable] if site.draw else (site.values or {}) if site.head else ()
-            normaliser.depths |= dict.fromkeys(bound, k + 1)
+            self._bind(bound, k + 1)
         self.sites = rewrite(sites, lambda values: normaliser.substitute(values, {}))
         self._has_policy = bool(constants) and any(
             term.op == "decision" for term in in_order(root for site in self.sites for root in site.roots)
@@ -74,11 +89,18 @@ class _Builder:
             if self.sites[k].head:
                 self._cut_at_head(k)
 
+    def _bind(self, variables: Iterable[Term], depth: int) -> None:
+        for variable in variables:
+            self.normaliser.depths[variable] = _LAST if variable in self.totals else depth
+            if variable in self.totals:
+                self.totals[variable] = depth
+
     def _early(self, depth: int) -> IsEarly:
         """A policy's answer is kept whole, since a search must see all of its inputs."""
 
         def is_early(term: Term) -> bool:
-            return self.normaliser.depth(term) < depth and not (self._has_policy and self._is_inside_policy(term))
+            own = self.totals.get(term, self.normaliser.depth(term))
+            return own < depth and not (self._has_policy and self._is_inside_policy(term))
 
         return is_early
 
@@ -95,7 +117,8 @@ class _Builder:
         live = frontier((root for each in rest for root in each.roots), self._early(k + 1), self.constants)
         copies: dict[Term, Value] = {term: _variable_like(term) for term in live}
         kept = {copy: copy for copy in copies.values() if isinstance(copy, Term)}
-        self.normaliser.depths |= dict.fromkeys(kept, k + 1)
+        self.totals |= {copy: 0 for copy, term in zip(kept, live, strict=True) if term in self.totals}
+        self._bind(kept, k + 1)
         self.sites[k + 1 :] = rest = rewrite(rest, lambda values: self.normaliser.substitute(values, copies))
         site.values |= dict(zip(kept, live, strict=True))
         site.head.variables = list(site.values)

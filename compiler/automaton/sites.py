@@ -35,19 +35,19 @@ class Site:
 
     @property
     def tests(self) -> list[Value]:
-        """What it reads, besides the `values`."""
-        return [self.when, self.reward, *(self.draw.roots if self.draw else ())]
+        """What it reads, besides the `reward` and the `values`."""
+        return [self.when, *(self.draw.roots if self.draw else ())]
 
     @property
     def roots(self) -> list[Value]:
-        return [*self.tests, *(self.values or {}).values()]
+        return [self.reward, *self.tests, *(self.values or {}).values()]
 
 
 def rewrite(sites: Sequence[Site], rewriter: Callable[[list[Value]], list[Any]]) -> list[Site]:
     """The sites with all their terms rewritten in one pass."""
     found, rewritten = iter(rewriter([root for site in sites for root in site.roots])), []
     for site in sites:
-        when, reward, draw = next(found), next(found), site.draw
+        reward, when, draw = next(found), next(found), site.draw
         if draw:
             by, span = next(found), [next(found) for _ in draw.span]
             draw = replace(draw, by=by, span=span, weights=draw.weights and [next(found) for _ in draw.weights])
@@ -90,15 +90,25 @@ def sites_of(transition: Transition, at_state: Sequence[Site], state: Location) 
     return [*sites, Site(True, target=state, values=transition.row)]
 
 
-def drop_dead_variables(sites: Sequence[Site]) -> None:
-    """Cone of influence: keep the variables that a test, a draw or a reward reads, and those that feed them."""
-    live, roots = dict[Term, object](), [root for site in sites for root in site.tests]
-    sources: dict[Term, list[Value]] = {}
+def cone_of_influence(sites: Sequence[Site], roots: list[Value]) -> dict[Term, object]:
+    """The terms that the roots read, now or in a later round."""
+    cone, sources = dict[Term, object](), dict[Term, list[Value]]()
     for site in sites:
         for variable, value in (site.values or {}).items():
             sources.setdefault(variable, []).append(value)
-    while found := in_order(roots, live):
-        live |= dict.fromkeys(found)
+    while found := in_order(roots, cone):
+        cone |= dict.fromkeys(found)
         roots = [value for term in found for value in sources.get(term, ())]
+    return cone
+
+
+def drop_dead_variables(sites: Sequence[Site]) -> None:
+    live = cone_of_influence(sites, [root for site in sites for root in (site.reward, *site.tests)])
     for site in sites:
         site.values = {variable: value for variable, value in (site.values or {}).items() if variable in live}
+
+
+def unread_numbers(sites: Sequence[Site]) -> set[Term]:
+    """The numeric variables that only rewards depend on."""
+    read = cone_of_influence(sites, [root for site in sites for root in site.tests])
+    return {v for site in sites for v in site.values or () if v not in read and v.sort != "bool"}

@@ -36,6 +36,7 @@ from .terminal_rewards import scores_of
 
 _QUICK_SWEEPS, _MAX_SWEEPS = 2000, 2_000_000  # for one component
 _MAX_VISITS = 2_000_000_000  # updates of nodes in cycles, in all
+_PARTIAL_VISITS = 100_000_000  # where unexplored nodes may keep the bounds apart anyway
 _EXACT_WORK, _INSIST_FACTOR = 4_000_000, 10
 
 
@@ -127,7 +128,9 @@ class Valuation:
             subgame.prune()
             if subgame.find_sccs(everywhere) and self.max_value == math.inf:
                 self._refuse_endless_gain(subgame)
-        iteration = Iteration(sweeps=sweeps, work=_MAX_VISITS, step_reward=self.step_reward)
+        iteration = Iteration(
+            sweeps=sweeps, work=_PARTIAL_VISITS if self.is_partial else _MAX_VISITS, step_reward=self.step_reward
+        )
         iteration.reward_low, iteration.reward_high = _outward(self.rewards)
         interval_iteration(subgame, iteration)
         return subgame, bool(iteration.is_exhausted) and iteration.work > 0
