@@ -44,6 +44,7 @@ class Coverage:
     sites: dict[Site, Reach] = field(default_factory=dict)
     one_sided: list[OneSided] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    has_open_sides: bool = False  # whether a longer search could change `one_sided`
 
 
 @dataclass(frozen=True)

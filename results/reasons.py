@@ -1,7 +1,7 @@
 """Why a claim was not decided, as plain data. `reports/content/reasons.py` puts each reason into words."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, is_dataclass
 from fractions import Fraction
 from typing import Literal, TypeAlias, get_args
 
@@ -135,3 +135,11 @@ class SampledFigure:
 
 # Errors and other texts that quote the user's code are strings from the start.
 Message: TypeAlias = str | Reason | Undecided | SampledFigure
+
+
+def limits_in(value: object) -> list[Limit]:
+    """The limits that a message names, or a list of messages, at any depth."""
+    if isinstance(value, Limit):
+        return [value]
+    parts = list(vars(value).values()) if is_dataclass(value) else value
+    return [limit for part in parts for limit in limits_in(part)] if isinstance(parts, list | tuple) else []

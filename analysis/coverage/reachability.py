@@ -6,7 +6,6 @@ An armed probe raises. So a proof that no rule raises shows that no armed probe 
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 from ...compiler.symbolic.values import Unsupported
@@ -21,28 +20,35 @@ from ...language.monitors import Always, EachStep, NeverStuck
 from ...solvers.base.compiled_game import CompiledGame, compiled_game_of
 from ...solvers.base.context import CheckContext, ClaimResult, Crash, Status
 from ...solvers.cases.check import MAX_CASES
-from ...solvers.properties.for_all_inputs import Call, decide_inputs
-from ...solvers.properties.safety import decide_invariant
+from ...solvers.properties.for_all_inputs import decide_inputs
 from ..cases import MAX_DEPTH, GameGroup, GameGroups, is_enumerable, sample_cases, scan_contracts
+from .game_search import prove_by_induction, search_game
 from .probes import Probes, Reached
 
 _FEW_CASES = 50  # of a contract whose cases cannot all be tried
 _FIRST_STEPS, _STEPS = 600, 3000  # of all the games together
-_NATIVE_STATES, _CPYTHON_STATES = 1_000_000, 5000
+_MIN_NATIVE_STATES, _MAX_NATIVE_STATES, _CPYTHON_STATES = 100_000, 1_000_000, 5000
 _MAX_SEARCHES, _MAX_UNDECIDED = 60, 5
 
-Decide = Callable[[CheckContext], ClaimResult | Call]
+Prove = Callable[[], bool]  # whether no rule raises. It raises `Crash` if one does.
 
 
 class ReachabilitySearch:
-    """`sites_of` has, for each contract, the sites in the code that it names.
+    """`sites_of` has, for each contract, the sites in the code that it names. `states_of` has about how many states its
+    check visited, or None if its game did not fit, so that no search is much longer than the check was.
 
     Afterwards a site that is still in `sites_of` is in `probes.hit`, or in `open`, or else proved unreachable.
     """
 
     def __init__(
-        self, contracts: Mapping[str, Contract], sites_of: dict[str, set[int]], probes: Probes, context: CheckContext
+        self,
+        contracts: Mapping[str, Contract],
+        sites_of: dict[str, set[int]],
+        states_of: Mapping[str, int | None],
+        probes: Probes,
+        context: CheckContext,
     ) -> None:
+        self.states_of = states_of
         self.contracts, self.sites_of, self.probes, self.context = contracts, sites_of, probes, context
         self.open: set[int] = set()
         self.searches, self.undecided = _MAX_SEARCHES, _MAX_UNDECIDED
@@ -116,50 +122,76 @@ class ReachabilitySearch:
         with self.probes.isolated() as possible, suppress(Unsupported):
             compiled = not compile_promise(contract).abnormal.cuts
         unhit = self._unhit([name])
-        self._search(unhit & possible if compiled else unhit, partial(decide_inputs, contract), False)
+
+        def prove() -> bool:
+            result = decide_inputs(contract, self._light_context(_CPYTHON_STATES))
+            return isinstance(result, ClaimResult) and result.status is Status.TRUE
+
+        self._search(unhit & possible if compiled else unhit, prove, prove)
 
     def _search_game(self, group: GameGroup) -> None:
         names = [leaf_claim.contract for leaf_claim in group.leaf_claims]
         if not self._is_worth_compiling(names):
             return
         bound_game, compiled = group.bound_game, False
-        compiled_game = compiled_game_of(bound_game, self._light_context(False))
+        compiled_game = compiled_game_of(bound_game, self._light_context(_CPYTHON_STATES))
         with self.probes.isolated() as possible:
             if system := compiled_game.system():
                 compiled = not any(part.abnormal.cuts for part in (system.start, system.step, system.over))
         unhit, plain = self._unhit(names), Invariant(bound_game, NeverStuck())
-        self._search(unhit & possible if compiled else unhit, partial(decide_invariant, plain), compiled)
+        visited = [self.states_of[name] for name in names]
+        states = 0 if None in visited else min(max(filter(None, visited), default=0), _MAX_NATIVE_STATES)
+        native_states = max(states, _MIN_NATIVE_STATES) if compiled else None
+        self._search_claim(unhit & possible if compiled else unhit, plain, native_states)
         for leaf_claim in group.leaf_claims:
             if leaf_claim.function:
                 self._search_condition(
-                    compiled_game, leaf_claim.function, leaf_claim.of_step, self._unhit([leaf_claim.contract]), compiled
+                    compiled_game,
+                    leaf_claim.function,
+                    leaf_claim.of_step,
+                    self._unhit([leaf_claim.contract]),
+                    native_states,
                 )
             if isinstance(leaf_claim.leaf, Invariant) and leaf_claim.leaf.lemma:
                 self._search_condition(
-                    compiled_game, leaf_claim.leaf.lemma, False, self._unhit([leaf_claim.contract]), compiled
+                    compiled_game, leaf_claim.leaf.lemma, False, self._unhit([leaf_claim.contract]), native_states
                 )
 
     def _search_condition(
-        self, compiled_game: CompiledGame, condition: Callable[..., Any], of_step: bool, unhit: set[int], compiled: bool
+        self,
+        compiled_game: CompiledGame,
+        condition: Callable[..., Any],
+        of_step: bool,
+        unhit: set[int],
+        native_states: int | None,
     ) -> None:
         if not unhit:
             return
         runs = _always_true(condition)
         with self.probes.isolated() as possible:
             outcome = compiled_game.compiled(runs, of_step)
-        whole = compiled and outcome is not None and not outcome.abnormal.cuts
+        whole = native_states is not None and outcome is not None and not outcome.abnormal.cuts
         claim = Invariant(compiled_game.bound_game, EachStep(runs) if of_step else Always(runs))
-        self._search(unhit & possible if whole else unhit, partial(decide_invariant, claim), whole)
+        self._search_claim(unhit & possible if whole else unhit, claim, native_states if whole else None)
 
-    def _light_context(self, is_native: bool) -> CheckContext:
+    def _light_context(self, states: int) -> CheckContext:
         options = self.context.options
-        states = min(options.state_limit(is_native), _NATIVE_STATES if is_native else _CPYTHON_STATES)
         effort, runs = max(1, options.z3_effort // 5), max(1, options.runs // 5)
+        states = min(states, options.max_states or states)
         lighter = replace(options, max_states=states, z3_effort=effort, runs=runs, shortens=False)
         return CheckContext(lighter, self.context.progress, self.context.purity_scan)
 
-    def _search(self, sites: set[int], decide: Decide, is_native: bool) -> None:
-        """`decide` is TRUE only if no rule raises, and so only if no armed probe can be hit."""
+    def _search_claim(self, sites: set[int], claim: Invariant, native_states: int | None) -> None:
+        """A search of runs that found none of the sites would find no single one, so for those only induction helps."""
+        states = native_states or _CPYTHON_STATES
+        self._search(
+            sites,
+            lambda: search_game(claim, self._light_context(states)),
+            lambda: prove_by_induction(claim, self._light_context(states)),
+        )
+
+    def _search(self, sites: set[int], prove: Prove, prove_one: Prove) -> None:
+        """If no rule raises, no armed probe can be hit. Sites that `prove` leaves open go to `prove_one` singly."""
         while sites := sites - self.probes.hit:
             if self.searches <= 0 or self.undecided <= 0:
                 self.open |= sites
@@ -168,8 +200,7 @@ class ReachabilitySearch:
             fault = None
             try:
                 with self.probes.isolated(sites):
-                    result = decide(self._light_context(is_native))
-                    if isinstance(result, ClaimResult) and result.status is Status.TRUE:
+                    if prove():
                         return
             except Crash as crash:
                 fault = crash.fault
@@ -182,7 +213,7 @@ class ReachabilitySearch:
             self.undecided -= 1
             self.open |= sites if len(sites) == 1 else set()
         for site in sorted(sites) if len(sites) > 1 else ():
-            self._search({site}, decide, is_native)
+            self._search({site}, prove_one, prove_one)
 
 
 def _condition_runner(group: GameGroup) -> Callable[[Trace], None]:

@@ -1,13 +1,17 @@
 """The analyses that follow a check's verdicts: the coverage of the rules, and with --floats the run in doubles."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from ...language.core.paths import short_path
 from ...results.analysis import Coverage, Floats, Reach, Site
+from ...results.reasons import limits_in
 from ...results.stored_counterexample import StoredCounterexample
 from ...results.types import Result
 from ..workers import analysis_tasks
+from ..workers.analysis_tasks import AnalysisRequest
 from ..workers.executor import Stopped, Task
 from .collection import Collection, OnProgress, RunConfig, run_with_progress
 
@@ -30,19 +34,24 @@ def measure_coverage(
         ]
         for result in results
     }
-    names, is_partial = [short_path(str(request.file)) for request in requests], False
+    states, is_partial = {result.id: _count_states(result) for result in results}, False
 
-    def search(known: set[Site] | None) -> list[Coverage | Stopped]:
-        work: list[Task] = [
-            (analysis_tasks.coverage, (each, {name: examples[name] for name in each.ids.values()}, is_complete, known))
-            for each in requests
-        ]
-        return list(run_with_progress(collection.executor, work, names, on_progress))
+    def search(chosen: list[AnalysisRequest], known: set[Site] | None) -> dict[Path, Coverage | Stopped]:
+        work: list[Task] = []
+        for each in chosen:
+            own = [{name: by_name[name] for name in each.ids.values()} for by_name in (examples, states)]
+            work.append((analysis_tasks.coverage, (each, *own, is_complete, known and _sites_in(known, each))))
+        names = [short_path(str(each.file)) for each in chosen]
+        found = run_with_progress(collection.executor, work, names, on_progress)
+        return dict(zip((each.file for each in chosen), found, strict=True))
 
-    # One file's contracts often reach at once what another's would search for at length.
-    briefly = [found for found in (search(None) if len(requests) > 1 else ()) if isinstance(found, Coverage)]
+    # Where files share rules, one file's contracts often reach at once what another's would search for at length.
+    users = Counter(source for each in requests for source in each.sources)
+    outcomes = search([each for each in requests if any(users[source] > 1 for source in each.sources)], None)
+    briefly = [found for found in outcomes.values() if isinstance(found, Coverage)]
     known = {site for found in briefly for site, reach in found.sites.items() if reach == "reached"}
-    for name, found in zip(names, search(known), strict=True):
+    outcomes |= search([each for each in requests if _needs_search(outcomes.get(each.file), known)], known)
+    for name, found in ((short_path(str(each.file)), outcomes[each.file]) for each in requests):
         if isinstance(found, Stopped):
             merged.notes.append(f"The coverage of {name} could not be measured. {found.why}")
             is_partial = True
@@ -58,6 +67,27 @@ def measure_coverage(
             site: "reached" if reach == "reached" else "not reached" for site, reach in merged.sites.items()
         }
     return merged
+
+
+def _count_states(result: Result) -> int | None:
+    """How many states the check visited, or None if its game did not fit."""
+    if any(limit.is_budget for limit in limits_in([result.message, result.notes])):
+        return None
+    # This is part of a key in the cache, and a parallel search does not always visit the same number.
+    return int(10 ** len(str(sum(evidence.counts.get("state", 0) for evidence in result.evidence))))
+
+
+def _sites_in(sites: set[Site], request: AnalysisRequest) -> set[Site]:
+    """Those in the request's own sources, so that its cached result does not depend on the other files."""
+    files = {short_path(str(source)) for source in request.sources}
+    return {site for site in sites if site.place.file in files}
+
+
+def _needs_search(briefly: Coverage | Stopped | None, known: set[Site]) -> bool:
+    """A file whose brief search was stopped would only be stopped again."""
+    if not isinstance(briefly, Coverage):
+        return briefly is None
+    return briefly.has_open_sides or any(briefly.sites[site] == "not reached" for site in briefly.sites.keys() - known)
 
 
 def check_floats(

@@ -115,10 +115,11 @@ def coverage(
     progress: Progress,
     request: AnalysisRequest,
     examples: Mapping[str, list[StoredCounterexample]],
+    states: Mapping[str, int | None],
     with_unused: bool,
     known: Collection[Site] | None,
 ) -> Coverage:
-    """`examples` has the runs that the check found, by id.
+    """`examples` has the runs that the check found, by id. `states` has how many it visited, or None if too many.
 
     The `known` sites were reached by any file's contracts, so they need no search. With None, the search is brief.
     """
@@ -142,7 +143,7 @@ def coverage(
                 rerun(stored, contract, request.options)
         probes.hit |= {k for k, site in enumerate(probes.sites) if site in (known or ())}
         search = ReachabilitySearch(
-            contracts, sites_of, probes, CheckContext(request.options, lambda doing: progress("coverage"))
+            contracts, sites_of, states, probes, CheckContext(request.options, lambda doing: progress("coverage"))
         )
         search.run(is_brief=known is None)
 
@@ -155,7 +156,8 @@ def coverage(
     owners = {site: [name for name in sites_of if k in sites_of[name]] for k, site in enumerate(probes.sites)}
     of_rules = {site: state for site, state in reached.items() if site.kind != "side"}
     note = f"The search in {short_path(str(request.file))} stopped at its limit. With -k, one contract has all of it."
-    return Coverage(of_rules, _one_sided(reached, owners), [note] * search.gave_up)
+    has_open_sides = any(site.kind == "side" and state == "not reached" for site, state in reached.items())
+    return Coverage(of_rules, _one_sided(reached, owners), [note] * search.gave_up, has_open_sides)
 
 
 def _add_probes(call_graph: CallGraph, probes: "Probes", used: set[Part], with_unused: bool) -> dict[Part, range]:

@@ -1,6 +1,5 @@
 """An executor that answers a task from the cache if none of its inputs has changed, and so may start no worker."""
 
-import dataclasses
 import os
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
@@ -8,7 +7,7 @@ from typing import Any
 
 from ...language.core.runtime import runtime
 from ...results.listing import Catalogue
-from ...results.reasons import Limit
+from ...results.reasons import limits_in
 from ...results.types import ERROR, Answer, Result
 from ...solvers.base.memory_limit import memory_budget
 from ...solvers.base.options import Options
@@ -123,15 +122,8 @@ def _may_be_accidental(result: object) -> bool:
             return True
         case Catalogue():
             return bool(result.broken)
-        case Result():
-            return _mentions_memory([result.message, result.notes])
-        case Answer():
-            return result.status == ERROR or _mentions_memory([result.message, result.notes])
+        case Answer(status=status) if status == ERROR:
+            return True
+        case Result() | Answer():
+            return any(limit.kind == "memory" for limit in limits_in([result.message, result.notes]))
     return False
-
-
-def _mentions_memory(value: Any) -> bool:
-    if isinstance(value, Limit):
-        return value.kind == "memory"
-    parts = list(vars(value).values()) if dataclasses.is_dataclass(value) else value
-    return isinstance(parts, list | tuple) and any(map(_mentions_memory, parts))

@@ -8,7 +8,12 @@ from random import Random
 import pytest
 from support import PRELUDE, ruleproof, write
 
+from ruleproof.analysis.coverage import reachability
 from ruleproof.analysis.coverage.reachability import ReachabilitySearch
+from ruleproof.results.evidence import Evidence
+from ruleproof.results.reasons import Limit, Undecided
+from ruleproof.results.types import Result
+from ruleproof.solvers import check as checker
 
 GAME = """
 class Walk(Game[int]):
@@ -231,3 +236,43 @@ def test_a_branch_that_another_file_reaches_is_not_searched_for(tmp_path, monkey
     for target in ("design/every.py", "design"):
         assert ruleproof("check", target, "--format", "json", cwd=tmp_path).json["coverage"]["reached"] == 2
         assert len(searched) == 1
+
+
+@pytest.mark.parametrize(("fits", "states"), [(True, 1_000_000), (False, 100_000)])
+def test_a_game_that_did_not_fit_is_not_explored_at_length_again(tmp_path, monkeypatch, fits, states):
+    def check(contract, name, *_, **__):
+        evidence = [Evidence("exhaustive", "first states", {"state": 5_000_000})]
+        message = None if fits else Undecided("unproved", Limit("states", 5_000_000))
+        return Result(name, "", "proved" if fits else "tested", evidence=evidence, message=message)
+
+    budgets = []
+    monkeypatch.setattr(checker, "check", check)
+    monkeypatch.setattr(reachability, "search_game", lambda _, context: budgets.append(context.options.max_states))
+    source = """
+        class Count(Game[int]):
+            def start(self, play): return 0
+            def step(self, n, play): return 0 if n == 999_999 or n == 888_888 else 1 if n == 777_777 else n + 1
+        @contract(game=Count())
+        def c(game): return game.never_stuck()
+    """
+    coverage(tmp_path, source)
+    assert budgets == [states]
+
+
+def test_a_file_is_searched_once_unless_a_brief_search_leaves_its_shared_rules_open(tmp_path, monkeypatch):
+    runs, run = [], ReachabilitySearch.run
+
+    def note(search, is_brief):
+        runs.append((*search.contracts, is_brief))
+        if "stops/c" in search.contracts:
+            raise RuntimeError
+        run(search, is_brief)
+
+    monkeypatch.setattr(ReachabilitySearch, "run", note)
+    write(tmp_path / "shared.py", "@rules\ndef rule(n): return 1 if n else 2")
+    uses = "@contract(n=ints(0, 1))\ndef c(n): return rule(n) > 0"
+    write(tmp_path / "design" / "alone.py", f"@rules\ndef rule(n): return 1 if n else 2\n{uses}")
+    for name in ("shares", "stops"):
+        write(tmp_path / "design" / f"{name}.py", f"from shared import rule\n{uses}")
+    assert "stops.py could not be measured" in ruleproof("check", "design", cwd=tmp_path).out
+    assert runs == [("shares/c", True), ("stops/c", True), ("alone/c", False)]
