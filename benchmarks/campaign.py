@@ -6,10 +6,13 @@ A program runs in CPython, the graph, native code and Z3. A game is solved with 
 """
 
 import argparse
+import os
 import sys
 from collections import Counter
 from collections.abc import Callable
-from multiprocessing import Pool
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, ThreadPoolExecutor
+from functools import partial
+from multiprocessing import get_context
 
 from processes import ROOT, meets
 
@@ -60,10 +63,21 @@ def compare_games(seeds: range) -> Findings:
     return counts, disagreements
 
 
+def in_new_process(compare_batch: Callable[[range], Findings], seeds: range) -> Findings:
+    """A fault in native code can end the process, which is a finding too."""
+    try:
+        with ProcessPoolExecutor(1, get_context("spawn")) as process:
+            return process.submit(compare_batch, seeds).result()
+    except BrokenExecutor:
+        return Counter(), [f"the process died on a seed from {seeds[0]} to {seeds[-1]}"]
+
+
 def run(compare_batch: Callable[[range], Findings], seeds: range, size: int, workers: int | None) -> Counter[str]:
     counts, batches = Counter[str](), [seeds[k : k + size] for k in range(0, len(seeds), size)]
-    with Pool(workers, maxtasksperchild=1) as pool:
-        for batch, (more, found) in zip(batches, pool.imap(compare_batch, batches), strict=True):
+    with ThreadPoolExecutor(workers or os.cpu_count()) as pool:
+        for batch, (more, found) in zip(
+            batches, pool.map(partial(in_new_process, compare_batch), batches), strict=True
+        ):
             counts += more + Counter(disagreements=len(found))
             print(*found, f"{batch.stop - seeds.start:,} of {len(seeds):,}", sep="\n", file=sys.stderr, flush=True)
     for name, count in sorted(counts.items()):
@@ -80,7 +94,7 @@ def programs(first: int, seeds: int | None, workers: int | None) -> bool:
 def games(first: int, seeds: int | None, workers: int | None) -> bool:
     counts = run(compare_games, range(first, first + (seeds or GAMES)), GAME_BATCH, workers)
     share = counts[KNOWN_AND_DECIDED] / max(1, counts[KNOWN])
-    enough = meets("share decided, of what the oracle decides", share, least=0.5)
+    enough = meets("share decided, of what the oracle decides", share, least=0.8)
     return meets("disagreements", counts["disagreements"], most=0) and enough
 
 

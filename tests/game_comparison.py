@@ -1,16 +1,36 @@
 """Compares ruleproof's answers about a random game, with its reductions on and off, and the oracle's."""
 
+import math
 from collections import Counter
+from contextlib import ExitStack, contextmanager
 from itertools import combinations
+from unittest.mock import patch
 
 from game_oracle import CRASH, Oracle
 from random_games import FIGURES
 from support import checked, module_from
 
+from ruleproof.solvers.exhaustive.reduced import expectimax, search
+from ruleproof.solvers.exhaustive.solve import reduced_measure
+
 _MAX_STATES = {True: 4000, False: 1000}  # with reductions, and without
 _MAX_MIB = 64
 ASKED, DECIDED = "questions", "decided with reductions"
 KNOWN, KNOWN_AND_DECIDED = "decided by the oracle", "decided by the oracle and with reductions"
+
+
+@contextmanager
+def _as_a_large_game():
+    """Lower the thresholds, so that a small game meets threads, optimised code and the solver of components."""
+    thresholds = {
+        reduced_measure: {"_FIRST_EDGES": 1, "_SMALL_EDGES": 1},
+        expectimax: {"_SERIAL_WORK": 0, "_FIRST_PAUSE": 16},
+        search: {"_HOT_WORK": 0},
+    }
+    with ExitStack() as patches:
+        for module, values in thresholds.items():
+            patches.enter_context(patch.multiple(module, **values))
+        yield
 
 
 def _answer(contract, question, reductions, expected):
@@ -23,6 +43,8 @@ def _answer(contract, question, reductions, expected):
         return CRASH
     if expected == CRASH and any("not proved for every other run" in note for note in result.notes):
         return None
+    if question.kind == "mean" and "may never end" in (result.message or ""):
+        return (math.inf if question.push == "min" else -math.inf,) * 2
     if question.kind in FIGURES:
         return next(((figure.value.low, figure.value.high) for figure in result.figures), None)
     return {"proved": True, "refuted": False}.get(result.verdict)
@@ -48,6 +70,9 @@ def compare(game):
         contract, expected = getattr(module, f"question_{k}"), oracle.answer(question)
         reduced, whole = (_answer(contract, question, reductions, expected) for reductions in (True, False))
         answers = {"oracle": expected, "reductions on": reduced, "reductions off": whole}
+        if question.kind in FIGURES and reduced is not None:
+            with _as_a_large_game():
+                answers["as a large game"] = _answer(contract, question, True, expected)
         # A crash may lie beyond where a search stopped, and a claim that is false is refuted with or without one.
         excused = {CRASH} if oracle.is_truncated(question) and expected != CRASH else set()
         excused |= {False} if expected == CRASH and question.kind in ("always", "ends_within") else set()

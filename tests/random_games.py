@@ -1,7 +1,8 @@
 """Seeded random games as Python source, each with questions about it. They are shaped to stress the reductions.
 
-Every game has the small fields `turn`, `a` and `b`. It may also have a `total`, a `spare` field, a `log`, a `tally` and
-a `hand`. Each of those is mostly used in a way that a reduction allows, and sometimes in a way that just forbids it.
+Every game has the small fields `turn`, `a` and `b`. It may also have a `total`, a `spare` field, a `log`, a `tally`, a
+`hand` of dice, a `bag` of names or two `piles`. Each of those is mostly used in a way that a reduction allows, and
+sometimes in a way that just forbids it.
 """
 
 import re
@@ -161,6 +162,24 @@ _FIELDS = {
             "sum(s.hand) ; sum(sorted(s.hand)[1:]) ; max(s.hand, default=0) ; s.hand.count(2) ; (3 in s.hand) ; "
             "sum(d for d in s.hand if d > 1) ; min(s.hand, default=2) + len(s.hand) ; sum(s.hand[-1:])"
         ),
+    ),
+    "bag": _Field(
+        "tuple = ()",
+        _forms(
+            "if len(bag) < 3:\n    bag += (play.roll('loot', ('axe', 'bow', None)),)\na += bag.count('axe') ; "
+            "if len(bag) < 2:\n    bag = ('axe' if <bool> else 'bow', *bag)\nb += 'bow' in bag"
+        ),
+        _forms("a += bag[:1] == ('axe',) ; if <rare>:\n    bag = bag[:-1] ; b += bag == ('bow', 'axe')"),
+        _forms("s.bag.count('axe') ; ('bow' in s.bag) + len(s.bag) ; 2 * (s.bag[-1:] == ('bow',))"),
+    ),
+    "piles": _Field(
+        "tuple = ((), ())",
+        _forms(
+            "piles = (piles[1], piles[0] + (<die>,) if len(piles[0]) < 2 else ()) ; "
+            "piles = ((<die>, <die>), piles[0])\nb += sum(piles[1])"
+        ),
+        _forms("a += sum(piles[1][:1]) ; b += piles[0] < piles[1] ; a += piles[0] == piles[1]"),
+        _forms("sum(s.piles[0]) ; max(s.piles[s.b], default=0) ; sum(s.piles[1][1:]) + sum(s.piles[0])"),
     ),
 }
 _HAND_READS = _forms("a += sum(hand) ; b += hand.count(1) ; b += a in hand ; a += sum(sorted(hand)[-2:]) ; pass")
