@@ -39,7 +39,8 @@ class BackEdge:
 
 
 def _uncarried() -> Unsupported:
-    return Unsupported("a value that a loop with no cap carries from round to round", "cap the loop")
+    """It has no advice, since the loop is then unrolled, or the game is searched without cycles."""
+    return Unsupported("a value that no variables can carry from round to round", "")
 
 
 class CyclicCompiler(Compiler):

@@ -23,7 +23,7 @@ _LAST = 2**30  # the depth of a total, which keeps it apart from all that is add
 
 
 def build_automaton(system: System, payoff: Payoff, carries_totals: bool = True) -> Automaton:
-    """Each number that only the score reads is tried as a total. Those that prove not to be are then merged as usual."""
+    """Each number that only the score reads is tried as a total. Any that is not is then merged as usual."""
     ordinary: set[Term] | None = set() if carries_totals else None
     while True:
         automaton, totals = _build(system, payoff, ordinary)
@@ -35,7 +35,7 @@ def build_automaton(system: System, payoff: Payoff, carries_totals: bool = True)
 def _build(system: System, payoff: Payoff, ordinary: set[Term] | None) -> tuple[Automaton, set[Term]]:
     start, state, at_state, normaliser = Location(), Location(), stops(system, payoff), Normaliser()
     constants, ends = variables_of(system.constants.values()), (state, *Terminal)
-    first, later = (sites_of(part, at_state, state) for part in (system.start, system.step))
+    first, later = (sites_of(part, at_state, state, payoff.on_discard) for part in (system.start, system.step))
     first = first[: next(k for k, site in enumerate(first) if site.when is True and site.target in ends) + 1]
     if first[-1].target is not state:
         later = [Site(True, target=Terminal.END)]

@@ -20,6 +20,7 @@ class Payoff:
 
     goal: Outcome | None = None
     score: Outcome | None = None
+    on_discard: Terminal = Terminal.FAILURE  # where a step goes whose `assume` fails
 
 
 @dataclass
@@ -70,7 +71,7 @@ def stops(system: System, payoff: Payoff) -> list[Site]:
     return [*sites, Site(over.value, target=Terminal.END, reward=score.value if score else 0)]
 
 
-def sites_of(transition: Transition, at_state: Sequence[Site], state: Location) -> list[Site]:
+def sites_of(transition: Transition, at_state: Sequence[Site], state: Location, on_discard: Terminal) -> list[Site]:
     sites, heads = [], dict[LoopHead, Location]()
     for site in transition.sites:
         match site:
@@ -78,14 +79,15 @@ def sites_of(transition: Transition, at_state: Sequence[Site], state: Location) 
                 draw = Branching(site.kind, site.by, pick.variables[0], pick.span, pick.weights)
                 sites.append(Site(site.when, draw))
             case Draw():
-                raise Unsupported("a draw that has no bounds, or is a list", "give it a range")
+                raise Unsupported("a draw that has no bounds, or is a list", "")
             case LoopHead():
                 heads[site] = Location()
                 sites.append(Site(site.when, head=heads[site], values=site.values))
             case BackEdge():
                 sites.append(Site(site.when, target=heads[site.head], values=site.values))
     abnormal = transition.abnormal
-    sites += [Site(abnormal.cut, target=Terminal.CUT), Site(abnormal.any, target=Terminal.FAILURE)]
+    sites += [Site(abnormal.cut, target=Terminal.CUT), Site(abnormal.discards, target=on_discard)]
+    sites.append(Site(abnormal.any, target=Terminal.FAILURE))
     sites += rewrite(at_state, lambda values: substitute(values, transition.row))
     return [*sites, Site(True, target=state, values=transition.row)]
 

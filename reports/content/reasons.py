@@ -9,8 +9,7 @@ from ...results.types import counted
 _LEADS = {"unproved": "Not proved", "unwitnessed": "No run was found that shows it", "unknown": "Not decided"}
 _LIMITS = {
     "states": "the game is past the limit of {:,} states; raise --max-states",
-    "outcomes": "the steps have more outcomes than the limit of {:,} states allows; "
-    "draw a sum at once with dice(n, sides), or raise --max-states",
+    "outcomes": "the steps have more outcomes than the limit of {:,} states allows; raise --max-states",
     "memory": "the game is past the limit of {:,} MiB; raise --max-memory",
     "scored ends": "the score runs in CPython, and the game has more than {:,} ends; raise --max-states",
     "cases": "there are more than {:,} cases; raise --max-states",
@@ -100,13 +99,24 @@ def message_text(message: Message) -> str:
         case SampledFigure():
             return f"The {message.name} was sampled, because {message_text(message.reason)}."
         case Limit():
-            return _LIMITS[message.kind].format(message.value)
+            return _limit_text(message)
         case Obstacle():
             return _obstacle_text(message)
 
 
 def optional_text(message: Message | None) -> str | None:
     return None if message is None else message_text(message)
+
+
+def _limit_text(limit: Limit) -> str:
+    text = _LIMITS[limit.kind].format(limit.value)
+    if growing := [field.name for field in limit.fields if field.grows]:
+        what, advice = text.split("; ")
+        verb, them = ("were", "them") if growing[1:] else ("was", "it")
+        return f"{what}, and {' and '.join(growing)} {verb} still growing; cap {them} or, if there is a cap, {advice}"
+    if limit.fields:
+        return f"{text}, or give fewer values to what makes it large: {', '.join(field.name for field in limit.fields)}"
+    return text
 
 
 def _obstacle_text(obstacle: Obstacle) -> str:

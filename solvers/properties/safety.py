@@ -26,7 +26,9 @@ from ..base.context import CheckContext, ClaimResult, Crash, Disagreement, Statu
 from ..base.counterexample import counterexample, crash_of
 from ..exhaustive.explore.backend import explore
 from ..exhaustive.explore.state_space import StateSpace
+from ..exhaustive.reduced.search import Search
 from ..exhaustive.solve.safety import SafetyResult, check_safety, safety_plan
+from ..exhaustive.solve.wide_steps import has_wide_steps, prove_invariant
 from ..fuzz.games import FUZZ_DEPTH, fuzz_game
 from ..sampling.random_testing import random_test
 from ..smt import bmc, induction
@@ -105,6 +107,7 @@ class _SafetyCheck:
             (uses("fuzz") and not is_fuzzed, self._fuzz),
             (uses_quick_bmc and self.claim.monitor.seeks_witness, partial(self._bounded_search, _TINY_BMC_SHARE)),
             (uses("z3"), self._induction),
+            (uses("exhaustive"), self._merged_draws),
             (uses("exhaustive"), self._every_state),
             (uses_quick_bmc, partial(self._bounded_search, _QUICK_BMC_SHARE)),
             (uses("fuzz"), self._random_runs),
@@ -235,13 +238,18 @@ class _SafetyCheck:
         self.context.add_evidence("z3", method, *details)
         return ClaimResult(Status.TRUE)
 
-    def _is_reached(self, problem: Problem) -> bool:
+    def _is_sampled(self) -> bool:
+        """Whether a run that was played gets as far as the condition."""
         bound_game = self.claim.bound_game
         samples = (
             replay(bound_game, trace.constants, trace.script, self.monitor) for trace in self.compiled_game.samples
         )
         self.reached = self.reached or any(trace.checked for trace in samples)
-        if not self.reached:
+        return self.reached
+
+    def _is_reached(self, problem: Problem) -> bool:
+        bound_game = self.claim.bound_game
+        if not self._is_sampled():
             effort = self.context.options.z3_effort
             self._reaching = found = bmc.search(problem.reaching(), SEARCH_DEPTH, effort, self.context.progress)
             self.reached = (
@@ -252,6 +260,27 @@ class _SafetyCheck:
     def _check_states(self, constants: dict[str, Any], depth: int | None = None) -> tuple[SafetyResult, StateSpace]:
         plan = safety_plan(self.claim, depth, self.context.options.reductions)
         return explore(self.compiled_game, constants, plan, lambda space: check_safety(space, self.claim))
+
+    def _merged_draws(self) -> ClaimResult | None:
+        """For steps with very many outcomes. It cannot tell whether a run gets as far as the condition."""
+        if self.claim.monitor.needs_history or self.holds or not has_wide_steps(self.compiled_game):
+            return None
+        self.context.progress("every state")
+
+        def solve(constants: dict[str, Any]) -> tuple[Search | Trace | None, Any]:
+            found = prove_invariant(self.compiled_game, constants, self.claim.monitor)
+            return found, found.conditions() if isinstance(found, Search) else []
+
+        cover, counts = Cover(self.compiled_game, solve), []
+        for region in cover:
+            if not isinstance(region.found, Search):
+                return self._refute(region.found, "exhaustive", shortest=False) if region.found else None
+            counts.append(max(1, region.found.count))
+        if cover.gap or not self._is_sampled():
+            return None
+        self.context.add_evidence("exhaustive", "all states", state=sum(counts))
+        record_cells(self.context, self.claim.bound_game, len(counts))
+        return ClaimResult(Status.TRUE)
 
     def _every_state(self) -> ClaimResult | None:
         if self.claim.monitor.needs_history:

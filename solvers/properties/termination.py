@@ -17,6 +17,7 @@ from ..base.counterexample import loop_text, make_example
 from ..exhaustive.explore.backend import explore
 from ..exhaustive.explore.state_space import StateSpace
 from ..exhaustive.solve.end_components import EndComponent, ending_plan, find_end_component
+from ..exhaustive.solve.wide_steps import has_wide_steps, prove_ending
 from ..sampling.random_testing import random_test
 from ..smt.parameter_regions import Cover
 from .fuzz_oracle import observe
@@ -29,6 +30,8 @@ def decide_ending(claim: Ends, context: CheckContext) -> ClaimResult:
     observe(compiled_game, context, None)
 
     def solve(constants: dict[str, Any]) -> tuple[tuple[Example | None, Reason | None, int], Any]:
+        if has_wide_steps(compiled_game) and (search := prove_ending(compiled_game, constants)):
+            return (None, None, max(1, search.count)), search.conditions()
         (component, gap), space = explore(compiled_game, constants, plan, find_end_component)
         return (_replay_lasso(space, component) if component else None, gap, space.count), space.conditions()
 

@@ -10,7 +10,7 @@ from ....compiler.symbolic.values import class_of, fields_of, is_transparent
 from ....interpreter.fingerprint import fingerprint
 from ....results.reasons import LargeField, Limit
 
-SAMPLE = 2000  # states
+SAMPLE = 400  # states
 _NAMED = 3
 _MIN_GROWING = 20  # values
 

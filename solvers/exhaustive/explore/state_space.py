@@ -7,6 +7,7 @@ cover every state says so in `gap`, and every counterexample is replayed in CPyt
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NoReturn, TypeVar
 
 import numpy as np
@@ -23,6 +24,7 @@ from ...base.undefined_odds import no_assume, no_odds, open_decision
 from ...native.game import Watch
 from ...native.step_codegen import FAULTY, MARKED, OVER, OVERFLOWED
 from .game_graph import END, GOAL, STATE
+from .large_fields import spread, with_large_fields
 from .state_store import HALT_FLAG_MET, MEMORY_LIMIT, MET_ANY, MET_CHOICE, MET_DISCARD, limit_reached, store_for
 
 T = TypeVar("T")
@@ -109,7 +111,12 @@ class StateSpace(ABC):
         """Why some states may be missing."""
         if self.unlisted or self.halted == _TOO_DEEP:
             return self.unlisted or TOO_LONG
-        return limit_reached(self.halted, self.store.max_states, self.store.max_bytes)
+        return self._limit if limit_reached(self.halted, self.store.max_states, self.store.max_bytes) else None
+
+    @cached_property
+    def _limit(self) -> Limit | None:
+        limit = limit_reached(self.halted, self.store.max_states, self.store.max_bytes)
+        return limit and with_large_fields(limit, [self.state(1 + k) for k in spread(self.count)], is_in_order=True)
 
     def explore(self, until: int = 2**62) -> None:
         """Continue until every state is found, a limit or a halt flag stops the search, or there are `until` states."""

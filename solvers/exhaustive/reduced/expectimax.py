@@ -5,7 +5,7 @@ outward-rounded intervals, so the result always contains the true value. A value
 be forgotten and worked out again. A cycle exceeds the depth limit, and the search is abandoned.
 """
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from random import Random
@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from ....compiler.automaton.locations import Terminal
+from ....compiler.automaton.locations import Location, Terminal
 from ....interpreter.user_errors import FAULTS
 from ....language.core.errors import Discarded
 from ....results.types import Estimate, counted
@@ -31,10 +31,12 @@ from .codegen import DRAWN, KEY
 from .expectimax_kernels import COUNT, FRAME_SIZE, NUMBERS_RESERVED, OWN, REUSED, Memo, SearchThread
 from .game import ReducedGame
 from .key_layout import FIRST_LOCATION
-from .runs import Run
+from .random_walks import new_walker
+from .runs import Run, children_of
 from .search import FAILED, FORECAST_AT, PAUSED, Abandoned, Search
 from .value_stack import STORED_SIZE, estimate_at
 
+_GOALS = (Terminal.GOAL, Terminal.EARLY_GOAL)
 _MAX_DEPTH = 2**16  # nodes
 _SERIAL_WORK = 2**19  # more threads are started after this much
 _FIRST_PAUSE, _MAX_STRETCH = 2**15, 2**26  # of work between pauses
@@ -114,11 +116,11 @@ class Expectimax(Search):
     def count(self) -> int:
         return sum(thread.states for thread in self.searchers) - self.forgotten
 
-    def value(self, row: Any = None) -> Estimate:
-        """The value of the game, or of the node at the first head that has this row."""
+    def value(self, location: Location | None = None, row: Sequence[int] = ()) -> Estimate:
+        """The value of the game, or of one node."""
         started: dict[SearchThread, object] = {}
         while True:
-            key = self.key_of(self.game.automaton.start) if row is None else self.key_of(self.game.state, row)
+            key = self.key_of(location or self.game.automaton.start, row)
             for thread in self.searchers:
                 if started.get(thread) is not self.code:
                     started[thread] = self.code
@@ -215,13 +217,31 @@ class Expectimax(Search):
             table.keys[: keys.size], memo.values[: values.size] = keys.ravel(), values.ravel()
             memo.costs[: len(keys)] = costs[is_kept]
 
+    def principal_variation(self) -> Run:
+        """In a game of wins and losses, the run that takes at each draw the first value that keeps the result."""
+        run, is_won = Run([], []), self.value().exact == 1
+        location: Location | Terminal = self.game.automaton.start
+        row: list[int] = []
+        while isinstance(location, Location):
+            key, layout = self.key_of(location, row), self.code.layout
+            if (children := children_of(new_walker(self.game, self.code, self.constants), key)) is None:
+                raise Abandoned
+            run.locations.append(location)
+            for record in children:
+                location, row = layout.node(record[KEY:])
+                wins = self.value(location, row).exact == 1 if isinstance(location, Location) else location in _GOALS
+                if wins == is_won:
+                    break
+            run.drawn.append(int(record[DRAWN]))
+        return run
+
     def value_of(self, state: Any, key: Hashable) -> Estimate:
         """The value of a state. Raises `LookaheadFailed` if it cannot be computed."""
         with suppress(Abandoned, NoFigure, NativeUnsupported, Discarded, *FAULTS):
             if (stopped := self.game.value_at_stop(self.compiled_game.bound_game.game.over, state)) is not None:
                 return Estimate(stopped, stopped)
             if found := self.game.row_of(state):
-                value = self.value(found[0])
+                value = self.value(self.game.state, found[0])
                 return Estimate(value.low + found[1], value.high + found[1])
         raise LookaheadFailed
 

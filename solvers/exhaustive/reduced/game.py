@@ -1,26 +1,19 @@
 """A game reduced for one question, its machine code, and what every search of it shares."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
 
 from ....compiler.automaton.build import build_automaton
-from ....compiler.automaton.locations import Location
+from ....compiler.automaton.locations import Location, Terminal
 from ....compiler.automaton.sites import Payoff
 from ....compiler.choice_variables import evaluator_at
-from ....compiler.cyclic_loops import CyclicCompiler
 from ....compiler.ir.evaluate import Evaluator
 from ....compiler.reduction.question import Question
-from ....compiler.reduction.quotient import reduce_states
-from ....compiler.state_layout import Shape
-from ....compiler.symbolic.calls import Compiler
-from ....compiler.symbolic.sequences import LongLoop
-from ....compiler.symbolic.values import TooBig, Unsupported
-from ....compiler.transition_system import System, compile_game, compile_score
+from ....compiler.symbolic.values import Unsupported
 from ....interpreter.play import holds
 from ....language.core.exact_numbers import exact
 from ...base.compiled_game import CompiledGame
@@ -30,9 +23,9 @@ from ...native.structs import Words
 from ..explore.situations import Situations
 from .codegen import Expander, compile_children
 from .key_layout import Column, Columns, KeyLayout, Range
+from .query import Query, compile_query, failing_on_violation
 
 E = TypeVar("E", bound=Expander)
-Function = Callable[..., Any] | None
 
 
 @dataclass(frozen=True)
@@ -46,10 +39,12 @@ class Code:
 class ReducedGame:
     """`code` is the latest that was compiled. A search keeps its own, since its keys depend on it."""
 
-    def __init__(self, question: Question, goal: Function, score: Function, carries_totals: bool) -> None:
-        self.system, self.goal, self.score = question.system, goal, score
-        payoff = Payoff(goal and question.outcomes[0], score and question.outcomes[0])
-        self.automaton = automaton = build_automaton(self.system, payoff, carries_totals)
+    def __init__(self, question: Question, query: Query) -> None:
+        self.goal, self.score = query.goal, query.score
+        self.system = failing_on_violation(question, query.monitor) if query.monitor else question.system
+        on_discard = Terminal.END if query.monitor else Terminal.FAILURE
+        payoff = Payoff(self.goal and question.outcomes[0], self.score and question.outcomes[0], on_discard)
+        self.automaton = automaton = build_automaton(self.system, payoff, query.carries_totals)
         self.columns = Columns(automaton)
         self.situations = Situations((root for at in automaton.locations for root in at.roots), automaton.constants)
         self.code = self._compile(KeyLayout.guess(self.columns), False, 0)
@@ -89,39 +84,15 @@ def keys_in(words: Words, count: int, width: int) -> Words:
     return words[: count * width].reshape(count, width)
 
 
-def _long_loops(system: System) -> Iterator[tuple[str, int] | None]:
-    cuts = (reason for part in (system.start, system.step) for _, reason in part.abnormal.cuts)
-    return (reason.place for reason in cuts if isinstance(reason, LongLoop))
-
-
-def _question(compiled_game: CompiledGame, goal: Function, score: Function) -> Question | None:
-    """The compiled game, in which each loop that was too long to unroll is a cycle, and the goal or the score."""
-    system, constants = compiled_game.system(), compiled_game.constants
-    places = set(_long_loops(system)) if system else None
-    has_cycles = bool(places) or isinstance(compiled_game.unsupported, TooBig)
-    if constants is None or not (has_cycles or (system and (not goal or compiled_game.compiled(goal)))):
+def reduced_game(compiled_game: CompiledGame, query: Query) -> ReducedGame | None:
+    """None if it does not compile."""
+    if not compiled_game.context.options.reductions:
         return None
-
-    def ask(of: System) -> Question:
-        return Question(of, [of.of_state(goal)] if goal else [compile_score(score, of.state)] if score else [])
-
-    def recompile(shape: Shape | None) -> Question:
-        states = () if shape else (move.state for trace in compiled_game.samples for move in trace.moves)
-        new_compiler = partial(CyclicCompiler, places) if has_cycles else Compiler
-        return ask(compile_game(compiled_game.bound_game, constants, states, shape, new_compiler))
-
-    return reduce_states(ask(system) if system and not has_cycles else recompile(None), recompile)
-
-
-def reduced_game(
-    compiled_game: CompiledGame, goal: Function, score: Function = None, carries_totals: bool = True
-) -> ReducedGame | None:
-    """For the odds of the `goal`, or the mean `score`, or with neither the length. None if it does not compile."""
-    cache, key = compiled_game.context.cache, (ReducedGame, compiled_game, goal, score, carries_totals)
+    cache, key = compiled_game.context.cache, (compiled_game, query)
     if key not in cache:
         try:
-            question = _question(compiled_game, goal, score) if compiled_game.context.options.reductions else None
-            cache[key] = question and ReducedGame(question, goal, score, carries_totals)
+            question = compile_query(compiled_game, query)
+            cache[key] = question and ReducedGame(question, query)
         except (Unsupported, NativeUnsupported):
             cache[key] = None
     game: ReducedGame | None = cache[key]

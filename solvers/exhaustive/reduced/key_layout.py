@@ -140,6 +140,13 @@ class KeyLayout:
         held: Words = (keys[:, word].view(np.uint64) >> np.uint64(shift) & np.uint64((1 << bits) - 1)).view(np.int64)
         return held + low
 
+    def node(self, key: Words) -> tuple[Location | Terminal, list[int]]:
+        """The inverse of `key`."""
+        if (number := int(self.numbers_in(key[None])[0])) < FIRST_LOCATION:
+            return Terminal(number), []
+        location = self.columns.locations[number - FIRST_LOCATION]
+        return location, [int(self.values(key[None], column)[0]) for column in self.columns.at(location)]
+
     def by_location(self, keys: Words) -> Iterator[tuple[Location, Words]]:
         """Each location among the keys, with the indexes of its own."""
         numbers = self.numbers_in(keys)

@@ -16,7 +16,7 @@ from ....compiler.ir.evaluate import Evaluator
 from ....compiler.symbolic.values import concrete
 from ....compiler.transition_system import System
 from ....interpreter.play import holds, size_of
-from ....interpreter.trace import Trace, replay
+from ....interpreter.trace import ConcreteMonitor, Trace, replay
 from ....language.core.exact_numbers import exact
 from ...base.compiled_game import CompiledGame
 from ...base.context import Disagreement
@@ -42,11 +42,17 @@ class Run:
         numbers = game.code.layout.numbers_in(keys) - FIRST_LOCATION
         return cls([game.columns.locations[number] for number in numbers.tolist()], drawn.tolist())
 
-    def replay(self, compiled_game: CompiledGame, game: ReducedGame, constants: dict[str, Any]) -> Trace:
+    def replay(
+        self,
+        compiled_game: CompiledGame,
+        game: ReducedGame,
+        constants: dict[str, Any],
+        monitor: ConcreteMonitor = lambda _: None,
+    ) -> Trace:
         """A last step that the run does not finish is left out."""
         drawn = [value for at, value in zip(self.locations, self.drawn, strict=True) if at.draw]
         steps = islice(_steps(game.system, constants, drawn), self.locations.count(game.state) + 1)
-        return replay(compiled_game.bound_game, constants, list(steps))
+        return replay(compiled_game.bound_game, constants, list(steps), monitor)
 
 
 def _steps(system: System, constants: dict[str, Any], drawn: Sequence[int]) -> Iterator[list[Any]]:
@@ -76,16 +82,21 @@ def _expand(engine: Expander, key: Words) -> int:
     return expand(engine, key, 0, 0)
 
 
+def children_of(walker: Expander, key: Words) -> Words | None:
+    """A record for each child, or None if the code stops."""
+    count = _expand(walker, key)
+    return None if count < 0 else walker.records[: count * (KEY + walker.width)].reshape(count, -1).copy()
+
+
 def cross_check(compiled_game: CompiledGame, game: ReducedGame, constants: dict[str, Any]) -> None:
     """Play one random run, and compare its odds, its end and its rewards with those of the same run in CPython."""
     walker, random = new_walker(game, game.code, constants), Random(game.searches)
     key, run, odds, paid = walker.start, Run([], []), list[Fraction](), Fraction()
     is_done = False
     while not is_done:
-        if (count := _expand(walker, key)) < 0 or len(run.drawn) > 50 * _CHECKED_NODES:
+        if (children := children_of(walker, key)) is None or len(run.drawn) > 50 * _CHECKED_NODES:
             return
-        children = walker.records[: count * (KEY + walker.width)].reshape(count, -1)
-        child = children[random.randrange(count)].tolist()
+        child = children[random.randrange(len(children))].tolist()
         run.locations.append(location := game.columns.locations[(key[0] & walker.location_mask) - FIRST_LOCATION])
         run.drawn.append(child[DRAWN])
         odds += [Fraction(child[WEIGHT], int(children[:, WEIGHT].sum()))] * bool(location.draw)
@@ -95,7 +106,7 @@ def cross_check(compiled_game: CompiledGame, game: ReducedGame, constants: dict[
     if end in (Terminal.FAILURE, Terminal.CUT):
         return
     trace = run.replay(compiled_game, game, constants)
-    if trace.end != "endless step" and not _agrees(trace, game, end, odds, paid):
+    if trace.end not in ("endless step", "discarded") and not _agrees(trace, game, end, odds, paid):
         raise Disagreement("CPython and the native code differ on a random run")
 
 

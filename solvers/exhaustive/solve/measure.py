@@ -19,6 +19,7 @@ from ..explore.lookahead import Lookahead, LookaheadFailed
 from ..explore.state_space import StateSpace
 from ..explore.state_store import MET_CHOICE
 from ..reduced.game import reduced_game
+from ..reduced.query import Query
 from ..reduced.runs import cross_check
 from ..reduced.search import Abandoned
 from .optimal_moves import MAX_REPLAYS, Distance, find_optimal_moves
@@ -68,7 +69,7 @@ class _Solver:
     def reduced(self, carries_totals: bool) -> Measured:
         compiled_game, measure = self.compiled_game, self.measure
         goal, score = (measure.function if measure.kind == kind else None for kind in ("probability", "mean"))
-        if (game := reduced_game(compiled_game, goal, score, carries_totals)) is None:
+        if (game := reduced_game(compiled_game, Query(goal, score, carries_totals=carries_totals))) is None:
             raise Abandoned
         game.searches += 1
         try:

@@ -8,24 +8,23 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from ....interpreter.play import START, holds
-from ....interpreter.trace import Script, Trace, replay
+from ....interpreter.trace import Trace
 from ....language.claims import CanForce
 from ....results.reasons import Reason
 from ...base.compiled_game import CompiledGame
 from ...base.context import Disagreement, NoFigure
+from ...native.arithmetic import NativeUnsupported
 from ...native.game import Watch
 from ..explore.backend import explore
 from ..explore.game_graph import GOAL, MAX, MIN, ROOT, UNEXPLORED, UNLISTED, Objective
-from ..explore.lookahead import DrawNode, Lookahead, LookaheadFailed
 from ..explore.state_space import INITIAL_STATES, TOO_LONG, Plan, StateSpace
 from ..explore.state_store import MET_DISCARD
 from ..reduced.expectimax import Expectimax
 from ..reduced.game import reduced_game
+from ..reduced.query import Query
 from ..reduced.search import Abandoned
 from .graph_analysis import subgame_of
-
-_MAX_REPLAYS = 200_000  # to reconstruct the run that expectimax has shown to exist
+from .wide_steps import has_wide_steps
 
 
 @dataclass
@@ -46,19 +45,26 @@ def solve_reachability(
         Objective(by=claim.by, mine=MAX, theirs=MIN, chance=MIN),
     )
 
+    def by_expectimax() -> tuple[ReachabilityResult, Expectimax] | None:
+        with suppress(NoFigure, NativeUnsupported, Abandoned):
+            if game := reduced_game(compiled_game, Query(claim.goal)):
+                search = Expectimax(compiled_game, game, constants, 0, objective)
+                run = search.principal_variation().replay(compiled_game, game, constants)
+                return ReachabilityResult(search.value().exact == 1, run), search
+        return None
+
     def solve(space: StateSpace) -> tuple[ReachabilityResult, StateSpace | Expectimax]:
         space.partial = True
         space.explore(INITIAL_STATES)
         if (found := _solve_by_attractor(space, objective)).forced is not None or space.is_complete or space.halted:
             return found, space
-        with suppress(NoFigure, LookaheadFailed, Abandoned):  # If it is too large, the answer may lie near the start.
-            if space.is_native and (game := reduced_game(compiled_game, claim.goal)):
-                search = Expectimax(compiled_game, game, constants, plan.forbidden, objective)
-                return _principal_variation(search, claim), search
-        space.explore()
+        if space.is_native and not is_wide and (solved := by_expectimax()):
+            return solved
+        space.explore()  # In a game that is too large, the answer may still lie near the start.
         return _solve_by_attractor(space, objective), space
 
-    return explore(compiled_game, constants, plan, solve)[0]
+    is_wide = has_wide_steps(compiled_game)
+    return (by_expectimax() if is_wide else None) or explore(compiled_game, constants, plan, solve)[0]
 
 
 def _solve_by_attractor(space: StateSpace, objective: Objective) -> ReachabilityResult:
@@ -82,24 +88,3 @@ def _solve_by_attractor(space: StateSpace, objective: Objective) -> Reachability
     if loop is not None and not space.passes_through(run, path):
         raise Disagreement("a run that should loop for ever does not when CPython replays it")
     return ReachabilityResult(forced, run, loop)
-
-
-def _principal_variation(search: Expectimax, claim: CanForce) -> ReachabilityResult:
-    """The run that takes, at each draw, the first option that preserves the game's value."""
-    lookahead, value = (
-        Lookahead(search.compiled_game, search.constants, search.objective, search.value_of, _MAX_REPLAYS),
-        search.value(),
-    )
-    script: Script = []
-    state = START
-    while state is START or not (holds(claim.goal, state) or holds(claim.bound_game.game.over, state)):
-        tree, values = lookahead.tree(state), []
-        while isinstance(tree, DrawNode):
-            k = next((k for k, child in enumerate(tree.children) if lookahead.value(child) == value), None)
-            if k is None:
-                raise Disagreement(f"CPython and the native code differ on what can be forced after {state}")
-            values.append(tree.point.options[k])
-            tree = tree.children[k]
-        script.append(values)
-        state = tree.state
-    return ReachabilityResult(value.exact == 1, replay(claim.bound_game, search.constants, script))

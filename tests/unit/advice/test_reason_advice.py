@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from advice import LIMIT_HINTS_WITHOUT_A_CASE, after, before
+from advice import after, before
 from little_programs import project
 from support import file_results, results_of, ruleproof, write
 
@@ -36,6 +36,11 @@ def turn(step, claim, **options):
     return game(step, claim, "None", "s is not None", **options)
 
 
+def turn_after(start, claim):
+    """A game with one decision, after a start that has many states."""
+    return game("(s[0] * play.choose('a', (1, 2)), 1)", claim, start, "s[1]")
+
+
 def give_up(*_):
     raise GaveUp
 
@@ -49,6 +54,7 @@ def limit_policy(domain, answer="seen < limit", name="p"):
 
 
 DIE, TINY = "play.roll('d', dice(1, 6))", "z3_effort=«1e-6→10»"
+WIDE, BEST = "play.roll('d', range(999)), 0", "G().probability(lambda s: s[1] and s[0] % 7 == 1).max() < 1"
 STOP = f"d = {DIE}; d * play.choose('a', (False, True), sees=d)"
 BEST_LIMIT = "G().playing(p).mean(lambda s: s).max() == 3.5"
 DUEL = "play.choose('a', (False, True), sees=1) == play.choose('a', (False, True), by=1, sees=1)"
@@ -68,6 +74,23 @@ REGIONS = "ruleproof.solvers.smt.parameter_regions"
 
 # The reason's kind, a program, the options of its check, and any limit that is lowered to keep the program small.
 CASES = [
+    ("states", turn_after(WIDE, BEST), "max_states=«99→9999»"),
+    ("states", turn_after(WIDE.replace("999", "«999→9»"), BEST), "max_states=99"),
+    ("memory", turn_after(WIDE.replace("999", "99_999"), BEST), "max_memory=«1→99»"),
+    (
+        "outcomes",
+        turn("play.choose('a', range(400)) * play.roll('d', range(400))", "G().mean(lambda s: s % 7).max() < 9"),
+        "max_states=«9→10**6»",
+    ),
+    (
+        "draws",
+        turn(
+            "next(k for k in «itertools.count()→range(9)» if play.chance('c', 0.5)«→ or k == 8»)",
+            "G().mean(lambda s: math.isqrt(s)) < 9",
+            top="import itertools",
+        ),
+        "engine='exhaustive', reductions=False",
+    ),
     ("cases", promise("ints(0, 99)", "return math.hypot(x, x) < 200"), "max_states=«10→100»"),
     (
         "scored ends",
@@ -314,6 +337,28 @@ def test_following_the_advice_gives_a_verdict(case, monkeypatch):
     assert now.verdict in ("proved", "refuted", "tested" * ("sample=" in options)), now.message
 
 
+ENDLESS = """
+class State(NamedTuple):
+    gold: int = 0
+    side: bool = False
+class G(Game):
+    def start(self, play): return State()
+    def step(self, s, play):
+        {hindrance}
+        return State(«s.gold→min(s.gold, 99)» + play.choose("wage", (1, 2)), play.chance("flip", 0.5))
+@contract
+def c(): return G().probability(lambda s: s.side and s.gold * s.gold % 4 == 3).max() == 0
+"""
+
+
+@pytest.mark.parametrize("hindrance", ["pass", "try: pass\n        finally: pass"])
+@pytest.mark.parametrize("limit", [{"max_states": 3000}, {"max_memory": 1}])
+def test_a_field_with_no_bound_is_named_and_a_cap_gives_a_verdict(hindrance, limit):
+    was, now = (results_of(side(ENDLESS.format(hindrance=hindrance)), runs=5, **limit)["c"] for side in (before, after))
+    assert ", and gold was still growing; cap it" in was.message
+    assert now.verdict == "proved"
+
+
 PROGRAM = "def start(draws): return {}\ndef step(draws): return {}"
 FOLLOWS = "G().matches(GAME{})"
 # The reason's kind, the program's methods, the contracts and the options.
@@ -360,5 +405,4 @@ def test_more_runs_show_an_exact_failure_that_the_run_in_doubles_met(tmp_path):
 
 def test_every_reason_with_advice_has_a_case():
     tested = {case[0] for case in CASES + PROGRAM_CASES} | {"exact run fails"}
-    waiting = {kind for kind, text in TEXTS.items() if any(hint in text for hint in LIMIT_HINTS_WITHOUT_A_CASE)}
-    assert TEXTS.keys() - waiting - WITHOUT_ADVICE == tested
+    assert TEXTS.keys() - WITHOUT_ADVICE == tested
