@@ -80,6 +80,9 @@ class CyclicCompiler(Compiler):
         place = (self.scope.source.filename, node.lineno)
         if isinstance(node, ast.While) and self.places is not None and place not in self.places:
             return
+        # That no earlier exit was taken is implied, but saying so lets the values that are merged later be resolved.
+        taken = (exit.condition_in_call for group in (*exits, self.returns) for exit in group)
+        self.condition_in_call = terms.all_of((self.condition_in_call, *map(terms.not_, taken)))
         entry, abnormal, lists = self.exit(), replace(self.abnormal), (*exits, self.returns, self.draws)
         cuts, lengths = list(abnormal.cuts), list(map(len, lists))
 

@@ -2,35 +2,17 @@
 
 import math
 from collections import Counter
-from contextlib import ExitStack, contextmanager
 from itertools import combinations
-from unittest.mock import patch
 
+from engine_variants import variant, variant_for
 from game_oracle import CRASH, Oracle
 from random_games import FIGURES
 from support import checked, module_from
-
-from ruleproof.solvers.exhaustive.reduced import expectimax, search
-from ruleproof.solvers.exhaustive.solve import reduced_measure
 
 _MAX_STATES = {True: 4000, False: 1000}  # with reductions, and without
 _MAX_MIB = 64
 ASKED, DECIDED = "questions", "decided with reductions"
 KNOWN, KNOWN_AND_DECIDED = "decided by the oracle", "decided by the oracle and with reductions"
-
-
-@contextmanager
-def _as_a_large_game():
-    """Lower the thresholds, so that a small game meets threads, optimised code and the solver of components."""
-    thresholds = {
-        reduced_measure: {"_FIRST_EDGES": 1, "_SMALL_EDGES": 1},
-        expectimax: {"_SERIAL_WORK": 0, "_FIRST_PAUSE": 16},
-        search: {"_HOT_WORK": 0},
-    }
-    with ExitStack() as patches:
-        for module, values in thresholds.items():
-            patches.enter_context(patch.multiple(module, **values))
-        yield
 
 
 def _answer(contract, question, reductions, expected):
@@ -70,9 +52,9 @@ def compare(game):
         contract, expected = getattr(module, f"question_{k}"), oracle.answer(question)
         reduced, whole = (_answer(contract, question, reductions, expected) for reductions in (True, False))
         answers = {"oracle": expected, "reductions on": reduced, "reductions off": whole}
-        if question.kind in FIGURES and reduced is not None:
-            with _as_a_large_game():
-                answers["as a large game"] = _answer(contract, question, True, expected)
+        if reduced is not None:
+            with variant(way := variant_for(game.seed + k)):
+                answers[way] = _answer(contract, question, True, expected)
         # A crash may lie beyond where a search stopped, and a claim that is false is refuted with or without one.
         excused = {CRASH} if oracle.is_truncated(question) and expected != CRASH else set()
         excused |= {False} if expected == CRASH and question.kind in ("always", "ends_within") else set()

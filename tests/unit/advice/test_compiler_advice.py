@@ -305,6 +305,12 @@ GAMES = [
         "game.playing(p).always(lambda s: s < 3)",
         "@policy('a')\ndef p(seen): return seen«.pop()→[-1]»",
     ),
+    (
+        "a field with so many different values",
+        "play.roll('a', A) if x else play.roll('b', B)",
+        ALWAYS,
+        "A, B = (tuple(map(«str→int», range(k, k + 10_001))) for k in (1, 20_000))",
+    ),
     ("items in the state; keep counts", "«(1,) * 5000→5000»", ALWAYS),
     (
         "a policy that mixes its moves",
@@ -372,6 +378,23 @@ def test_a_game_compiles_once_it_is_rewritten_as_advised(case):
     assert (result.verdict, result.notes) == ("proved", []), result.message
 
 
+GROWING = {
+    "a state that keeps growing": ("«''→0»", "s + «'x'→1»"),
+    "whose length has no known bound": ("«()→0»", "«(*s, 1)→s + 1»"),
+}
+
+
+@pytest.mark.parametrize("hint", GROWING)
+def test_a_count_in_place_of_a_history_is_proved(hint):
+    source = (
+        "class G(Game):\n def start(self, play): return {}\n def step(self, s, play): return {}\n"
+        "@contract\ndef c(): return G().each_step(lambda s, t: s != t)"
+    ).format(*GROWING[hint])
+    was, now = (checked(module_from(side(source)).c, runs=1, engine="z3") for side in (before, after))
+    assert is_among(hint, was.notes)
+    assert (now.verdict, now.notes) == ("proved", [])
+
+
 SCORE, SEES = "a score that may not be a number", "a `sees` that holds a list"
 
 
@@ -433,4 +456,7 @@ def every_hint():
 
 
 def test_every_hint_has_a_case():
-    assert find_untested(set(every_hint()), [case[0] for case in CONTRACTS + DOMAINS + GAMES] + [SCORE, SEES]) == []
+    assert (
+        find_untested(set(every_hint()), [case[0] for case in CONTRACTS + DOMAINS + GAMES] + [SCORE, SEES, *GROWING])
+        == []
+    )
