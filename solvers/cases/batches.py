@@ -21,7 +21,8 @@ from ..base.context import CheckContext, NoFigure
 from ..base.identity import key_of
 from ..dispatch import Leaf, leaves
 from ..properties.comparisons import compare_estimates
-from .family_solver import Failure, FamilySolver, TooLarge, Work, question_of
+from .family_solver import Failure, FamilySolver, question_of
+from .work import TooLarge, Work
 
 _SCALARS = {int, bool, str, Fraction, type(None), Overrides}
 
@@ -97,7 +98,9 @@ class Batch:
     def _compare(self, claim: Comparison, exact: bool) -> bool | None:
         values: dict[Measure, Estimate] = {}
         for _, measure in claim.left.measures + claim.right.measures:
-            if (value := self._ask(measure, lambda solver, k: solver.figure(k, exact))) is None:
+            if (
+                value := self._ask(measure, lambda solver, k: solver.figures and solver.figures.figure(k, exact))
+            ) is None:
                 return None
             values[measure] = value
         try:

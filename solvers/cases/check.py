@@ -22,7 +22,8 @@ from ..dispatch import conjunction, decide, leaves
 from ..fuzz.hypothesis_driver import fuzz
 from ..properties.for_all_inputs import Call, call, case_count, every_case, refutation
 from .batches import Batch, truths_of
-from .family_solver import GAMES_OF_WORK, Failure, TooLarge, Work
+from .family_solver import Failure
+from .work import GAMES_OF_WORK, TooLarge, Work
 
 Inputs = dict[str, Any]
 

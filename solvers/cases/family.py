@@ -5,6 +5,7 @@ settings inputs of one compiled game. Where it cannot, CPython runs the very obj
 """
 
 from collections.abc import Sequence
+from copy import copy
 from typing import Any, NamedTuple
 
 from ...compiler.columns import Column, entry
@@ -14,6 +15,7 @@ from ...compiler.symbolic.comparisons import truth
 from ...compiler.symbolic.path_state import PathState
 from ...compiler.symbolic.values import is_known, record
 from ...interpreter.play import as_truth
+from ...interpreter.trace import replay
 from ...language.claims import BoundGame
 from ...language.game import FULL_SIGHT, Play
 from ...language.monitors import Condition
@@ -109,13 +111,27 @@ class Family:
         self, games: Sequence[BoundGame], conditions: Sequence[Condition | None], step_bounds: Sequence[int] = ()
     ) -> None:
         self.size, self.games = len(games), Column([each.game for each in games])
+        self.members, self.waits = games, True
         self.conditions, self.step_bounds = Column(conditions), Column(step_bounds)
         self.stride, self.answered = int(bool(step_bounds)), seating_of(games[0])
         seats = zip(*(each.assignments for each in games), strict=True)
         self.bound_game = BoundGame(self, tuple(map(_assignment_of, seats)))
 
-    def start(self, play: Any) -> Waiting:
-        return Waiting(play.roll("case", range(self.size)))
+    def without_waiting(self) -> tuple["Family", list[Playing]] | None:
+        """If no game draws at its start: the family that starts each at once, and each case's first state.
+
+        A running total is then only ever added to, as a reward must be. Leaving `Waiting` would reset it.
+        """
+        runs = [replay(bound_game, {}, [[]]) for bound_game in self.members]
+        if any(run.failed or not run.moves for run in runs):
+            return None
+        family = copy(self)
+        family.waits, family.bound_game = False, BoundGame(family, self.bound_game.assignments)
+        return family, [Playing(case, run.moves[0].state) for case, run in enumerate(runs)]
+
+    def start(self, play: Any) -> Waiting | Playing:
+        waiting = Waiting(play.roll("case", range(self.size)))
+        return waiting if self.waits else self.step(waiting, play)
 
     def step(self, s: Any, play: Any) -> Playing:
         case = s.case

@@ -6,7 +6,8 @@ An invariant of the family is one of every game. Whatever else happens, nothing 
 """
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, field, replace
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,30 +15,35 @@ import numpy as np
 from ...interpreter.fingerprint import fingerprint
 from ...language.claims import CanForce, Ends, Invariant, Measure
 from ...language.core.errors import RuleproofError
-from ...language.monitors import Always, EachStep, EndsWithin, Monitor, Never, NeverStuck
+from ...language.monitors import Always, Condition, EachStep, EndsWithin, Monitor, Never, NeverStuck
 from ...results.evidence import Method
-from ...results.reasons import Message
-from ...results.types import Estimate
-from ..base.compiled_game import compiled_game_of
+from ..base.compiled_game import CompiledGame, compiled_game_of
 from ..base.context import CheckContext, Crash, Disagreement, NoFigure
-from ..base.options import Options
 from ..dispatch import Leaf
 from ..exhaustive.explore.backend import explore
-from ..exhaustive.explore.game_graph import AVERAGE, END, GOAL, MAX, MIN, OUTSIDE, Objective
+from ..exhaustive.explore.game_graph import AVERAGE, END, GOAL, MAX, MIN, OUTSIDE, ROOT, Objective
+from ..exhaustive.explore.lookahead import LookaheadFailed
 from ..exhaustive.explore.state_space import Plan, StateSpace
 from ..exhaustive.explore.state_store import MET_CHOICE, MET_DISCARD, STEPS_PER_STATE
+from ..exhaustive.reduced.game import reduced_game
+from ..exhaustive.reduced.graph import ReducedGraph
+from ..exhaustive.reduced.runs import cross_check
+from ..exhaustive.reduced.search import Abandoned
 from ..exhaustive.solve.graph_analysis import subgame_of
+from ..exhaustive.solve.reduced_measure import valuation_of
 from ..exhaustive.solve.values import Valuation, ends_of, plan_for
 from ..imperfect_information.explore import may_hide
+from ..native.arithmetic import NativeUnsupported
 from ..native.game import Watch
 from ..properties.safety import CRASHES_NOT_EXCLUDED
 from ..smt import induction
 from ..smt.safety_problem import Problem, problem_for
 from .family import Family, Waiting, seating_of
+from .family_figures import FamilyFigures
+from .work import TooLarge, Work
 
-GAMES_OF_WORK = 10  # all the cases together may take the work of this many games at the limit on states
-_MAX_NATIVE_STATES = 1_000_000  # of one family
-_EXACT_WORK_PER_STATE = 50  # operations on fractions that take as long as a state does in CPython
+_STATES_BEFORE_REDUCING = 300  # for each game
+_EDGES_PER_STATE = 5  # of a reduced game, which take as much memory
 _STATES_BEFORE_INDUCTION = 300  # for each game
 _STATES_BEFORE_GOALS = (30, 1000)  # for each game, in the first attempts to reach them all
 _INDUCTION_WORK = 3  # for each game, in states of CPython
@@ -47,38 +53,6 @@ _ANYBODY = Objective(mine=MAX, theirs=MAX, chance=MAX)
 
 class Failure(Exception):
     """Some game of the family raises, or breaks the invariant."""
-
-
-class TooLarge(Exception):
-    """The family is past a limit."""
-
-
-@dataclass
-class Work:
-    """Work in states, in native code and in CPython."""
-
-    options: Options
-    native: float = 0
-    cpython: float = 0
-    fullest: float = 0  # the largest share of its own limit that any family has taken
-    notes: list[Message] = field(default_factory=list)  # on the families, such as why one ran in CPython
-
-    @property
-    def share(self) -> float:
-        """Of the limit for all the cases."""
-        limit = self.options.state_limit
-        return (self.native / limit(native=True) + self.cpython / limit()) / GAMES_OF_WORK
-
-    def add(self, space: StateSpace) -> None:
-        store = space.store
-        used = max(space.count, store.max_states - store.steps_left / STEPS_PER_STATE)
-        self.native += used * space.is_native
-        self.cpython += used * (not space.is_native)
-        self.fullest = max(self.fullest, used / _limit_of_family(self.options, space.is_native))
-
-
-def _limit_of_family(options: Options, native: bool) -> int:
-    return min(options.state_limit(native), _MAX_NATIVE_STATES)
 
 
 def question_of(leaf: Leaf, must_hold: bool) -> Hashable:
@@ -100,7 +74,7 @@ def question_of(leaf: Leaf, must_hold: bool) -> Hashable:
 
 
 class FamilySolver:
-    """For leaves with the same question. `answer` has a truth value or a figure for each, or None if it cannot tell."""
+    """For leaves with the same question. It gives their `truths` or their `figures`, with None where it cannot tell."""
 
     def __init__(self, leaves: Sequence[Any], must_hold: bool, context: CheckContext, work: Work) -> None:
         self.leaf, self.parent, self.work = leaves[0], context, work
@@ -109,8 +83,7 @@ class FamilySolver:
         self.family = Family([leaf.bound_game for leaf in leaves], [leaf.function for leaf in leaves], bounds)
         self.context = CheckContext(context.options, context.progress, context.purity_scan, notes=work.notes)
         self.truths: Sequence[bool | None] = [None] * len(leaves)
-        self.valuation: Valuation | None = None
-        self.is_bounded = self.is_exact = False
+        self.figures: FamilyFigures | None = None
         try:
             self.compiled_game = compiled_game_of(self.family.bound_game, self.context)
             self._solve(must_hold)
@@ -135,16 +108,20 @@ class FamilySolver:
             self._find_violations()
 
     def _explore(self, plan: Plan, limit: int | None = None) -> StateSpace:
-        most = _limit_of_family(self.parent.options, self.compiled_game.system() is not None)
+        most = self.work.max_states(native=self.compiled_game.system() is not None)
         self.context.options = replace(self.parent.options, max_states=min(most, limit or most))
         is_mean = getattr(self.leaf, "kind", None) == "mean"  # A reduction would not know what the score reads.
         plan = replace(plan, watch=replace(plan.watch, reduces=self.parent.options.reductions and not is_mean))
         space = explore(self.compiled_game, {}, plan, lambda space: space.explore())[1]
         if space.counterexample or not (space.gap and limit):
-            self.work.add(space)
+            self._charge(space)
         if space.counterexample:
             raise Failure
         return space
+
+    def _charge(self, space: StateSpace) -> None:
+        outcomes = space.store.max_states - space.store.steps_left / STEPS_PER_STATE
+        self.work.add(max(space.count, outcomes), space.is_native)
 
     def _explore_whole(self, plan: Plan, method: Method) -> StateSpace:
         space = self._explore(plan)
@@ -173,7 +150,7 @@ class FamilySolver:
                 ranks = subgame.attractor(space.graph.kind[: subgame.count] == GOAL, MAX)[self._waiting_nodes(space)]
                 if ranks.all() or (space.is_complete and not space.gap):
                     if space.gap and limit:
-                        self.work.add(space)
+                        self._charge(space)
                     return (ranks > 0).tolist(), self._accept(space, "first states" if space.gap else method)
         raise TooLarge
 
@@ -191,10 +168,59 @@ class FamilySolver:
         return space.has_met(MET_CHOICE) and may_hide(self.compiled_game)
 
     def _find_values(self, measure: Measure) -> None:
-        space = self._explore_whole(plan_for(measure), "all states")
+        """Small games are listed whole. Larger ones are reduced, which also takes uncapped loops and running totals."""
+        plan, system = plan_for(measure), self.compiled_game.system()
+        is_whole = system is not None and not (system.start.abnormal.cuts or system.step.abnormal.cuts)
+        space = self._explore(plan, _STATES_BEFORE_REDUCING * self.family.size) if is_whole else None
+        if space and space.is_complete and not space.gap:
+            self._accept(space, "all states")
+        else:
+            with suppress(Abandoned, NativeUnsupported, LookaheadFailed):
+                return self._find_reduced_values(measure, plan.forbidden)
+            space = self._explore_whole(plan, "all states")
         if not self._has_secrets(space):
-            self.nodes = self._waiting_nodes(space)
-            self.valuation = Valuation(space.graph, space.large_weights, space.count, measure, ends_of(space, measure))
+            valuation = Valuation(space.graph, space.large_weights, space.count, measure, ends_of(space, measure))
+            self.figures = FamilyFigures(valuation, self._waiting_nodes(space), [0] * self.family.size, self.work)
+
+    def _explore_reduced(
+        self, compiled_game: CompiledGame, goal: Condition | None, score: Condition | None, forbidden: int
+    ) -> ReducedGraph:
+        """Raises `Abandoned` where only the unreduced game will do."""
+        self.context.options = replace(self.parent.options, max_states=(limit := self.work.max_states(native=True)))
+        if (game := reduced_game(compiled_game, goal, score)) is None:
+            raise Abandoned
+        graph = ReducedGraph(compiled_game, game, {}, forbidden)
+        graph.explore(limit * _EDGES_PER_STATE)
+        self.work.add(max(graph.table.count, graph.edges / _EDGES_PER_STATE), native=True)
+        if graph.meets_cut:
+            raise Abandoned
+        if graph.limit or not graph.is_complete:
+            raise TooLarge
+        cross_check(compiled_game, game, {})
+        return graph
+
+    def _find_reduced_values(self, measure: Measure, forbidden: int) -> None:
+        family, firsts = self.family, list[Any](map(Waiting, range(self.family.size)))
+        if measure.kind == "mean" and (direct := family.without_waiting()):
+            family, firsts = direct
+        compiled_game = compiled_game_of(family.bound_game, self.context)
+        goal, score = (family.meets if measure.kind == kind else None for kind in ("probability", "mean"))
+        graph = self._explore_reduced(compiled_game, goal, score, forbidden)
+        if graph.stopped_early:
+            try:
+                self._explore_reduced(compiled_game, None, None, 0)
+            except TooLarge:
+                self.parent.note(CRASHES_NOT_EXCLUDED)
+        if graph.has_met(MET_CHOICE) and (compiled_game.system() is None or may_hide(compiled_game)):
+            return
+        nodes, offsets = list[int | None](), list[Any]()
+        for state in firsts:
+            stopped = graph.game.value_at_stop(family.over, state)
+            nodes.append(ROOT + graph.number_of(state) if stopped is None else None)
+            row = graph.game.row_of(state) if score and stopped is None else None
+            offsets.append(row[1] if row else stopped or 0)
+        self.figures = FamilyFigures(valuation_of(graph, measure), nodes, offsets, self.work)
+        self.parent.add_evidence("exhaustive", "all states", state=graph.count)
 
     def _find_forced(self, by: int) -> None:
         plan = Plan(Watch(goal=self.family.meets), forbidden=MET_DISCARD)
@@ -250,23 +276,3 @@ class FamilySolver:
     def _induction(self, problem: Problem) -> induction.Proof | None:
         self.work.cpython += _INDUCTION_WORK * self.family.size
         return induction.prove(problem, None, self.parent.options.z3_effort)
-
-    def figure(self, k: int, exact: bool) -> Estimate | None:
-        """Certain bounds on the figure of leaf `k`. If `exact`, work goes into making them equal."""
-        if self.valuation is None:
-            return None
-        if not self.is_bounded:
-            self.is_bounded = True
-            self.valuation.bound_everywhere(roughly=exact)
-        if exact and not self.is_exact:
-            self.is_exact, limit = True, _limit_of_family(self.parent.options, native=False)
-            used = self.valuation.solve_everywhere(limit * _EXACT_WORK_PER_STATE) / _EXACT_WORK_PER_STATE
-            self.work.cpython += used
-            self.work.fullest = max(self.work.fullest, used / limit)
-            if used > limit:
-                raise TooLarge
-        value = self.valuation.value_at(self.nodes[k])
-        if self.leaf.kind == "length":  # The step from the `Waiting` state is none of the game's.
-            return Estimate(value.low - 1, value.high - 1)
-        never_ends = self.leaf.kind == "mean" and isinstance(value.exact, float)
-        return None if never_ends else value

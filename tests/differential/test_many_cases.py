@@ -8,9 +8,9 @@ from support import module_from, results_of
 
 from ruleproof.solvers.base.context import CheckContext, Crash, Status
 from ruleproof.solvers.base.options import Options
-from ruleproof.solvers.cases import check
+from ruleproof.solvers.cases import check, family_solver
 from ruleproof.solvers.cases.batches import truths_of
-from ruleproof.solvers.cases.family_solver import Work
+from ruleproof.solvers.cases.work import Work
 from ruleproof.solvers.dispatch import decide
 
 WALK = """
@@ -67,7 +67,8 @@ def alone(claim):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_batches_agree_with_each_case_alone(seed):
+def test_batches_agree_with_each_case_alone(seed, monkeypatch):
+    monkeypatch.setattr(family_solver, "_STATES_BEFORE_REDUCING", 1 if seed == 2 else 300)
     random = Random(seed)
     module = module_from(
         WALK.format(
@@ -172,6 +173,16 @@ def test_the_one_case_that_differs_is_found(few_cases, game, shields):
     assert result.counterexample.inputs == {"n": 27}
 
 
+def test_means_of_running_totals_are_batched():
+    module, context = (
+        module_from(SHOP.replace("return False, 0", "return self.points == 3, 7")),
+        CheckContext(Options()),
+    )
+    means = {1: 9, 2: 11, 3: 7, 4: 15}
+    claims = [module.Scoring(n).mean(lambda s: s[1]) == mean + off for n, mean in means.items() for off in (0, 1)]
+    assert list(truths_of(claims, context, Work(context.options))) == [True, False] * 4
+
+
 def test_every_case_is_decided(few_cases):
     result = results_of(LOOT.format(game="Loot(n)", shields=2))["odds"]
     assert (result.verdict, result.notes, result.evidence[-1].details) == ("proved", [], (40,))
@@ -245,6 +256,7 @@ SHOP = """
         ("return Scoring(n).ends() & Scoring(n).sometimes(lambda s: s[0])", "proved"),
         ("return Shop(n).sometimes(lambda s: s > 20) & Shop(n).can_force(lambda s: s > 20)", "proved"),
         ("return Shop(n).sometimes(lambda s: s > 20 if n != 13 else s < 0)", "refuted"),
+        ("return Scoring(n).mean(lambda s: s[1] + 5) == 2 * n + 5 + (n == 13)", "refuted"),
         ("return n != 13 and Shop(n).never_stuck()", "refuted"),
         ("return Guess(1 + (n == 13)).probability(lambda s: s).max() == 1", "refuted"),
         ("return Guess(1 + (n == 13)).can_force(lambda s: s)", "refuted"),

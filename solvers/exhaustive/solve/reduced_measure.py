@@ -42,6 +42,16 @@ class Solved:
         return self.value.high - self.value.low
 
 
+def valuation_of(reduced: ReducedGraph, measure: Measure) -> Valuation:
+    graph, scores, rewards = reduced.to_game_graph()
+    if len(reduced.game.automaton.heads) > 1:  # A loop that nothing can leave is a fault of the rules.
+        subgame, stops = subgame_of(graph, objective_for(measure)), graph.kind < REWARD
+        if not subgame.attractor(stops, MAX | MIN | AVERAGE)[graph.kind >= CHANCE].all():
+            raise Abandoned
+    ends = Ends(np.flatnonzero(graph.kind == END).astype(np.int32), scores, np.arange(len(scores)))
+    return Valuation(graph, {}, reduced.count, measure, ends, rewards)
+
+
 class ReducedMeasure:
     def __init__(
         self, compiled_game: CompiledGame, game: ReducedGame, constants: dict[str, Any], measure: Measure, advises: bool
@@ -108,18 +118,12 @@ class ReducedMeasure:
 
     def _value(self, reduced: ReducedGraph) -> Solved:
         self.compiled_game.context.progress("solving")
-        graph, scores, rewards = reduced.to_game_graph()
-        if len(self.game.automaton.heads) > 1:  # A loop that nothing can leave is a fault of the rules.
-            subgame, stops = subgame_of(graph, objective_for(self.measure)), graph.kind < REWARD
-            if not subgame.attractor(stops, MAX | MIN | AVERAGE)[graph.kind >= CHANCE].all():
-                raise Abandoned
-        ends = Ends(np.flatnonzero(graph.kind == END).astype(np.int32), scores, np.arange(len(scores)))
-        valuation = Valuation(graph, {}, reduced.count, self.measure, ends, rewards)
+        valuation = valuation_of(reduced, self.measure)
         value = valuation.estimate(self.require_exact, everywhere=self.advises and reduced.has_met(MET_CHOICE))
 
         def distance(state: Any, key: Hashable) -> int:
             if (stopped := self._at_stop(state)) is not None:
-                return 1 if stopped else graph.count + 1
+                return 1 if stopped else valuation.graph.count + 1
             return valuation.distance_at(ROOT + reduced.number_of(state))
 
         value_of = self._of_states(lambda state: valuation.value_at(ROOT + reduced.number_of(state)))
