@@ -78,7 +78,7 @@ def _hint(fault: BaseException) -> str:
         near = suggest(fault.name, [*frames[-1].f_locals, *frames[-1].f_globals])
         return f". {near if near.startswith('Did') else 'Define it, or import it.'}"
     if isinstance(fault, TypeError) and "Fraction" in str(fault):
-        return ". Exact code holds a decimal as a fraction. Make this call in a function without @rules, on float(x)."
+        return ". Exact code holds a decimal as a fraction. Make this call, and float(x), in a function without @rules."
     keyword = re.search(r"unexpected keyword argument '(\w+)'$", str(fault))
     if keyword and frames and dataclasses.is_dataclass(replaced := frames[-1].f_locals.get("obj")):
         return f". {suggest(keyword[1], field_names(type(replaced)))}"

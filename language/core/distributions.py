@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
 from itertools import accumulate, pairwise
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from .errors import ModelError
 from .exact_numbers import Number, Opaque, exact, exact_number
@@ -41,6 +41,13 @@ class Outcomes(Opaque, Generic[T_co]):
         if other is not None and user_frame():
             raise self.unrolled()
         return False
+
+    def _operate(self, other: object) -> Any:
+        if user_frame():
+            raise self.unrolled()
+        return NotImplemented
+
+    __lt__ = __le__ = __gt__ = __ge__ = __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = _operate
 
     def __hash__(self) -> int:
         return hash(frozenset(self.values))

@@ -5,7 +5,7 @@ import sys
 import textwrap
 
 import pytest
-from advice import after, before, find_untested
+from advice import after, before, find_untested, text_of
 from support import ROOT, checked, module_from
 
 from ruleproof.compiler.symbolic import statements
@@ -419,16 +419,6 @@ def test_a_policy_compiles_apart_from_its_game_once_it_sees_a_tuple():
     """
     assert is_among(SEES, checked(module_from(before(source)).c, runs=1).notes)
     assert checked(module_from(after(source)).c, runs=1).verdict == "proved"
-
-
-def text_of(node):
-    """A string in the source, with {} for each part that varies."""
-    match node:
-        case ast.Constant(str() as text):
-            return text
-        case ast.JoinedStr(parts):
-            return "".join(text_of(part) or "{}" for part in parts)
-    return None
 
 
 def every_hint():
