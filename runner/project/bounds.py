@@ -73,7 +73,7 @@ class BoundFinder:
         for node in others:
             self._index(node, is_member=False)
         inner = [part for node in promise for part in ast.walk(node)]
-        self._helpers = {node.name for node in promise if isinstance(node, ast.FunctionDef)}
+        self._helpers = {node.name: [node] for node in promise if isinstance(node, ast.FunctionDef)}
         self._inputs = {part.arg for node in promise[:1] for part in ast.walk(node) if isinstance(part, ast.keyword)}
         self._locals = {part.id for part in inner if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store)}
         self._locals |= {name for part in inner if isinstance(part, _FUNCTIONS) for name in parameters(part)}
@@ -129,7 +129,9 @@ class BoundFinder:
             if is_setting or (is_closed and not hasattr(builtins, _key(node) * isinstance(node, ast.Name))):
                 self._expressions.append(node)
                 return
-        for child in ast.iter_child_nodes(node):
+        unread = [getattr(node, name, None) for name in ("annotation", "returns")]
+        unread += (each for each in getattr(node, "decorator_list", ()) if not isinstance(each, ast.Call))
+        for child in (child for child in ast.iter_child_nodes(node) if child not in unread):
             if isinstance(node, ast.Call) and child is node.func and not self._is_rule(child):
                 child = child.value if isinstance(child, ast.Attribute) else ast.Pass()
             self._visit(child)
@@ -140,7 +142,7 @@ class BoundFinder:
             self._rules += (value for _, value in self._values.get(name, ()) if self._is_model(value))
 
         def successors(key: str) -> Iterator[str]:
-            yield from (name for node in self._code.get(key, ()) for name in _mentions(node))
+            yield from (name for node in self._code.get(key) or self._helpers.get(key, ()) for name in _mentions(node))
             yield from self._names_in_value(key)
             yield self._aliases.get(key, key)
 

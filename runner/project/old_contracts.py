@@ -16,7 +16,7 @@ import sys
 import tokenize
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from ...language.core.reachability import Statement, find_reachable, imports_among, module_files, statements_in
@@ -24,6 +24,7 @@ from .bounds import Bound, BoundFinder
 from .statement_kinds import Kind, kind_of
 
 _LIBRARIES = {*sys.stdlib_module_names, "ruleproof", "hypothesis"}
+_statements_in = lru_cache(maxsize=512)(statements_in)  # Each file of contracts is read with all those beside it.
 
 
 @dataclass(frozen=True)
@@ -137,7 +138,7 @@ class Revision:
 
     @cached_property
     def _before(self) -> dict[Path, list[Statement]]:
-        return {file: statements_in(text) for file, text in self.old.items()}
+        return {file: _statements_in(text) for file, text in self.old.items()}
 
     @cached_property
     def _after(self) -> list[Statement]:

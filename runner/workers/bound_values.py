@@ -37,6 +37,8 @@ def read_bounds(
             for bound in wanted[name]:
                 with suppress(*FAULTS, Discarded):
                     value = eval(bound.expression, names)
+                    if isinstance(value, Enum) and bound.expression.endswith(f".{value.name}"):
+                        continue  # A member that is named outright is the same member, whatever its value.
                     if bound.column and (cells := _column_of(value, bound.column)):
                         found[name][bound] = pickle.dumps(cells)
                     elif not bound.column and not _rows_of(value) and _is_data(value):

@@ -166,6 +166,15 @@ CASES |= {
         [("R = 2", "R = 3")],
         None,
     ),
+    "shared_condition": (
+        {
+            "a": "POWER = 2\ndef fits(x): return x <= POWER\n"
+            + TUNED.format("(3 if fits(3) else 2)")
+            + PROMISE.format("fits(1) and hit(n) <= 10 * POWER")
+        },
+        [("R = 2", "R = 3")],
+        None,
+    ),
     "passed": (
         {
             "../../outside/e": "POWER = 2\ndef hit(n, k): return k * n",

@@ -216,6 +216,7 @@ def is_in(name, text):
     return all(part in text for part in name.split("{}"))
 
 
+@pytest.mark.filterwarnings("ignore::SyntaxWarning")
 @pytest.mark.parametrize(("name", "source"), ERRORS, ids=[case[0] for case in ERRORS])
 def test_a_contract_is_proved_once_it_is_repaired_as_advised(tmp_path, name, source):
     assert is_in(name, errors_in(write(tmp_path / "a.py", HEAD + before(source)))[0])
