@@ -73,7 +73,7 @@ class BoundFinder:
         for node in others:
             self._index(node, is_member=False)
         inner = [part for node in promise for part in ast.walk(node)]
-        self._helpers = {node.name: [node] for node in promise if isinstance(node, ast.FunctionDef)}
+        self._helpers: dict[str, list[ast.stmt]] = {n.name: [n] for n in promise if isinstance(n, ast.FunctionDef)}
         self._inputs = {part.arg for node in promise[:1] for part in ast.walk(node) if isinstance(part, ast.keyword)}
         self._locals = {part.id for part in inner if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store)}
         self._locals |= {name for part in inner if isinstance(part, _FUNCTIONS) for name in parameters(part)}
@@ -142,7 +142,9 @@ class BoundFinder:
             self._rules += (value for _, value in self._values.get(name, ()) if self._is_model(value))
 
         def successors(key: str) -> Iterator[str]:
-            yield from (name for node in self._code.get(key) or self._helpers.get(key, ()) for name in _mentions(node))
+            yield from (
+                name for node in self._code.get(key, []) or self._helpers.get(key, []) for name in _mentions(node)
+            )
             yield from self._names_in_value(key)
             yield self._aliases.get(key, key)
 
