@@ -15,7 +15,7 @@ import numpy as np
 from ...interpreter.fingerprint import fingerprint
 from ...language.claims import CanForce, Ends, Invariant, Measure
 from ...language.core.errors import RuleproofError
-from ...language.monitors import Always, Condition, EachStep, EndsWithin, Monitor, Never, NeverStuck
+from ...language.monitors import Always, EachStep, EndsWithin, Monitor, Never, NeverStuck
 from ...results.evidence import Method
 from ..base.compiled_game import CompiledGame, compiled_game_of
 from ..base.context import CheckContext, Crash, Disagreement, NoFigure
@@ -27,6 +27,7 @@ from ..exhaustive.explore.state_space import Plan, StateSpace
 from ..exhaustive.explore.state_store import MET_CHOICE, MET_DISCARD, STEPS_PER_STATE
 from ..exhaustive.reduced.game import reduced_game
 from ..exhaustive.reduced.graph import ReducedGraph
+from ..exhaustive.reduced.query import Query
 from ..exhaustive.reduced.runs import cross_check
 from ..exhaustive.reduced.search import Abandoned
 from ..exhaustive.solve.graph_analysis import subgame_of
@@ -182,12 +183,10 @@ class FamilySolver:
             valuation = Valuation(space.graph, space.large_weights, space.count, measure, ends_of(space, measure))
             self.figures = FamilyFigures(valuation, self._waiting_nodes(space), [0] * self.family.size, self.work)
 
-    def _explore_reduced(
-        self, compiled_game: CompiledGame, goal: Condition | None, score: Condition | None, forbidden: int
-    ) -> ReducedGraph:
+    def _explore_reduced(self, compiled_game: CompiledGame, query: Query, forbidden: int) -> ReducedGraph:
         """Raises `Abandoned` where only the unreduced game will do."""
         self.context.options = replace(self.parent.options, max_states=(limit := self.work.max_states(native=True)))
-        if (game := reduced_game(compiled_game, goal, score)) is None:
+        if (game := reduced_game(compiled_game, query)) is None:
             raise Abandoned
         graph = ReducedGraph(compiled_game, game, {}, forbidden)
         graph.explore(limit * _EDGES_PER_STATE)
@@ -205,10 +204,10 @@ class FamilySolver:
             family, firsts = direct
         compiled_game = compiled_game_of(family.bound_game, self.context)
         goal, score = (family.meets if measure.kind == kind else None for kind in ("probability", "mean"))
-        graph = self._explore_reduced(compiled_game, goal, score, forbidden)
+        graph = self._explore_reduced(compiled_game, Query(goal, score), forbidden)
         if graph.stopped_early:
             try:
-                self._explore_reduced(compiled_game, None, None, 0)
+                self._explore_reduced(compiled_game, Query(), 0)
             except TooLarge:
                 self.parent.note(CRASHES_NOT_EXCLUDED)
         if graph.has_met(MET_CHOICE) and (compiled_game.system() is None or may_hide(compiled_game)):
