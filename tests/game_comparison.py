@@ -29,7 +29,7 @@ def _answer(contract, question, reductions, expected):
         return (math.inf if question.push == "min" else -math.inf,) * 2
     if question.kind in FIGURES:
         return next(((figure.value.low, figure.value.high) for figure in result.figures), None)
-    return {"proved": True, "refuted": False}.get(result.verdict)
+    return {"proved": True, "vacuous": True, "refuted": False}.get(result.verdict)
 
 
 def _agree(one, other):
@@ -57,7 +57,7 @@ def compare(game):
                 answers[way] = _answer(contract, question, True, expected)
         # A crash may lie beyond where a search stopped, and a claim that is false is refuted with or without one.
         excused = {CRASH} if oracle.is_truncated(question) and expected != CRASH else set()
-        excused |= {False} if expected == CRASH and question.kind in ("always", "ends_within") else set()
+        excused |= {False} if expected == CRASH and question.kind in ("always", "each_step", "ends_within") else set()
         compared = [answer for answer in answers.values() if answer not in excused]
         has_error = any(str(answer).startswith("error") for answer in compared)
         if has_error or not all(_agree(*pair) for pair in combinations(compared, 2)):

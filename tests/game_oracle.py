@@ -308,16 +308,20 @@ def _bounds(graph, question, function):
     return (sign * value,) * 2
 
 
+def _after_one_step(nodes):
+    seen, waiting = set(), list(nodes)
+    for node in waiting:
+        fresh = set(node.children) - seen
+        seen |= fresh
+        waiting += [child for child in fresh if child.owner != _STEP]
+    return {node for node in seen if node.owner == _STEP}
+
+
 def _outlasts(graph, steps):
     """Whether some run of so many steps is not over."""
     layer = {graph.root}
     for _ in range(steps + 1):
-        seen, waiting = set(), list(layer)
-        for node in waiting:
-            fresh = set(node.children) - seen
-            seen |= fresh
-            waiting += [child for child in fresh if child.owner != _STEP]
-        layer = {node for node in seen if node.owner == _STEP and not graph.game.over(node.state)}
+        layer = {node for node in _after_one_step(layer) if not graph.game.over(node.state)}
     return bool(layer)
 
 
@@ -326,6 +330,9 @@ def _verdict(graph, question, function):
     match question.kind:
         case "always":
             is_refuted = bool(graph.where(lambda state: not function(state)))
+        case "each_step":
+            steps = ((old, new) for old in graph.where(lambda _: True) for new in _after_one_step([old]))
+            is_refuted = not all(function(old.state, new.state) for old, new in steps)
         case "ends":
             exits = graph.where(graph.game.over) | graph.open
             is_refuted = len(graph.attractor(exits, lambda node: node.owner == _CHANCE)) < len(graph.all)
@@ -349,7 +356,7 @@ class Oracle:
         self.game, self._graph = game, cache(lambda hidden, bar: _Graph(game.rules, hidden, bar))
 
     def _graphs(self, question):
-        asked = {name for name in self.game.unread if f"s.{name}" in str(question.argument)}
+        asked = {name for name in self.game.unread if f".{name}" in str(question.argument)}
         hidden = self.game.unread - (set() if question.is_additive else asked)
         return [self._graph(hidden, bar) for bar in self.game.bars or [None]]
 
@@ -361,7 +368,7 @@ class Oracle:
         graphs = self._graphs(question)
         if any(graph.crashes for graph in graphs):
             return CRASH
-        function = eval(f"lambda s: {question.argument}", graphs[0].names)
+        function = eval(question.function, graphs[0].names)
         if question.kind in ("probability", "mean", "length"):
             try:
                 bounds = [_bounds(graph, question, function) for graph in graphs]

@@ -192,15 +192,19 @@ _ADDITIVE_VIEWS = _FIELDS["total"].views[:5]
 
 @dataclass(frozen=True)
 class Question:
-    """`argument` is the body of a lambda of `s`, or a number of steps. `push` is "max", "min" or None."""
+    """`argument` is a number of steps, or an expression of the state `s`, and for a step of the `old` one too."""
 
     kind: str
     argument: str | int | None = None
-    push: str | None = None
+    push: str | None = None  # "max" or "min"
     by: int = 0
 
+    @property
+    def function(self):
+        return f"lambda {'old, s' if self.kind == 'each_step' else 's'}: {self.argument}"
+
     def claim(self, game):
-        argument = f"lambda s: {self.argument}" if isinstance(self.argument, str) else self.argument or ""
+        argument = self.function if isinstance(self.argument, str) else self.argument or ""
         if self.kind == "can_force":
             return f"{game}.can_force({argument}, by={self.by})"
         pushed = f".{self.push}(by={self.by})" if self.push else ""
@@ -329,6 +333,9 @@ class _Writer:
                 return Question(kind, None, push, by)
             case "always":
                 return Question(kind, f"not ({self.goal()} and {random.choice(_GOALS)})")
+            case "each_step":
+                before = self.goal().replace("s.", "old.")
+                return Question(kind, f"not ({before} and {self.goal()})")
             case "can_force":
                 return Question(kind, f"{self.goal()} or {random.choice(_GOALS)}", by=by)
             case "ends_within":
@@ -337,7 +344,7 @@ class _Writer:
 
     def game(self):
         rules, is_endless = self.rules(), self.is_uncapped or self.clock == "cycle"
-        rarer = self.random.choice(("ends_within", "never_stuck", "mean", "probability"))
+        rarer = self.random.choice(("ends_within", "never_stuck", "each_step", "mean", "probability"))
         kinds = ("probability", "mean", "always", "can_force", *("length", "ends") * (self.clock == "cycle"), rarer)
         unread = {"total", "spare", "log"} & set(self.fields) - self.spoiled if is_endless else ()
         questions = tuple(dict.fromkeys(self.question(kind, rules) for kind in kinds))
