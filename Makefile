@@ -24,10 +24,11 @@ lint: $(BIN)/.installed-dev
 	"$(CURDIR)/$(BIN)/lint-imports" ruleproof/pyproject.toml --no-cache --no-logo && \
 	"$(CURDIR)/$(BIN)/mypy" --config-file ruleproof/pyproject.toml --cache-dir "$(CURDIR)/.mypy_cache" ruleproof
 
-benchmark: $(BIN)/.installed .venv/storm/.installed .venv/openspiel/.installed .venv/yatzy/.installed
+benchmark: $(BIN)/.installed .venv/storm/.installed .venv/openspiel/.installed .venv/yatzy/.installed \
+	.venv/release/.installed
 	status=0; for script in budgets.py engines.py large_games.py real_game.py mutants.py \
 	"against_storm.py .venv/storm/bin/python" "against_yatzy.py .venv/yatzy/bin/python" \
-	"against_openspiel.py .venv/openspiel/bin/python"; do \
+	"against_openspiel.py .venv/openspiel/bin/python" "against_release.py .venv/release/bin/python"; do \
 	$(BIN)/python benchmarks/$$script || status=1; done; exit $$status
 
 campaign: $(BIN)/.installed-dev
@@ -37,6 +38,13 @@ campaign: $(BIN)/.installed-dev
 .venv/storm/.installed: | $(BIN)/pip
 	$(PYTHON) -m venv .venv/storm
 	.venv/storm/bin/pip install --quiet --disable-pip-version-check stormpy==2.0.0
+	touch $@
+
+# Release 0.1.0, from this repository's history, with the same versions of the libraries.
+.venv/release/.installed: constraints.txt | $(BIN)/pip
+	$(PYTHON) -m venv .venv/release
+	.venv/release/bin/pip install --quiet --disable-pip-version-check --constraint constraints.txt \
+	"git+file://$(CURDIR)@d9eadb4"
 	touch $@
 
 # yatzy-solver is for the benchmark alone.

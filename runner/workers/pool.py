@@ -15,6 +15,7 @@ from typing import Any
 from ...language.core.errors import UsageError
 from .executor import Executor, OnStatus, Stopped, Task, WorkerConfig
 from .memory_limit import MemoryLimit, current_place, enable_stack_dumps, keep_freed_memory, resident_bytes
+from .schedule import Schedule
 from .session import RestartWorker
 from .watchdog import HEARTBEAT, describe_timeout, start_watchdog
 from .worker import report_crash, run_task, start_worker
@@ -118,21 +119,23 @@ class ProcessPool(Executor):
             self.workers.pop().stop()
 
     def as_completed(self, tasks: Sequence[Task], on_status: OnStatus) -> Iterator[tuple[int, Any]]:
-        waiting, retried = deque(range(len(tasks))), set()
+        waiting, retried = Schedule(tasks), set()
         doing: dict[int, str] = {}
         while waiting or doing:
             while waiting and (worker := self._find_idle_worker()):
-                worker.task, worker.silence = waiting.popleft(), 0
+                worker.task, worker.silence = waiting.take(worker), 0
                 doing[worker.task] = ""
                 with suppress(ConnectionError):  # Its death is noticed below.
                     worker.pipe.send(tasks[worker.task])
-            for task, kind, content in self._poll(doing):
+            for worker, task, kind, content in self._poll(doing):
                 if kind == "killed" and self.config.retry and task not in retried:
                     retried.add(task)
-                    waiting.appendleft(task)
+                    waiting.release(worker, task)
                 elif kind == "restart":
-                    waiting.appendleft(task)
+                    waiting.release(worker, task)
                 else:
+                    if kind != "done":
+                        waiting.release(worker)
                     yield task, content if kind == "done" else Stopped(content)
             on_status(doing)
 
@@ -142,7 +145,7 @@ class ProcessPool(Executor):
             self.workers.append(idle := _Worker(self.config, self.folder, self.path))
         return idle
 
-    def _poll(self, doing: dict[int, str]) -> list[tuple[int, str, Any]]:
+    def _poll(self, doing: dict[int, str]) -> list[tuple[_Worker, int, str, Any]]:
         """The tasks that have ended, and how."""
         ready, ended = wait([worker.pipe for worker in self.workers], HEARTBEAT), []
         for worker in list(self.workers):
@@ -155,7 +158,7 @@ class ProcessPool(Executor):
             if worker.task is not None and kind == "progress":
                 doing[worker.task] = content
             elif worker.task is not None and kind != "alive":
-                ended.append((worker.task, kind, content))
+                ended.append((worker, worker.task, kind, content))
                 del doing[worker.task]
                 worker.task = None
         return ended
