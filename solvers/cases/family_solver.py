@@ -33,6 +33,7 @@ from ..exhaustive.reduced.search import Abandoned
 from ..exhaustive.solve.graph_analysis import subgame_of
 from ..exhaustive.solve.reduced_measure import valuation_of
 from ..exhaustive.solve.values import Valuation, ends_of, plan_for
+from ..exhaustive.solve.wide_steps import has_wide_steps
 from ..imperfect_information.explore import may_hide
 from ..native.arithmetic import NativeUnsupported
 from ..native.game import Watch
@@ -260,14 +261,27 @@ class FamilySolver:
         claim = Invariant(family.bound_game, monitors[type(self.leaf.monitor)])
         plan = Plan(Watch(monitor=claim.monitor), has_edges=False)
         problem = self._problem_for(claim)
-        space = problem and self._explore(plan, _STATES_BEFORE_INDUCTION * family.size)
+        is_whole = problem is not None and not problem.cuts
+        space = self._explore(plan, _STATES_BEFORE_INDUCTION * family.size) if is_whole else None
         if space and not space.gap and space.is_complete:
             self.parent.add_evidence("exhaustive", "all states", state=space.count)
         elif problem and (proof := self._induction(problem)):
             self.parent.add_evidence("z3", "induction", proof.used_lemma, proof.used_guesses)
-        else:
+        elif not (has_wide_steps(self.compiled_game) and self._holds_when_reduced(claim.monitor)):
             self._explore_whole(plan, "all states")
         self.truths = [True] * family.size
+
+    def _holds_when_reduced(self, monitor: Monitor) -> bool:
+        try:
+            graph = self._explore_reduced(self.compiled_game, Query(monitor=monitor), 0)
+        except Abandoned as abandoned:
+            if abandoned.run and not abandoned.is_cut:
+                raise Failure from None
+            return False
+        except NativeUnsupported:
+            return False
+        self.parent.add_evidence("exhaustive", "all states", state=graph.count)
+        return True
 
     def _problem_for(self, claim: Invariant) -> Problem | None:
         return problem_for(claim, self.compiled_game) if self.parent.uses("z3") else None

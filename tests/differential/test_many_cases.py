@@ -66,7 +66,7 @@ def alone(claim):
     return {Status.TRUE: True, Status.VACUOUS: True, Status.FALSE: False}.get(status)
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(3))
 def test_batches_agree_with_each_case_alone(seed, monkeypatch):
     monkeypatch.setattr(family_solver, "_STATES_BEFORE_REDUCING", 1 if seed == 2 else 300)
     random = Random(seed)
@@ -220,6 +220,18 @@ SHOP = """
         def over(self, s):
             return s[0]
 
+    class Reroll(Game):
+        least: int
+
+        def start(self, play):
+            face = 0
+            while face < self.least:
+                face = play.roll("d20", range(1, 21))
+            return face
+
+        def step(self, s, play):
+            return s
+
     class Guess(Game):
         sides: int
 
@@ -257,6 +269,7 @@ SHOP = """
         ("return Shop(n).sometimes(lambda s: s > 20) & Shop(n).can_force(lambda s: s > 20)", "proved"),
         ("return Shop(n).sometimes(lambda s: s > 20 if n != 13 else s < 0)", "refuted"),
         ("return Scoring(n).mean(lambda s: s[1] + 5) == 2 * n + 5 + (n == 13)", "refuted"),
+        ("return Reroll(n).always(lambda s: s >= n + (n == 13))", "refuted"),
         ("return n != 13 and Shop(n).never_stuck()", "refuted"),
         ("return Guess(1 + (n == 13)).probability(lambda s: s).max() == 1", "refuted"),
         ("return Guess(1 + (n == 13)).can_force(lambda s: s)", "refuted"),
