@@ -63,6 +63,11 @@ def fingerprint(state: Any) -> Hashable:
         raise
 
 
+def treat_as_atom(*kinds: type) -> None:
+    """Count the values of these types as immutable, and as their own fingerprints."""
+    _DISTINCT.update(kinds)
+
+
 def bytes_in(key: Any) -> int:
     """Roughly how many bytes of memory a fingerprint takes."""
     if type(key) is tuple:

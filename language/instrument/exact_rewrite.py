@@ -86,7 +86,7 @@ _IN_DOUBLES: dict[object, object] = {
 }
 
 
-def _cell_for(helper: object) -> CellType:
+def cell_for(helper: object) -> CellType:
     if isinstance(helper, Fraction):
         return mode_dependent_cell(helper, float(helper) if helper <= sys.float_info.max else math.inf)
     return (
@@ -189,7 +189,7 @@ def recompile(function: FunctionType, rewriter_for: Any) -> FunctionType:
     rewrite = _rewrite_once if rewriter_for is Rewriter else _rewrite
     code, helpers = rewrite(old, definition, source, rewriter_for)
     cells = dict(zip(old.co_freevars, function.__closure__ or (), strict=True))
-    cells |= {name: _cell_for(value) for name, value in helpers.items()}
+    cells |= {name: cell_for(value) for name, value in helpers.items()}
     wrapped = getattr(function, "__wrapped__", None)
     if wrapped is not None:
         holding = [name for name, cell in cells.items() if not is_empty(cell) and cell.cell_contents is wrapped]
@@ -204,14 +204,10 @@ def _rewrite(
     old: CodeType, definition: Definition, source: Source, rewriter_for: Any
 ) -> tuple[CodeType, dict[str, object]]:
     """The new code, and the values that it needs in its closure besides those of the old."""
-    node = pickle.loads(pickle.dumps(definition))  # A copy, at a fifth of the cost of deepcopy.
-    node.args.defaults, node.args.kw_defaults = [], [None] * len(node.args.kwonlyargs)
-    _strip_signature(node)
-    outer_names = {name for code in nested_code(old) for name in code.co_names} | set(old.co_freevars)
-    rewriter = rewriter_for(source, {name for name in outer_names if not name.startswith(HELPER)})
-    node = instrument(rewriter.visit(node), source, rewriter.helpers)
+    rewriter = rewriter_for(source, outer_names_of(old))
+    node = instrument(rewriter.visit(bare_copy(definition)), source, rewriter.helpers)
     free_names = list(dict.fromkeys([*old.co_freevars, *rewriter.helpers]))
-    code = _compile_nested(node, free_names, old).replace(co_qualname=old.co_qualname)
+    code = compile_nested(node, free_names, old).replace(co_qualname=old.co_qualname)
     for part in nested_code(code):
         _exact_code[id(part)] = (part, source)
     return code, rewriter.helpers
@@ -229,8 +225,15 @@ def copy_function(function: FunctionType, code: CodeType, closure: tuple[CellTyp
     return result
 
 
-def _strip_signature(node: Definition) -> None:
-    """Drop what ran when the function was defined, so that its body is the only code left."""
+def outer_names_of(code: CodeType) -> set[str]:
+    names = {name for part in nested_code(code) for name in part.co_names} | set(code.co_freevars)
+    return {name for name in names if not name.startswith(HELPER)}
+
+
+def bare_copy(definition: Definition) -> Definition:
+    """A copy without what ran when the function was defined, so that its body is the only code left."""
+    node: Definition = pickle.loads(pickle.dumps(definition))  # At a fifth of the cost of deepcopy.
+    node.args.defaults, node.args.kw_defaults = [], [None] * len(node.args.kwonlyargs)
     for part in ast.walk(node.args):
         if isinstance(part, ast.arg):
             part.annotation = None
@@ -238,13 +241,14 @@ def _strip_signature(node: Definition) -> None:
         node.decorator_list, node.returns = [], None
         if hasattr(node, "type_params"):
             node.type_params = []
+    return node
 
 
 def is_empty(cell: CellType) -> bool:
     return cell == CellType()
 
 
-def _compile_nested(node: Definition, free_names: list[str], old: CodeType) -> CodeType:
+def compile_nested(node: Definition, free_names: list[str], old: CodeType) -> CodeType:
     """Compile inside a function that binds the free names, and a class that mangles private ones."""
     scopes = old.co_qualname.split(".")
     classes = [name for name, inner in pairwise(scopes) if "<locals>" not in (name, inner)]

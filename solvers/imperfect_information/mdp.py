@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...language.claims import Measure
-from ..exhaustive.explore.game_graph import CHANCE, CHOICE, END, GOAL, OUTSIDE, ROOT, STATE, GameGraph
+from ..exhaustive.explore.game_graph import CHANCE, CHOICE, END, GOAL, OUTSIDE, ROOT, STATE, ListedNode, graph_of
 from ..exhaustive.solve.values import Ends, Valuation
 
 
@@ -36,7 +36,7 @@ Path = tuple[tuple[Any, int], ...]  # the keys of earlier choices, each with the
 class Mdp:
     def __init__(self, measure: Measure, insists: bool, first: Lottery, choice_at: Callable[[Any], Choice]) -> None:
         self.measure, self.first = measure, first
-        self._nodes: list[tuple[int, int, list[int], Sequence[int]]] = [(OUTSIDE, 0, [], ())] * (ROOT + 1)
+        self._nodes: list[ListedNode] = [(OUTSIDE, 0, [], ())] * (ROOT + 1)
         self._numbers: dict[Hashable, int] = {}
         self._waiting: list[Hashable] = []
         self.choices: dict[Hashable, Choice] = {}
@@ -47,8 +47,8 @@ class Mdp:
             self._nodes[self._numbers[key]] = CHOICE, choice.player, list(map(self._lottery, choice.options)), ()
         ends = sorted((number, key.payoff) for key, number in self._numbers.items() if type(key) is End)
         scored = Ends(np.array([number for number, _ in ends], np.int32), [p for _, p in ends], np.arange(len(ends)))
-        self.graph = GameGraph()
-        self._valuation = Valuation(self.graph, self._fill_graph(), len(self.choices), measure, scored)
+        self.graph, large_weights = graph_of(self._nodes)
+        self._valuation = Valuation(self.graph, large_weights, len(self.choices), measure, scored)
         self.value = self._valuation.estimate(insists)
 
     def _add(self, kind: int, children: list[int], weights: Sequence[int | Fraction] = ()) -> int:
@@ -71,23 +71,6 @@ class Mdp:
         # Only state nodes count as steps. A loop that is taken at odds of r to 1 passes r of them on average.
         loop = len(self._nodes) + 1
         return self._add(CHANCE, [self._add(STATE, [loop]), node], [lottery.steps, 1])
-
-    def _fill_graph(self) -> dict[int, tuple[int, ...]]:
-        """Returns the weights that no double holds exactly."""
-        graph, large = self.graph, {}
-        kinds, tags, children, weights = zip(*self._nodes, strict=True)
-        offsets = np.cumsum([0, *map(len, weights)])
-        graph.kind = np.array(kinds, np.int8)
-        graph.tag = np.where(graph.kind == CHANCE, offsets[:-1], tags).astype(np.int32)
-        graph.start = np.cumsum([0, *map(len, children)]).astype(np.int32)
-        graph.child = np.array([child for each in children for child in each], np.int32)
-        doubles: list[float] = []
-        for node, each in enumerate(weights):
-            if (total := sum(each)) > 2**53:
-                large[node] = tuple(each)
-            doubles += [max(weight / total, np.finfo(float).tiny) for weight in each] if node in large else each
-        graph.weight, graph.count, graph.weights = np.array(doubles, np.float64), len(kinds), len(doubles)
-        return large
 
     def likeliest_choices(self) -> Iterator[tuple[Any, Path, Fraction, int, list[Fraction]]]:
         """Under best play for a probability: each key, a path to it with its odds, the best option and every value."""

@@ -17,6 +17,7 @@ from ..base.counterexample import loop_text, make_example
 from ..exhaustive.explore.backend import explore
 from ..exhaustive.explore.state_space import StateSpace
 from ..exhaustive.solve.end_components import EndComponent, ending_plan, find_end_component
+from ..exhaustive.solve.snapshot_claims import prove_ending_from_snapshots
 from ..exhaustive.solve.wide_steps import has_wide_steps, prove_ending
 from ..sampling.random_testing import random_test
 from ..smt.parameter_regions import Cover
@@ -29,11 +30,16 @@ def decide_ending(claim: Ends, context: CheckContext) -> ClaimResult:
     compiled_game, plan = compiled_game_of(bound_game, context), ending_plan(context.options.reductions)
     observe(compiled_game, context, None)
 
+    def find_trap(space: StateSpace) -> tuple[EndComponent | None, Reason | None, int]:
+        if states := prove_ending_from_snapshots(space):
+            return None, None, states
+        return *find_end_component(space), space.count
+
     def solve(constants: dict[str, Any]) -> tuple[tuple[Example | None, Reason | None, int], Any]:
         if has_wide_steps(compiled_game) and (search := prove_ending(compiled_game, constants)):
             return (None, None, max(1, search.count)), search.conditions()
-        (component, gap), space = explore(compiled_game, constants, plan, find_end_component)
-        return (_replay_lasso(space, component) if component else None, gap, space.count), space.conditions()
+        (component, gap, states), space = explore(compiled_game, constants, plan, find_trap)
+        return (_replay_lasso(space, component) if component else None, gap, states), space.conditions()
 
     cover, states, cells = Cover(compiled_game, solve), 0, 0
     for region in cover if context.uses("exhaustive") else ():

@@ -15,7 +15,7 @@ from ....language.core.errors import Discarded
 from ...base.compiled_game import CompiledGame
 from ...base.context import Disagreement
 from ...native.step_codegen import CHECKED, MARKED, OVER
-from .game_graph import CHANCE, KINDS
+from .game_graph import CHANCE, EXACT_WEIGHT, KINDS
 from .state_space import Plan, StateSpace
 from .state_store import (
     AT_MAX_DEPTH,
@@ -33,7 +33,6 @@ from .successors_python import StepFailed, Stepper
 
 _MEASURED_EVERY = 16  # states
 _PROGRESS_EVERY = 2000
-_EXACT_WEIGHT = 2**53
 _UNLISTED = -31
 
 
@@ -53,6 +52,16 @@ class PythonStateSpace(StateSpace):
         self.store.steps_left -= steps
         if self.store.steps_left < 0:
             raise _Halt(STEP_LIMIT)
+
+    def proves_large(self, states: int, work: int) -> bool:
+        """Explore within these limits, and return whether that left anything out. `explore` can go on from there."""
+        store, withheld = self.store, max(0, self.store.steps_left - work)
+        store.steps_left -= withheld
+        self.explore(states)
+        store.steps_left += withheld
+        if self.halted == STEP_LIMIT and store.steps_left >= 0:
+            self.halted, store.next = 0, store.next - 1
+        return not self.counterexample and (not self.is_complete or self.unlisted is not None)
 
     def _explore(self, until: int) -> None:
         store = self.store
@@ -141,7 +150,7 @@ class PythonStateSpace(StateSpace):
         graph.kind[node], graph.tag[node] = kind, graph.weights if kind == CHANCE else tree.by
         graph.start[node + 1], graph.child[first : first + len(children)] = first + len(children), children
         weights: Sequence[float] = tree.weights
-        if total > _EXACT_WEIGHT:
+        if total > EXACT_WEIGHT:
             self.large_weights[node] = tree.weights
             self.store.key_bytes += bytes_in(tree.weights)
             weights = [max(float(Fraction(weight, total)), sys.float_info.min) for weight in tree.weights]

@@ -1,5 +1,10 @@
 """The explicit stochastic game graph, with a node for each state and for each draw within a step."""
 
+import sys
+from collections.abc import Sequence
+
+import numpy as np
+
 from ...native.jit import inline
 from ...native.structs import Bytes, Doubles, Indexes, Struct
 
@@ -54,6 +59,28 @@ class GameGraph(Struct):
     def children(self, node: int) -> list[int]:
         found: list[int] = self.child[self.start[node] : self.start[node + 1]].tolist()
         return found
+
+
+ListedNode = tuple[int, int, list[int], Sequence[int]]  # a kind, a tag, the children and their weights
+EXACT_WEIGHT = 2**53
+
+
+def graph_of(nodes: Sequence[ListedNode]) -> tuple[GameGraph, dict[int, tuple[int, ...]]]:
+    """The graph, and by node the weights that no double holds exactly."""
+    graph, large = GameGraph(), {}
+    kinds, tags, children, weights = zip(*nodes, strict=True)
+    offsets = np.cumsum([0, *map(len, weights)])
+    graph.kind = np.array(kinds, np.int8)
+    graph.tag = np.where(graph.kind == CHANCE, offsets[:-1], tags).astype(np.int32)
+    graph.start = np.cumsum([0, *map(len, children)]).astype(np.int32)
+    graph.child = np.array([child for each in children for child in each], np.int32)
+    doubles: list[float] = []
+    for node, each in enumerate(weights):
+        if (total := sum(each)) > EXACT_WEIGHT:
+            large[node] = tuple(each)
+        doubles += [max(weight / total, sys.float_info.min) for weight in each] if node in large else each
+    graph.weight, graph.count, graph.weights = np.array(doubles, np.float64), len(kinds), len(doubles)
+    return graph, large
 
 
 class Objective(Struct):

@@ -81,7 +81,7 @@ class Stepper:
     def _options(self, point: ChoicePoint) -> Sequence[Any]:
         if point.kind == "any" or (point.kind == "choose" and size_of(point.options) > 1):
             self.met.add(point.kind)
-        if _is_listable(point):
+        if is_listable(point):
             return point.options if point.domain is None else tuple(point.domain)
         self.unlisted = Obstacle("wide draw", (point.name, MAX_OPTIONS))
         tried = tuple(islice(point.options if point.domain is None else point.domain, _SAMPLED_VALUES))
@@ -118,7 +118,7 @@ class Stepper:
 
     def make_fork(self, point: ChoicePoint, children: list[Tree], state: Any, before: Sequence[Choice]) -> Tree:
         """The node of a draw that follows the draws `before` in this state's step."""
-        if _is_listable(point):
+        if is_listable(point):
             return fork(point.kind, point.by, children, point.weights)
         return fork(point.kind, point.by, [*children, UNLISTED], None)
 
@@ -179,6 +179,6 @@ def _cost_of(drawn: list[Choice]) -> int:
     return 4 + len(drawn) // 2
 
 
-def _is_listable(point: ChoicePoint) -> bool:
+def is_listable(point: ChoicePoint) -> bool:
     size = size_of(point.options) if point.domain is None else point.domain.size
     return size is not None and size <= MAX_OPTIONS

@@ -24,6 +24,7 @@ from ..reduced.runs import cross_check
 from ..reduced.search import Abandoned
 from .optimal_moves import MAX_REPLAYS, Distance, find_optimal_moves
 from .reduced_measure import ReducedMeasure
+from .snapshot_measure import solve_from_snapshots
 from .values import RewardsUnsupported, Valuation, ends_of, explore_whole, objective_for, plan_for
 
 _SHORTENING_STATES = 20_000  # searched for the shortest run that goes wrong
@@ -113,6 +114,11 @@ class _Solver:
                 raise LookaheadFailed
             return int(space.store.nodes[number])
 
+        if merged := solve_from_snapshots(space, self.measure, self.require_exact, self.advises):
+            found = Measured(merged.value, merged.states, merged.is_free, merged.stopped_early, None)
+            if self.advises and merged.is_free:
+                found.situations = self._optimal_moves(merged.value_of, merged.distance)
+            return found
         explore_whole(space)
         valuation = Valuation(space.graph, space.large_weights, space.count, self.measure, ends_of(space, self.measure))
         is_free = space.has_met(MET_CHOICE)

@@ -17,6 +17,7 @@ from ...native.structs import Indexes
 from ..explore.game_graph import MAX, ROOT, STATE, STEP, Objective
 from ..explore.state_space import INITIAL_STATES, MAX_TRACE_STEPS, TOO_LONG, Plan, StateSpace
 from .graph_analysis import TRIVIAL, Subgame, subgame_of
+from .snapshot_claims import check_invariant
 
 _ENDLESS = 2**31 - 1
 
@@ -38,6 +39,8 @@ def safety_plan(claim: Invariant, depth: int | None, reduces: bool) -> Plan:
 def check_safety(space: StateSpace, claim: Invariant) -> SafetyResult:
     if (bound := claim.monitor.step_bound) is not None:
         return _check_step_bound(space, bound)
+    if merged := check_invariant(space):
+        return SafetyResult(merged.states, None, merged.reached, merged.counterexample)
     space.explore()
     return SafetyResult(
         space.count, None if space.counterexample else space.gap, space.has_met(CHECKED), space.counterexample

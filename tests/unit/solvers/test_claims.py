@@ -282,9 +282,11 @@ def test_no_figure_rests_on_how_two_equal_sets_were_built():
     assert result_of(claim, game=game.replace("min(n,", "min(sorted(n),")).verdict == "proved"
 
 
-def test_rerolling_for_ever_is_cut_off():
+def test_rerolling_for_ever_is_a_cycle_or_else_cut_off():
     reroll = "def reroll(play):\n while (r := play.roll('d6', range(1, 7))) <= 2: pass\n return r\n"
-    result = result_of("G().always(lambda n: n <= 6)", game=reroll + counter("reroll(play)", over="n > 0"))
+    claim, game = "G().always(lambda n: n <= 6)", reroll + counter("reroll(play)", over="n > 0")
+    assert result_of(claim, game=game).verdict == "proved"
+    result = result_of(claim, game=game, reductions=False)
     assert result.verdict == "tested"
     assert "cap its loop" in result.message
 

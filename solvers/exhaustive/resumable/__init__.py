@@ -1,0 +1,1 @@
+"""Reductions for rules that run in CPython: suspending a step at its draws, and merging equal snapshots."""
