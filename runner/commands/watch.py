@@ -12,6 +12,7 @@ import watchfiles
 
 from ...language.core.errors import UsageError
 from ...language.core.paths import short_path
+from ..cache.version_key import version_key
 from ..project.config import config_for
 from ..project.discovery import files_in, places_of
 from ..project.inputs import PATH_KINDS, Input, Inputs, read_input
@@ -32,6 +33,7 @@ def watch_checks(
     is_first = True
     while True:
         watched = _Watched(targets)
+        version_key.cache_clear()  # New workers would run an upgraded ruleproof.
         try:
             check(replace(config, configured=config_for(Path.cwd(), needed=False).flags, on_inputs=watched.add))
         except UsageError as error:

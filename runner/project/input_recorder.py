@@ -29,6 +29,7 @@ from .inputs import CHANGED, PROGRAM, UNKNOWN, Input, Inputs, Kind, is_repeatabl
 _OUR_LIBRARIES = {"highspy", "hypothesis", "llvmlite", "msgspec", "numpy", "openpyxl", "psutil", "yaml", "z3"}
 # Of those and of the standard library, the modules whose native code can read without an audit event.
 _NATIVE_READERS = {"highspy", "llvmlite", "psutil", "z3", "ctypes", "dbm", "shelve", "tkinter", "grp", "pwd"}
+_REMEMBERING = ("linecache.py", "gettext.py", "mimetypes.py")  # These keep what they read, as a package may.
 _START_UP_MODULES = ("sitecustomize", "usercustomize")
 _PROGRAM_EVENTS = """
     subprocess.Popen os.system os.exec os.fork os.forkpty os.posix_spawn os.spawn os.startfile _winapi.CreateProcess
@@ -97,7 +98,7 @@ class _Reader:
 
 def _find_reader(frame: FrameType | None) -> _Reader:
     """Ruleproof's frames hide nothing below them, since it wraps many functions that rules call."""
-    reader, is_ours = _Reader(), False
+    reader, is_ours, callee = _Reader(), False, ""
     is_direct = True  # while only the standard library and the runner's wrappers have been passed
     while frame and (file := frame.f_code.co_filename) != _TASK_RUNNER:
         owner, name = _owner_of(file), frame.f_code.co_name
@@ -110,9 +111,9 @@ def _find_reader(frame: FrameType | None) -> _Reader:
             reader.tests_type |= name in _TYPE_TESTS if owner is _Owner.STANDARD else file.startswith(_TABLES)
             is_direct = owner in (_Owner.STANDARD, _Owner.IMPORT_SYSTEM) or file.startswith(_RUNNER)
         reader.counts |= owner in (_Owner.USER, _Owner.INSTALLED, _Owner.FOR_THE_RULES)
-        reader.is_lasting |= owner is _Owner.INSTALLED
+        reader.is_lasting |= owner is _Owner.INSTALLED or (owner is _Owner.USER and callee.endswith(_REMEMBERING))
         is_ours |= owner is _Owner.OURS
-        frame = frame.f_back
+        frame, callee = frame.f_back, file
     # The purity scan imports what a rule's body would. A thread with none of our frames was started by the rules.
     reader.counts |= reader.is_import or not (is_ours or frame)
     return reader
@@ -128,6 +129,7 @@ class InputRecorder:
     _of_task: Inputs = field(default_factory=dict)
     _looked_up: set[str] = field(default_factory=set)  # names of top-level modules
     _native: set[str] = field(default_factory=lambda: set(_NATIVE_READERS))  # packages that are not to be trusted
+    _uses_packages: bool = False  # whether the open file was seen to use an installed package
     _is_recording: bool = False
     _thread: threading.local = field(default_factory=threading.local)
 
@@ -153,7 +155,7 @@ class InputRecorder:
 
     def start_file(self) -> None:
         """The user's file is about to be imported afresh."""
-        self._of_file = {}
+        self._of_file, self._uses_packages = {}, False
 
     def note_search_path(self) -> None:
         """A module that stays loaded is not looked up again, but in a new process a file on the path could hide it."""
@@ -175,10 +177,19 @@ class InputRecorder:
         """Whether closing the file would forget an input that keeps results out of the cache."""
         return is_repeatable(self._of_process) and not is_repeatable(self._of_file)
 
+    def is_spoilt_by_other_files(self) -> bool:
+        """Whether results stay out of the cache only for a package that the open file seems not to use."""
+        return not (self._uses_packages or is_repeatable(self._of_process)) and is_repeatable(self._of_task)
+
     def note_import(self, name: str) -> None:
-        """The user's code imports a module, which one of our libraries may have loaded already."""
-        if name.partition(".")[0] in self._native:
+        """The user's code imports a module, which a library or a start-up hook may have loaded unobserved."""
+        package = name.partition(".")[0]
+        file = getattr(sys.modules.get(name), "__dict__", {}).get("__file__") or "<frozen>"
+        self._uses_packages |= _owner_of(file) is _Owner.INSTALLED
+        if package in self._native:
             self._record(PROGRAM)
+        elif package not in self._looked_up and package != "ruleproof" and _owner_of(file) is _Owner.USER:
+            self._record(UNKNOWN)
 
     def inputs(self) -> Inputs:
         """Those of this task. One that has changed since it was first read has a value that matches nothing."""
@@ -215,6 +226,7 @@ class InputRecorder:
             self._thread.is_paused = False
 
     def _record(self, asked: Input, is_lasting: bool = False) -> None:
+        self._uses_packages |= is_lasting
         for inputs in (self._of_process,) if is_lasting else (self._of_file, self._of_task):
             if self._is_recording and asked not in inputs:
                 with self._paused():
@@ -277,7 +289,7 @@ class InputRecorder:
         _listen(getattr(glob, "_StringGlobber", None), ("lstat",), on_type)  # Python 3.13 keeps an alias there.
         _listen(os, ("uname", "cpu_count", "getuid"), lambda: self._note("machine"))
         _listen(platform, ("uname",), lambda: self._note("machine"))
-        _listen(os, ("getlogin", "getloadavg", "statvfs"), self._on_unknown)
+        _listen(os, ("fstat", "getlogin", "getloadavg", "statvfs"), self._on_unknown)
         _listen(sys.modules.get("_posixsubprocess"), ("fork_exec",), lambda *_: self._note(*PROGRAM))
         # Every way to read os.environ or os.environb ends in one of these.
         _listen(type(os.environ), ("__getitem__",), on_variable)

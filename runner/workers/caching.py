@@ -18,7 +18,7 @@ from . import analysis_tasks, tasks
 from .bound_values import read_bounds
 from .executor import Executor, OnStatus, Stopped, Task, WorkerConfig
 from .relocation import Relocation
-from .session import WorkerSession
+from .session import RestartWorker, WorkerSession
 from .tasks import Progress
 
 # Each of these opens its file itself, and returns what the codec can store.
@@ -60,7 +60,7 @@ class CachingExecutor(Executor):
                 left.append(k)
             else:
                 yield k, result
-        work: list[Task] = [(_observe, (tasks[k],)) for k in left]
+        work: list[Task] = [(_observe, (tasks[k], keys[k] is not None)) for k in left]
         for j, outcome in self._inner.as_completed(work, lambda now: on_status({left[j]: now[j] for j in now})):
             result, inputs = (outcome, {UNKNOWN: ""}) if isinstance(outcome, Stopped) else outcome
             self._report(inputs)
@@ -100,12 +100,15 @@ class CachingExecutor(Executor):
             self._on_inputs(inputs)
 
 
-def _observe(session: WorkerSession, progress: Progress, task: Task) -> tuple[Any, Inputs]:
+def _observe(session: WorkerSession, progress: Progress, task: Task, is_cached: bool) -> tuple[Any, Inputs]:
     """In a worker: the task's result, and its inputs."""
     function, arguments = task
+    is_first = session.file is None  # A new process would do no better.
     session.recorder.start_task()
     runtime.met_machine_limit = False
     result = function(session, progress, *arguments)
+    if is_cached and not is_first and session.recorder.is_spoilt_by_other_files():
+        raise RestartWorker
     inputs = session.recorder.inputs()
     if runtime.met_machine_limit:
         return result, inputs | {Input("unknown", "limit"): ""}

@@ -5,7 +5,7 @@ import itertools
 import os
 import re
 import sys
-from types import SimpleNamespace
+from types import ModuleType, SimpleNamespace
 
 import pytest
 from support import commit, edit, git, ruleproof, write
@@ -198,6 +198,14 @@ def test_versions_are_in_the_key(game, monkeypatch, owner, name, value):
 )
 def test_what_cannot_be_keyed_is_never_cached(game, expression, on_import):
     reading(game, f"1 + {expression}", on_import)
+    assert [check(game), check(game)] == [("proved", False)] * 2
+
+
+def test_a_module_that_was_loaded_unobserved_is_never_cached(game, monkeypatch):
+    early = ModuleType("early")
+    early.N, early.__file__ = 1, str(game / "early.py")
+    monkeypatch.setitem(sys.modules, "early", early)
+    write(game / "a.py", "import early\n@contract\ndef c(): return early.N == 1")
     assert [check(game), check(game)] == [("proved", False)] * 2
 
 

@@ -40,6 +40,14 @@ def test_what_an_installed_package_remembers_counts_for_every_file(tmp_path, cac
     assert cached() == [False, False]
 
 
+def test_native_code_keeps_only_the_files_that_use_it_out_of_the_cache(tmp_path, cache):
+    write(tmp_path / "native.py", "import markupsafe._speedups\n@contract\ndef native(): return True")
+    write(tmp_path / "plain.py", "@contract\ndef plain(): return True")
+    for _ in range(2):
+        ran = ruleproof_process("check", ".", "--jobs=1", "--format=json", cwd=tmp_path)
+    assert [name for name, each in ran.contracts.items() if each.get("cached")] == ["plain"]
+
+
 @contextmanager
 def watching(folder):
     """Gives a function that returns the output up to the next wait."""
