@@ -278,8 +278,8 @@ class InputRecorder:
         def on_type(path: Any = None, *_: Any, **__: Any) -> None:
             self._on_path("type", "type", path)
 
-        def on_variable(environ: Any, name: Any) -> None:
-            self._note("variable", os.fsdecode(environ.encodekey(name)))
+        def on_variable(encode: Callable[[Any], Any], name: Any) -> None:
+            self._note("variable", os.fsdecode(encode(name)))
 
         _listen(os, ("stat", "lstat", "access"), on_status)
         _listen(os, ("readlink",), on_type)
@@ -292,7 +292,9 @@ class InputRecorder:
         _listen(os, ("fstat", "getlogin", "getloadavg", "statvfs"), self._on_unknown)
         _listen(sys.modules.get("_posixsubprocess"), ("fork_exec",), lambda *_: self._note(*PROGRAM))
         # Every way to read os.environ or os.environb ends in one of these.
-        _listen(type(os.environ), ("__getitem__",), on_variable)
+        for environ in (vars(os)[name] for name in ("environ", "environb") if hasattr(os, name)):
+            # Python 3.13 can go on calling a class's old `__getitem__`, so each object's own member is patched.
+            _listen(environ, ("encodekey",), functools.partial(on_variable, vars(environ)["encodekey"]))
         _listen(type(os.environ), ("__iter__", "__len__", "__repr__"), lambda _: self._note("variables"))
 
 
