@@ -15,11 +15,10 @@ from ..transition_system import System
 from .frontier import IsEarly, frontier, observability
 from .locations import Automaton, Branching, Edge, Location, Terminal
 from .rewards import extract_rewards
-from .rewriting import Normaliser, Specialiser
+from .rewriting import LAST, Normaliser, Specialiser
 from .sites import Payoff, Site, drop_dead_variables, rewrite, sites_of, stops, unread_numbers
 
 _MAX_EDGES = 8  # to draws; a location with no draw then takes over, so that the code grows linearly
-_LAST = 2**30  # the depth of a total, which keeps it apart from all that is added to it
 
 
 def build_automaton(system: System, payoff: Payoff, carries_totals: bool = True) -> Automaton:
@@ -42,7 +41,7 @@ def _build(system: System, payoff: Payoff, ordinary: set[Term] | None) -> tuple[
     drop_dead_variables([*first, *later])
     state.variables = list(later[-1].values or ())
     totals = set() if ordinary is None else unread_numbers([*first, *later]) - ordinary
-    normaliser.depths |= {variable: _LAST if variable in totals else 0 for variable in system.variables}
+    normaliser.depths |= {variable: LAST if variable in totals else 0 for variable in system.variables}
     goes_on = terms.all_of(map(terms.not_, normaliser.substitute([site.when for site in at_state], {})))
     _Builder(first, normaliser, constants, True, totals).fill(start)
     _Builder(later, normaliser, constants, goes_on, totals).fill(state)
@@ -91,7 +90,7 @@ class _Builder:
 
     def _bind(self, variables: Iterable[Term], depth: int) -> None:
         for variable in variables:
-            self.normaliser.depths[variable] = _LAST if variable in self.totals else depth
+            self.normaliser.depths[variable] = LAST if variable in self.totals else depth
             if variable in self.totals:
                 self.totals[variable] = depth
 

@@ -14,6 +14,8 @@ from ..symbolic.values import TooBig
 _ASSOCIATIVE = ("add", "and", "or", "min", "max")
 _CONNECTIVES = ("and", "or", "not", "ite")
 _MAX_ADDENDS = 300
+_MAX_CASES = 8  # of a choice among constants that is compared case by case
+LAST = 2**30  # the depth of a total, which keeps it apart from all that is added to it
 MAX_WORK = 3_000_000  # terms visited
 
 Linear = dict[Term | None, int | Fraction]  # the coefficient of each addend, and under None the constant
@@ -32,7 +34,7 @@ class Normaliser:
         if self.work > MAX_WORK:
             raise TooBig("so much looping and branching in one step", "do less in each step")
 
-    def depth(self, value: Value) -> int:
+    def depth(self, value: Value | None) -> int:
         """-1 for a constant."""
         if not isinstance(value, Term):
             return -1
@@ -51,9 +53,17 @@ class Normaliser:
         if op == "mul" and not isinstance(arguments[1], Term):
             groups = self._groups("add", arguments[0])
             return terms.total(terms.mul(groups[depth], arguments[1]) for depth in sorted(groups))
-        if op == "ite" and isinstance(arguments[0], Term) and terms.sort_of(arguments[1]) != "bool":
-            return self._factored(*arguments)
+        if op == "ite" and isinstance(arguments[0], Term) and self.depth(arguments[1]) == LAST:
+            return self._factored(*arguments) if arguments[1].sort != "bool" else terms.ite(*arguments)
+        if op == "eq" and not isinstance(arguments[1], Term):
+            return self._equals(arguments[0], arguments[1], _MAX_CASES)
         return rebuild(op, arguments)
+
+    def _equals(self, value: Value, constant: Value, cases: int) -> Any:
+        """A test of an enum becomes the condition that chose it, which a path may be known to meet."""
+        if isinstance(value, Term) and value.op == "ite" and cases and not all(type(a) is Term for a in value.args):
+            return terms.ite(value.args[0], *(self._equals(arg, constant, cases - 1) for arg in value.args[1:]))
+        return terms.eq(value, constant)
 
     def _groups(self, op: str, value: Any) -> dict[int, Any]:
         groups = {}
@@ -66,9 +76,9 @@ class Normaliser:
         return groups | {self.depth(value): value}
 
     def _factored(self, condition: Term, a: Amount, b: Amount) -> Any:
-        """`x + (p if condition else q)` for `x + p if condition else x + q`."""
+        """`x + (p if condition else q)` for `x + p if condition else x + q`, where `x` is a total."""
         first, second = self.linear(a), self.linear(b)
-        common: Linear = {atom: k for atom, k in first.items() if atom is not None and second.get(atom) == k}
+        common: Linear = {atom: k for atom, k in first.items() if self.depth(atom) == LAST and second.get(atom) == k}
         if not common:
             return terms.ite(condition, a, b)
         rests = [self.sum_of({atom: k for atom, k in form.items() if atom not in common}) for form in (first, second)]

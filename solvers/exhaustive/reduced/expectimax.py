@@ -37,11 +37,11 @@ from .search import FAILED, FORECAST_AT, PAUSED, Abandoned, Search
 from .value_stack import STORED_SIZE, estimate_at
 
 _GOALS = (Terminal.GOAL, Terminal.EARLY_GOAL)
-_MAX_DEPTH = 2**16  # nodes
+_MAX_DEPTH = 2**14  # nodes
 _SERIAL_WORK = 2**19  # more threads are started after this much
 _FIRST_PAUSE, _MAX_STRETCH = 2**15, 2**26  # of work between pauses
 _BYTES_PER_STATE = 8 * STORED_SIZE + 21  # not counting twice the size of its key
-_CACHE_BITS = 15
+_CACHE_BITS = 14
 _WORK_PER_STATE, _WORK_WHEN_FORGETTING = 60, 1500  # times the limit on states, these are the limit on work
 _MAX_FORGOTTEN_COST = 13
 _RARE = 0.1  # heads are forgotten if fewer than this share of those as cheap were needed again
