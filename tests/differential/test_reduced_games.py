@@ -153,6 +153,21 @@ def test_claims_about_a_wide_step():
     assert results["c1"].counterexample.steps[0].state in ("(119, 39)", [119, 39])
 
 
+@pytest.mark.parametrize("sees", ["None", "secret if rounds < 45 else None"])
+def test_a_secret_is_not_seen_through_a_loop_with_no_cap(sees, monkeypatch):
+    if sees == "None":  # The loop is then too long to unroll at all.
+        monkeypatch.setattr("ruleproof.compiler.symbolic.path_state.MAX_WORK", 400)
+    source = once(
+        "secret, rounds = d(play, 2), 0",
+        "while d(play, 2) == 1: rounds += 1",
+        f"return play.choose('guess', (1, 2), sees={sees}) == secret",
+    )
+    claims = ("probability(bool).max() == 1", "can_force(bool)")
+    contracts = "".join(f"@contract\ndef c{k}(): return Once().{claim}\n" for k, claim in enumerate(claims))
+    results = results_of(source + contracts, max_states=500, runs=5)
+    assert {result.verdict for result in results.values()} <= {"unknown", "refuted"}
+
+
 def test_a_rare_crash_in_a_wide_step_is_replayed():
     source = (
         once("return 1 // (sum(d(play) for _ in range(20)) - 119)") + "@contract\ndef c(): return Once().mean(int) < 9"

@@ -22,10 +22,10 @@ from .game import ReducedGame
 from .key_layout import FIRST_LOCATION
 from .search import FORECAST_AT, PAUSED, Search
 
-_STRETCH = 2**22  # of work between pauses
+_STRETCH = 2**20  # of work between pauses
 _SWEPT_PER_STATE = 5000  # times the limit on states, the limit on tokens read in sweeps
 _NODE_BYTES = 20  # not counting its key and its slots
-_MAX_TOKENS = 2**31 - 2
+_MAX_NODES, _MAX_TOKENS = 2**29, 2**31 - 2
 
 
 class ComponentSearch(Search):
@@ -56,8 +56,8 @@ class ComponentSearch(Search):
         self.solver = solver = self.searchers[0]
         self._is_forecast = False
         # These take memory only as they are written, so they need never be copied.
-        nodes = self.max_bytes // _NODE_BYTES + 2 * FORECAST_AT
-        solver.token_capacity = min(self.max_bytes // 4, _MAX_TOKENS)
+        nodes = min(self.max_bytes // _NODE_BYTES, 8 * self.max_states, _MAX_NODES) + 2 * FORECAST_AT
+        solver.token_capacity = min(self.max_bytes // 4, 100 * nodes, _MAX_TOKENS)
         solver.marks, solver.frames = np.zeros(nodes, np.int32), np.zeros(3 * nodes, np.int32)
         solver.bounds, solver.tokens = np.zeros(2 * nodes), np.zeros(solver.token_capacity, np.int32)
         self._make_room(1)

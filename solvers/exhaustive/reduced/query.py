@@ -7,6 +7,7 @@ from typing import Any
 
 from ....compiler.cyclic_loops import CyclicCompiler
 from ....compiler.ir import terms
+from ....compiler.ir.evaluate import in_order
 from ....compiler.monitors import lower_to_ir
 from ....compiler.reduction.question import Question
 from ....compiler.reduction.quotient import reduce_states
@@ -16,6 +17,7 @@ from ....compiler.symbolic.path_state import AbnormalExits
 from ....compiler.symbolic.sequences import LongLoop
 from ....compiler.symbolic.values import TooBig
 from ....compiler.transition_system import Outcome, System, compile_game, compile_score
+from ....language.game import FULL_SIGHT
 from ....language.monitors import Monitor
 from ...base.compiled_game import CompiledGame
 
@@ -83,5 +85,25 @@ def compile_query(compiled_game: CompiledGame, query: Query) -> Question | None:
         again = compile_game(compiled_game.bound_game, constants, states, shape, new_compiler)
         return Question(again, query.outcomes_on(again))
 
-    question = Question(system, query.outcomes_on(system)) if system and not has_cycles else recompile(None)
-    return reduce_states(question, recompile)
+    if has_cycles:
+        cyclic = recompile(None)
+        hides = query.monitor is None and _limits_sight(cyclic.system)
+        if not (hides and system):  # What players see is checked on the unrolled rounds alone.
+            compiled_game.limits_sight |= hides
+            return reduce_states(cyclic, recompile)
+        has_cycles = False
+    assert system is not None
+    return reduce_states(Question(system, query.outcomes_on(system)), recompile)
+
+
+def _limits_sight(system: System) -> bool:
+    """Whether a decision may show less than everything, or may follow another player's in the same step."""
+    for transition in (system.start, system.step):
+        decisions = [draw for draw in transition.draws if draw.kind == "choose"]
+        stated = [draw for draw in decisions if draw.sees is not FULL_SIGHT]
+        if any(draw.sees is not system.state or draw is not transition.sites[0] for draw in stated):
+            return True
+        carried = {variable for _, site in transition.loops for variable in site.values}
+        if len(players := {draw.by for draw in decisions}) > 1 or not carried.isdisjoint(in_order(players)):
+            return True
+    return False

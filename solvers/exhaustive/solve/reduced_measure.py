@@ -24,7 +24,8 @@ from .graph_analysis import subgame_of
 from .values import Ends, Valuation, objective_for, plan_for
 
 _FIRST_EDGES, _SMALL_EDGES = 20_000, 1_500_000  # a small game gets an attempt at an exact value
-_NARROW, _USEFUL = Fraction(1, 10**12), Fraction(1, 10**6)  # widths of the bounds from a part of a game
+# Widths of the bounds from a part of a game: to stop at, to settle for at a limit, and to explore more for.
+_NARROW, _USEFUL, _PROMISING = Fraction(1, 10**12), Fraction(1, 1000), Fraction(1, 10)
 
 
 @dataclass
@@ -78,15 +79,18 @@ class ReducedMeasure:
 
     def _with_cycles(self) -> Solved:
         """The game has a cycle, or no end of states, or reaches code that was not compiled."""
-        graph, part = ReducedGraph(*self.arguments), None
-        for edges in (_FIRST_EDGES, _SMALL_EDGES):
+        graph, part, edges = ReducedGraph(*self.arguments), None, _FIRST_EDGES
+        while edges <= _SMALL_EDGES or (part and part.width < _PROMISING and not graph.limit):
             graph.explore(edges)
             if graph.is_complete:
                 return self._by_whole_graph(graph)
             if self.game.goal and (part is None or part.width < 1):
-                part = self._value(graph)
+                earlier, part = part, self._value(graph)
                 if part.width <= _NARROW:
                     return part
+                if earlier and 2 * part.width > earlier.width:
+                    break
+            edges = max(_SMALL_EDGES, 4 * edges)
         try:
             if graph.limit or self.require_exact:
                 return self._by_whole_graph(graph)

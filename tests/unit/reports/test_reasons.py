@@ -11,7 +11,7 @@ from ruleproof.reports.content.evidence import evidence_text
 from ruleproof.reports.content.reasons import message_text
 from ruleproof.results.codec import decode, encode
 from ruleproof.results.evidence import Evidence, Method
-from ruleproof.results.reasons import BudgetKind, FixedLimitKind, Limit, Obstacle, ObstacleKind, Undecided
+from ruleproof.results.reasons import BudgetKind, FixedLimitKind, LargeField, Limit, Obstacle, ObstacleKind, Undecided
 from ruleproof.solvers.base.options import Options
 from ruleproof.solvers.check import check
 
@@ -82,11 +82,13 @@ def test_a_result_holds_the_limit_that_stopped_the_search():
 
         @contract
         def stays_positive():
-            return Count().always(lambda n: n >= 0)
+            return Count().always(lambda n: n != 10**9)
         """
     )
     result = check(module.stays_positive, "it", Options(engine="exhaustive", max_states=50))
-    assert result.message == Undecided("unproved", Obstacle("several", (Limit("states", 50),)))
-    assert message_text(result.message) == "Not proved: the game is past the limit of 50 states; raise --max-states."
+    assert result.message == Undecided(
+        "unproved", Obstacle("several", (Limit("states", 50, (LargeField("the state", True),)),))
+    )
+    assert "past the limit of 50 states, and the state was still growing; cap it" in message_text(result.message)
     assert [(each.engine, each.method) for each in result.evidence] == [("exhaustive", "first states")]
     assert decode(encode(result)) == result
