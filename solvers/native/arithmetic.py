@@ -11,10 +11,13 @@ from contextlib import contextmanager
 from fractions import Fraction
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from ...compiler.ir.evaluate import in_order
 from ...compiler.ir.terms import Table, Term, Value
 from .jit import kernel
 from .llvm import Assembly
+from .structs import Words
 
 INT64_MIN, INT64_MAX = -(2**63), 2**63 - 1
 _SMALL = 2**26
@@ -78,6 +81,16 @@ def values_in(terms: Iterable[Term], row: Iterable[int]) -> dict[Term, Any]:
             Fraction(held, term.den or next(columns)) if is_real else held if term.sort == "int" else held > 0
         )
     return values
+
+
+def distinct_fractions(pairs: Words) -> tuple[list[Fraction], Any]:
+    """The distinct fractions among pairs of a numerator and a denominator, and the index of each pair among them."""
+    (numerators, num_index), (denominators, den_index) = (np.unique(half, return_inverse=True) for half in pairs.T)
+    distinct, index = np.unique(num_index * len(denominators) + den_index, return_inverse=True)
+    nums, dens = np.divmod(distinct, max(1, len(denominators)))
+    return [
+        Fraction(num, den or 1) for num, den in zip(numerators[nums].tolist(), denominators[dens].tolist(), strict=True)
+    ], index
 
 
 @kernel

@@ -93,13 +93,18 @@ class Objective(Struct):
 
 
 @inline
+def role_of_draw(kind: int, by: int, objective: Objective) -> int:
+    if kind == CHANCE:
+        return objective.chance
+    return objective.mine if kind == CHOICE and by == objective.by else objective.theirs
+
+
+@inline
 def role_of(graph: GameGraph, node: int, objective: Objective) -> int:
     kind = graph.kind[node]
     if kind < CHANCE:
         return STEP if kind == STATE or kind == REWARD else 0  # noqa: SIM109
-    if kind == CHANCE:
-        return objective.chance
-    return objective.mine if kind == CHOICE and graph.tag[node] == objective.by else objective.theirs
+    return role_of_draw(kind, graph.tag[node], objective)
 
 
 @inline

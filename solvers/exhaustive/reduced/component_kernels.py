@@ -7,17 +7,15 @@ on top of the stack, where it is solved and dropped. Only the bounds of its node
 
 import sys
 
-from ....compiler.automaton.locations import Terminal
 from ...native.jit import inline, kernel
 from ...native.structs import Doubles, Indexes, Words
-from ..explore.game_graph import AVERAGE, CHANCE, CHOICE, MAX, STEP, Objective
+from ..explore.game_graph import AVERAGE, MAX, STEP, Objective, role_of_draw
 from ..explore.hash_table import HashTable, intern, prefetch_key
 from ..explore.visitor import SHARED_FULL
 from .codegen import KEY, REWARD, REWARD_DENOMINATOR, WEIGHT, expand
-from .key_layout import FIRST_LOCATION
+from .key_layout import EARLY_GOAL, END, FAILURE, FIRST_LOCATION
 from .search import FAILED, PAUSED, STOPPED_EARLY, Searcher, is_forbidden
 
-END, EARLY_GOAL, FAILURE = int(Terminal.END), int(Terminal.EARLY_GOAL), int(Terminal.FAILURE)
 LOST, WON, START = 1, 2, 3  # the numbers of the first nodes
 SOLVED = 2**31 - 1  # a node's mark; before that it is 0, and then where its formula ends on the stack
 UNSOLVED = -23  # why the search stops: the iteration does not settle, or a run may collect rewards for ever
@@ -82,9 +80,7 @@ def _fork_operation(solver: ComponentSolver, first: int, count: int) -> int:
     """The token that combines the children which were just listed, or 0 if there is only one."""
     if count == 1:
         return 0
-    objective, stride, total = solver.objective, KEY + solver.width, 0
-    is_mine = solver.kind == CHOICE and solver.by == objective.by
-    role = AVERAGE if solver.kind == CHANCE else objective.mine if is_mine else objective.theirs
+    role, stride, total = role_of_draw(solver.kind, solver.by, solver.objective), KEY + solver.width, 0
     operation, shares = _extend(solver, 0, role, count), count if role == AVERAGE else 0
     for k in range(shares):
         total += solver.records[first + k * stride + WEIGHT]

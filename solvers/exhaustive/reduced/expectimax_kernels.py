@@ -5,15 +5,14 @@ in different orders, so they seldom work on the same node. Where options can be 
 the states visited, and their values, do not depend on scheduling.
 """
 
-from ....compiler.automaton.locations import Terminal
 from ...native.jit import atomic_add, inline, kernel
 from ...native.structs import Bytes, Doubles, Struct, Words
-from ..explore.game_graph import AVERAGE, CHANCE, CHOICE, MAX, Objective
+from ..explore.game_graph import AVERAGE, MAX, Objective, role_of_draw
 from ..explore.hash_table import HashTable, look_up, mix, publish, write
 from ..explore.visitor import SHARED_FULL
-from . import codegen
 from .codegen import KEY, REWARD, REWARD_DENOMINATOR, expand
-from .key_layout import FIRST_LOCATION
+from .codegen import WEIGHT as RECORD_WEIGHT
+from .key_layout import EARLY_GOAL, END, FAILURE, FIRST_LOCATION
 from .search import FAILED, PAUSED, STOPPED_EARLY, Searcher, is_forbidden
 from .value_stack import (
     DENOMINATOR,
@@ -29,8 +28,6 @@ from .value_stack import (
     take_best,
 )
 
-END, EARLY_GOAL, FAILURE = int(Terminal.END), int(Terminal.EARLY_GOAL), int(Terminal.FAILURE)
-RECORD_WEIGHT = codegen.WEIGHT
 TOO_DEEP = -22
 NUMBERS_RESERVED = 64  # table entries that a thread claims at once, so that threads seldom share a cache line
 REUSED = 64  # added to an entry's cost once it has been read long after it was written
@@ -139,9 +136,7 @@ def _claim_entry(thread: SearchThread) -> int:
 
 @inline
 def _mode_of(thread: SearchThread, children: int, depth: int) -> int:
-    objective = thread.objective
-    is_mine = thread.kind == CHOICE and thread.by == objective.by
-    role = objective.chance if thread.kind == CHANCE else objective.mine if is_mine else objective.theirs
+    role = role_of_draw(thread.kind, thread.by, thread.objective)
     if thread.may_skip and role != AVERAGE and children > 1:
         return role | SKIPS
     return role | (thread.order_bits >> (depth & 63) & 1) * REVERSED

@@ -8,6 +8,7 @@ import numpy as np
 from ....compiler.automaton.locations import Terminal
 from ....results.types import counted
 from ...base.compiled_game import CompiledGame
+from ...native.arithmetic import distinct_fractions
 from ...native.jit import kernel
 from ...native.structs import Bytes, Indexes, Words
 from ..explore import game_graph
@@ -16,11 +17,10 @@ from ..explore.hash_table import HashTable, intern, number_of
 from ..explore.visitor import SHARED_FULL
 from .codegen import DRAWN, KEY, REWARD, REWARD_DENOMINATOR, WEIGHT, expand
 from .game import ReducedGame
-from .key_layout import FIRST_LOCATION
+from .key_layout import EARLY_GOAL, FAILURE, FIRST_LOCATION
 from .runs import Run
 from .search import FAILED, STOPPED_EARLY, Abandoned, Search, Searcher, is_forbidden
 
-FAILURE, EARLY_GOAL = int(Terminal.FAILURE), int(Terminal.EARLY_GOAL)
 _NODE_BYTES, _EDGE_BYTES = 100, 60  # with what solving adds later; and twice the size of a key
 _MAX_EDGES = 2**30
 
@@ -156,8 +156,8 @@ class ReducedGraph(Search):
         child = explorer.children[:edges].astype(np.int64)
         pairs = explorer.rewards[: 2 * edges].reshape(-1, 2) if self.game.score else np.zeros((edges, 2), np.int64)
         ends, paid = child == ~Terminal.END, (child > 0) & (pairs[:, 0] != 0)
-        scores, score_index = _distinct(pairs[ends])
-        rewards, reward_index = _distinct(pairs[paid])
+        scores, score_index = distinct_fractions(pairs[ends])
+        rewards, reward_index = distinct_fractions(pairs[paid])
         goal, added = ROOT + nodes + 1, np.unique(child[paid] * len(rewards) + reward_index, return_inverse=True)
         child = np.select([child > 0, child == ~Terminal.CUT], [child + ROOT, UNEXPLORED], goal)
         child[ends], child[paid] = goal + 1 + score_index, goal + 1 + len(scores) + added[1]
@@ -187,13 +187,3 @@ class ReducedGraph(Search):
             weights=edges + 1,
         )
         return graph, scores, rewards
-
-
-def _distinct(pairs: Words) -> tuple[list[Fraction], Any]:
-    """The distinct fractions among pairs of a numerator and a denominator, and the index of each pair among them."""
-    (numerators, num_index), (denominators, den_index) = (np.unique(half, return_inverse=True) for half in pairs.T)
-    distinct, index = np.unique(num_index * len(denominators) + den_index, return_inverse=True)
-    nums, dens = np.divmod(distinct, max(1, len(denominators)))
-    return [
-        Fraction(num, den or 1) for num, den in zip(numerators[nums].tolist(), denominators[dens].tolist(), strict=True)
-    ], index

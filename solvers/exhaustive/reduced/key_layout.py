@@ -16,7 +16,9 @@ from ....compiler.ir.terms import Term
 from ...native.arithmetic import INT64_MAX, INT64_MIN
 from ...native.structs import Words
 
-FIRST_LOCATION = len(Terminal)  # A terminal's key is its own number.
+# A terminal's key is its own number. Kernels need these as plain ints.
+END, EARLY_GOAL, FAILURE = int(Terminal.END), int(Terminal.EARLY_GOAL), int(Terminal.FAILURE)
+FIRST_LOCATION = len(Terminal)
 _WORD = 64
 _FIRST_GUESS = 2**15 - 1
 

@@ -11,7 +11,7 @@ from ....interpreter.user_errors import LocatedModelError, place_of
 from ....language.core.exact_numbers import exact
 from ....results.reasons import Limit
 from ...base.context import Disagreement, NoFigure
-from ...native.arithmetic import NativeUnsupported
+from ...native.arithmetic import NativeUnsupported, distinct_fractions
 from ...native.jit import call_at, kernel
 from ...native.structs import Indexes, Words
 from ..explore.bfs_native import NativeStateSpace
@@ -74,10 +74,7 @@ def _score_natively(
     scratch = np.zeros(space.game.columns, np.int64), np.zeros(2, np.int64)
     if not _score_all(code.address, space.layout.packing, space.table, states, len(states), *scratch, *pairs):
         return None
-    (numerators, num_index), (denominators, den_index) = (np.unique(half, return_inverse=True) for half in pairs)
-    distinct, index = np.unique(num_index * len(denominators) + den_index, return_inverse=True)
-    halves = numerators[distinct // len(denominators)].tolist(), denominators[distinct % len(denominators)].tolist()
-    return list(map(Fraction, *halves)), index
+    return distinct_fractions(pairs.T)
 
 
 @kernel
