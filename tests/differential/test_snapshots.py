@@ -10,7 +10,7 @@ from ruleproof.solvers.base.compiled_game import CompiledGame
 from ruleproof.solvers.base.context import CheckContext
 from ruleproof.solvers.base.options import Options
 from ruleproof.solvers.exhaustive.explore.bfs_python import PythonStateSpace
-from ruleproof.solvers.exhaustive.resumable import schedule
+from ruleproof.solvers.exhaustive.resumable import schedule, search
 from ruleproof.solvers.exhaustive.solve import snapshot_measure
 from ruleproof.solvers.exhaustive.solve.measure import solve_measure
 from ruleproof.solvers.exhaustive.solve.values import Valuation, ends_of, explore_whole, plan_for
@@ -93,7 +93,7 @@ while True:
     [
         ('return sum(play.roll("d6", dice(1, 6)) for _ in range(20))', 80, Fraction(131031692119795, 1218719480020992)),
         ('return sorted([play.roll("d3", dice(1, 3)) for _ in range(14)])[1]', 2, Fraction(2**17, 3**14)),
-        ('xs = [play.roll("d", (0, 1)) for _ in range(30)]\nreturn sum(1 for x in xs if x)', 30, Fraction(1, 2**30)),
+        ('xs = [play.roll("d", (0, 1)) for _ in range(30)]\nreturn xs.count(1)', 30, Fraction(1, 2**30)),
         ('xs = [play.roll("d", (0, 1)) for _ in range(30)]\nxs.sort()\nreturn xs.pop()', 1, 1 - Fraction(1, 2**30)),
         ('face = 1\nwhile face == 1:\n    face = play.roll("d6", dice(1, 6))\nreturn face', 6, Fraction(1, 5)),
     ],
@@ -145,6 +145,7 @@ def test_a_loop_of_choices_is_not_free_of_steps():
         "n in {1}",
         "(n,) == (1,)",
         "bool(n)",
+        "hasattr(n, '__len__')",
         "xs == sorted(xs)",
         "xs[0]",
         "tuple(xs)[0]",
@@ -158,9 +159,11 @@ def test_a_loop_of_choices_is_not_free_of_steps():
         "matches(xs)",
         "is_text(log)",
         "grows(xs)",
+        "sum(rest) if any(rest := (x for x in xs)) else 0",
     ],
 )
-def test_whatever_a_rule_reads_is_kept(reading):
+def test_whatever_a_rule_reads_is_kept(reading, monkeypatch):
+    monkeypatch.setattr(search, "_SAMPLED_RUNS", 0)  # Comparing runs would cover up a mistake.
     helpers = """
 @rules
 def matches(value):

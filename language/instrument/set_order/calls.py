@@ -315,6 +315,7 @@ def _reduce(function: Any, action: Any, values: Any, /, *start: Any) -> Any:
     return function(action, ordered(values), *start)
 
 
+SYMMETRIC_READERS = (_read_all, _fold, _min_or_max, _sort)
 _MAPPERS = {map: _map, filter: _map, functools.reduce: _reduce}
 _READERS: dict[Any, Callable[..., Any]] = {
     **dict.fromkeys((set, frozenset, any, all, math.fsum, statistics.mean, statistics.median), _read_all),

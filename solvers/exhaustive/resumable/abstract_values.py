@@ -25,8 +25,8 @@ NUMBERS = (int, bool, Fraction)
 # Code that asks for a value's class only to find doubles and sets, or to leave an operator to the other operand.
 _CLASSIFIERS = {module.__file__ for module in (exact_numbers, float_mode, unmarked, calls, iteration, values)}
 _FRACTION_OPERATOR = Fraction.__add__.__code__
-# Code that reads the items of an unordered value, and then refuses any result that depends on their order.
-_UNORDERED_READERS = {calls.__file__, iteration.__file__}
+# What instrumented code calls for `sorted`, `sum`, `min` and the like. With no `key`, their results show no order.
+_SYMMETRIC = {reader.__code__ for reader in calls.SYMMETRIC_READERS}
 _OPERATORS = "add sub mul matmul truediv floordiv mod divmod pow lshift rshift and xor or"
 _OTHER_METHODS = (
     "eq ne lt le gt ge hash bool neg pos abs invert int float complex index round trunc floor ceil repr str bytes "
@@ -160,7 +160,7 @@ _BAG_TYPES: list[set[type]] = [{int}, set(), {str}, {bool}]
 
 
 class Bag(StandIn, Unordered):
-    """A list whose order is not known until it is sorted. The checks on the order of sets cover it too."""
+    """A list whose order is not known until it is sorted. As `Unordered`, it reaches the symmetric readers."""
 
     _items: list[Any]
     _is_sorted = False
@@ -207,7 +207,8 @@ class Bag(StandIn, Unordered):
         return self._items[index] if self._is_sorted else self._observe()
 
     def __iter__(self) -> Iterator[Any]:
-        if len(self._items) > 1 and sys._getframe(1).f_code.co_filename not in _UNORDERED_READERS:
+        reader = sys._getframe(1)
+        if len(self._items) > 1 and (reader.f_code not in _SYMMETRIC or reader.f_locals.get("key")):
             self._observe()
         return self._read()
 

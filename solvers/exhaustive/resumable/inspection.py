@@ -21,7 +21,7 @@ from ....language.instrument.exact_rewrite import definition_of, is_exact
 _SEE_COPIES = {"id", "is_", "is_not", "weakref", "__del__", "GeneratorType", "isgenerator"}
 _SEE_COPIES |= {"eval", "exec", "_getframe", "currentframe"}
 # With these, it could tell a stand-in from a value without reading it: by its type, or by the error that it causes.
-_SEE_STAND_INS = {"type", "TypeError", "Exception", "BaseException", "__exit__", "__getattribute__"}
+_SEE_STAND_INS = {"type", "TypeError", "AttributeError", "Exception", "BaseException", "__exit__", "__getattribute__"}
 _CACHED = type(functools.cache(len))
 
 
@@ -32,7 +32,7 @@ class Inspection(PurityScan):
         super().__init__()
         self.add(*roots)
         found = list(self._reachable.found.values())
-        self.may_copy, self.may_stand_in, self.may_reorder = not self.has_program, True, True
+        self.may_copy, self.may_stand_in, self.may_reorder_sets = not self.has_program, True, True
         # A cache hands the same object to later runs, so an object that is new need not be one run's own.
         self.has_cache = any(isinstance(value, _CACHED) and is_users(value.__wrapped__) for value in found)
         for value in found:
@@ -44,7 +44,7 @@ class Inspection(PurityScan):
 
     def _inspect(self, function: FunctionType) -> None:
         namespace = function.__globals__
-        self.may_reorder &= is_exact(function.__code__) or any(name.startswith(HELPER) for name in namespace)
+        self.may_reorder_sets &= is_exact(function.__code__) or any(name.startswith(HELPER) for name in namespace)
         try:
             nodes = list(ast.walk(definition_of(function.__code__)[0]))
         except ModelError:
@@ -56,7 +56,8 @@ class Inspection(PurityScan):
         self.may_copy &= not names & _SEE_COPIES
         self.may_stand_in &= not names & _SEE_STAND_INS
         for node in nodes:
-            if isinstance(node, ast.ExceptHandler) and node.type is None:
+            names_a_dunder = isinstance(node, ast.Constant) and str(node.value).startswith("__")  # as for hasattr
+            if names_a_dunder or (isinstance(node, ast.ExceptHandler) and node.type is None):
                 self.may_stand_in = False
             elif isinstance(node, ast.Compare):
                 for op, left, right in zip(node.ops, [node.left, *node.comparators], node.comparators, strict=False):

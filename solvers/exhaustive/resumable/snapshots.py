@@ -224,7 +224,7 @@ class Encoder:
     def _list(self, value: Any, slot: Slot) -> Any:
         if known := self._add(value):
             return known
-        if slot not in self.needed and self.codebook.inspection.may_reorder:
+        if slot not in self.needed:
             items = items_in(value) if type(value) is Bag else value
             if can_be_bag(items):
                 return Decoder.bag, slot, *sorted(items), type(items[0]) if items else None
@@ -237,7 +237,7 @@ class Encoder:
         return Decoder.dict_, keys, *self._items(value.values(), slot)
 
     def _set(self, value: Any, slot: Slot) -> Any:
-        if not self.codebook.inspection.may_reorder:
+        if not self.codebook.inspection.may_reorder_sets:
             raise NoSnapshot
         return self._add(value) or (Decoder.set_, frozenset(map(self.codebook.interned, value)))
 

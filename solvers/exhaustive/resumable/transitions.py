@@ -127,7 +127,7 @@ class Transitions:
         try:
             return Node(encoder.snapshot(*stack, call), self._movers), encoder.totals
         except (NoSnapshot, RecursionError):
-            if self.origins.bags:  # What was made from a list of unknown order may be in the way.
+            if self.origins.bags:  # An iterator over one of them may be in the way.
                 raise NotReducible from None
             return None
 
