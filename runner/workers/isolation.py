@@ -100,7 +100,8 @@ def _are_identical(these: Collection[Any], those: Collection[Any]) -> bool:
 
 def _process_state() -> tuple[object, ...]:
     context = decimal.getcontext()
-    return dict(os.environ), os.getcwd(), sys.getrecursionlimit(), context.prec, context.rounding, dict(context.traps)
+    variables = dict(vars(os.environ)["_data"])  # Reading each by name is slow while inputs are recorded.
+    return variables, os.getcwd(), sys.getrecursionlimit(), context.prec, context.rounding, dict(context.traps)
 
 
 @contextmanager

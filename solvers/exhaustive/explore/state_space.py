@@ -16,6 +16,7 @@ from ....compiler.ir.terms import Truth
 from ....interpreter.trace import Script, Trace, replay
 from ....interpreter.user_errors import FAULTS
 from ....language.core.errors import Discarded
+from ....language.core.runtime import runtime
 from ....results.reasons import Limit, Reason
 from ....results.types import counted
 from ...base.compiled_game import CompiledGame
@@ -123,6 +124,7 @@ class StateSpace(ABC):
         try:
             self._explore(until)
         except MemoryError:
+            runtime.met_machine_limit = True
             self.halted = MEMORY_LIMIT
 
     def report_progress(self) -> None:

@@ -16,6 +16,7 @@ import numpy as np
 from ....compiler.automaton.locations import Location, Terminal
 from ....interpreter.user_errors import FAULTS
 from ....language.core.errors import Discarded
+from ....language.core.runtime import runtime
 from ....results.types import Estimate, counted
 from ...base.compiled_game import CompiledGame
 from ...base.context import NoFigure
@@ -140,6 +141,7 @@ class Expectimax(Search):
                         self._recover(thread, stop)
                 self._at_pause()
             except MemoryError:
+                runtime.met_machine_limit = True
                 raise self.limit_error(self._room[1]) from None
 
     def _run_threads(self) -> list[int]:
