@@ -27,6 +27,7 @@ class LoopHead:
 
     when: Truth
     values: dict[Term, Value]
+    names: dict[Term, str]  # of those that are numbers in the code
 
 
 @dataclass(eq=False)
@@ -106,7 +107,8 @@ class CyclicCompiler(Compiler):
     def _compile_round(self, carried: "_Carried", iterate: Callable[[], None]) -> bool:
         """Whether the variables hold all that the round leaves for the next one."""
         self._resume(at_head := carried.fresh())
-        self.draws.append(head := LoopHead(self.live, carried.lay_out(carried.entry)))
+        self.draws.append(head := LoopHead(self.live, values := carried.lay_out(carried.entry), {}))
+        head.names = {held: name for name, held in at_head.names.items() if isinstance(held, Term) and held in values}
         with suppress(NoLivePath):
             iterate()
             if carried.widen(at_head, back := self.exit()):

@@ -47,6 +47,7 @@ class Location:
     variables: list[Term] = field(default_factory=list)
     draw: Branching | None = None
     edges: list[Edge] = field(default_factory=list)
+    names: dict[Term, str] = field(default_factory=dict)  # of the variables of a loop
 
     @property
     def roots(self) -> list[Value]:

@@ -81,7 +81,7 @@ def sites_of(transition: Transition, at_state: Sequence[Site], state: Location, 
             case Draw():
                 raise Unsupported("a draw that has no bounds, or is a list", "")
             case LoopHead():
-                heads[site] = Location()
+                heads[site] = Location(names=site.names)
                 sites.append(Site(site.when, head=heads[site], values=site.values))
             case BackEdge():
                 sites.append(Site(site.when, target=heads[site.head], values=site.values))

@@ -26,7 +26,7 @@ from .normal_form import Form, Normaliser, TooMuchWork
 from .question import Question, Recompile, loop_assignments, tuples_in, variables_in
 
 MAX_ITEMS = 40  # of a tuple that is kept sorted
-_PROOF_WORK = 400_000  # for one tuple
+_PROOF_WORK = 40_000  # for one tuple
 _MAX_CASE_SPLITS = 6  # on one path of a proof
 _TRIALS, _MAX_ATTEMPTS, _SPREAD = 6, 40, 8
 

@@ -18,11 +18,13 @@ from ..exhaustive.explore.backend import explore
 from ..exhaustive.explore.state_space import StateSpace
 from ..exhaustive.solve.end_components import EndComponent, ending_plan, find_end_component
 from ..exhaustive.solve.snapshot_claims import prove_ending_from_snapshots
-from ..exhaustive.solve.wide_steps import has_wide_steps, prove_ending
+from ..exhaustive.solve.wide_steps import decide_ending_merged, has_wide_steps
 from ..sampling.random_testing import random_test
 from ..smt.parameter_regions import Cover
 from .fuzz_oracle import observe
 from .safety import decide_invariant, look_for_crashes, record_cells
+
+_NO_LUCK = "this can go on for ever: with choices like these, no luck ends the game"
 
 
 def decide_ending(claim: Ends, context: CheckContext) -> ClaimResult:
@@ -36,8 +38,10 @@ def decide_ending(claim: Ends, context: CheckContext) -> ClaimResult:
         return *find_end_component(space), space.count
 
     def solve(constants: dict[str, Any]) -> tuple[tuple[Example | None, Reason | None, int], Any]:
-        if has_wide_steps(compiled_game) and (search := prove_ending(compiled_game, constants)):
-            return (None, None, max(1, search.count)), search.conditions()
+        if has_wide_steps(compiled_game) and (found := decide_ending_merged(compiled_game, constants)):
+            search, trace = found
+            run = make_example(trace, _NO_LUCK, "exhaustive") if trace else None
+            return (run, None, max(1, search.count)), search.conditions()
         (component, gap, states), space = explore(compiled_game, constants, plan, find_trap)
         return (_replay_lasso(space, component) if component else None, gap, states), space.conditions()
 

@@ -168,6 +168,29 @@ def test_a_secret_is_not_seen_through_a_loop_with_no_cap(sees, monkeypatch):
     assert {result.verdict for result in results.values()} <= {"unknown", "refuted"}
 
 
+@pytest.mark.parametrize(
+    ("lines", "verdict"),
+    [
+        (["while play.choose('browse', (False, True)): pass"], "refuted"),
+        (["is_cursed = d(play, 1000) == 777", "while d(play) == 1 or is_cursed: pass"], "refuted"),
+        (["while play.choose('again', (False, True)) and d(play) > 1: pass"], "proved"),
+    ],
+)
+def test_a_trap_inside_a_step(lines, verdict):
+    result = results_of(once(*lines, "return 0") + "@contract\ndef c(): return Once().ends()", runs=5)["c"]
+    assert result.verdict == verdict
+    assert verdict == "proved" or not result.counterexample.steps[-1].finished
+
+
+def test_a_local_with_no_bound_is_named_and_a_cap_gives_the_figure():
+    lines = ["pot = 0", "while play.choose('on', (False, True)):", " if d(play, 2) == 1: return 0", " pot += 1"]
+    source, figure = once(*lines, "return pot"), "Once().mean(int).max()"
+    with pytest.raises(NoFigure) as refused:
+        solved(source, figure, max_memory=8)
+    assert "pot was still growing; cap it" in message_text(refused.value.reason)
+    assert solved(source.replace("pot += 1", "pot = min(50, pot + 1)"), figure).value.exact == Fraction(1, 2)
+
+
 def test_a_rare_crash_in_a_wide_step_is_replayed():
     source = (
         once("return 1 // (sum(d(play) for _ in range(20)) - 119)") + "@contract\ndef c(): return Once().mean(int) < 9"

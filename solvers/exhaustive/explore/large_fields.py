@@ -34,7 +34,9 @@ def with_large_fields(limit: Limit, states: Sequence[Any], is_in_order: bool) ->
 
 
 def _fields(state: Any, path: str = "") -> Iterator[tuple[str, Any]]:
-    if is_transparent(class_of(state)):
+    if type(state) is dict:  # the variables of a loop
+        yield from state.items()
+    elif is_transparent(class_of(state)):
         for name, value in fields_of(state).items():
             yield from _fields(value, f"{path}.{name}" if path else name)
     elif type(state) is tuple and not path:

@@ -1,5 +1,6 @@
 """The explicit graph of a reduced game, by breadth-first search: for exact fractions, cycles and endless games."""
 
+from collections import Counter
 from fractions import Fraction
 from typing import Any
 
@@ -18,7 +19,8 @@ from ..explore.visitor import SHARED_FULL
 from .codegen import DRAWN, KEY, REWARD, REWARD_DENOMINATOR, WEIGHT, expand
 from .game import ReducedGame
 from .key_layout import EARLY_GOAL, FAILURE, FIRST_LOCATION
-from .runs import Run
+from .random_walks import new_walker
+from .runs import Run, children_of
 from .search import FAILED, STOPPED_EARLY, Abandoned, Search, Searcher, is_forbidden
 
 _NODE_BYTES, _EDGE_BYTES = 100, 60  # with what solving adds later; and twice the size of a key
@@ -143,12 +145,28 @@ class ReducedGraph(Search):
         held = nodes * (_NODE_BYTES + 16 * self.table.width) + edges * _EDGE_BYTES
         return self.limit_passed(held if edges < _MAX_EDGES else self.max_bytes + 1)
 
-    def _failing_run(self) -> Run:
-        explorer, path = self.explorer, [self.explorer.next]
+    def _path_to(self, node: int) -> list[int]:
+        path = [node]
         while path[-1] != 1:
-            path.append(int(explorer.parents[path[-1]]))
-        path.reverse()
+            path.append(int(self.explorer.parents[path[-1]]))
+        return path[::-1]
+
+    def _failing_run(self) -> Run:
+        explorer, path = self.explorer, self._path_to(self.explorer.next)
         return Run.along(self.game, self.keys[path], np.append(explorer.drawn[path[1:]], explorer.failed))
+
+    def lasso(self, inside: Any) -> Run:
+        """A run that stays among these nodes once it meets one, and stops after going round a cycle twice."""
+        explorer, path, visits = self.explorer, self._path_to(int(np.argmax(inside))), Counter[int]()
+        drawn, walker = explorer.drawn[path[1:]].tolist(), new_walker(self.game, self.code, self.constants)
+        while visits[node := path[-1]] < 2:
+            visits[node] += 1
+            children = explorer.children[explorer.starts[node] : explorer.starts[node + 1]].tolist()
+            if (records := children_of(walker, self.keys[node].copy())) is None:
+                raise Abandoned
+            k = next(k for k, child in enumerate(children) if child > 0 and inside[child])
+            path, drawn = [*path, children[k]], [*drawn, records[k, DRAWN]]
+        return Run.along(self.game, self.keys[path[:-1]], np.array(drawn))
 
     def to_game_graph(self) -> tuple[GameGraph, list[Fraction], list[Fraction]]:
         """The graph, the scores of its END nodes, and its rewards. A CUT counts as unexplored."""

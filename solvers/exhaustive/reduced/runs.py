@@ -49,7 +49,6 @@ class Run:
         constants: dict[str, Any],
         monitor: ConcreteMonitor = lambda _: None,
     ) -> Trace:
-        """A last step that the run does not finish is left out."""
         drawn = [value for at, value in zip(self.locations, self.drawn, strict=True) if at.draw]
         steps = islice(_steps(game.system, constants, drawn), self.locations.count(game.state) + 1)
         return replay(compiled_game.bound_game, constants, list(steps), monitor)
@@ -70,6 +69,7 @@ def _steps(system: System, constants: dict[str, Any], drawn: Sequence[int]) -> I
                     at = 1 + next(k for k, each in enumerate(sites) if each is site.head)
             elif not isinstance(site, BackEdge) and evaluate(site.when):
                 if not left:
+                    yield values
                     return
                 given[site.pick.variables[0]] = evaluate.values[site.pick.variables[0]] = left.pop()
                 values.append(concrete(site.pick.value, evaluate))

@@ -23,7 +23,7 @@ from ..explore.state_store import MEMORY_LIMIT, MET_ANY, MET_CHOICE, STATE_LIMIT
 from ..explore.visitor import PACKING_TOO_NARROW, met_at
 from .codegen import Expander
 from .game import Code, ReducedGame, keys_in
-from .key_layout import FIRST_LOCATION, Misfit, hull
+from .key_layout import Misfit, hull
 from .random_walks import estimate_states, random_keys
 from .runs import Run
 
@@ -173,11 +173,15 @@ class Search(ABC):
             keys = np.concatenate(
                 [keys, random_keys(self.game, self.code, self.constants, 20 * SAMPLE, True)[0][:SAMPLE]]
             )
-        keys = keys[layout.numbers_in(keys) == FIRST_LOCATION]
-        columns = [layout.values(keys, column).tolist() for column in layout.columns.at(self.game.state)]
-        states = [
-            self.game.system.state_at(values_in(self.game.state.variables, row)) for row in zip(*columns, strict=True)
-        ]
+        states: list[Any] = []
+        for location, row in map(layout.node, keys):
+            if location is self.game.state:
+                states.append(self.game.system.state_at(values_in(self.game.state.variables, row)))
+            elif isinstance(location, Location) and location.names:
+                values = values_in(location.variables, row)
+                states.append(
+                    {name: values[variable] for variable, name in location.names.items() if variable in values}
+                )
         return NoFigure(with_large_fields(limit, states, self.is_in_order), not self.has_met(MET_CHOICE))
 
     def number_of(self, state: Any) -> int:

@@ -9,24 +9,26 @@ from typing import Any
 
 import numpy as np
 
+from ....compiler.automaton.locations import Terminal
 from ....interpreter.monitors import lower_to_python
 from ....interpreter.play import size_of
 from ....interpreter.trace import Trace
 from ....language.monitors import Monitor
 from ...base.compiled_game import CompiledGame
-from ...base.context import NoFigure
+from ...base.context import Disagreement, NoFigure
 from ...native.arithmetic import NativeUnsupported
-from ..explore.game_graph import END, MAX, OUTSIDE, Objective
+from ..explore.game_graph import AVERAGE, MAX, ROOT, Objective
 from ..reduced.expectimax import Expectimax
 from ..reduced.game import ReducedGame, reduced_game
 from ..reduced.graph import ReducedGraph
 from ..reduced.query import Query, has_long_loops
 from ..reduced.runs import cross_check
 from ..reduced.search import Abandoned, Search
-from .graph_analysis import has_end_component
+from .graph_analysis import subgame_of
 
 _WIDE = 10_000  # outcomes of one step
 _LONGEST = Objective(mine=MAX, theirs=MAX, chance=MAX)
+_ANY_LUCK = Objective(mine=MAX, theirs=MAX, chance=AVERAGE)
 
 
 def has_wide_steps(compiled_game: CompiledGame) -> bool:
@@ -59,6 +61,10 @@ def prove_invariant(compiled_game: CompiledGame, constants: dict[str, Any], moni
     """The search that proves it, or a run that breaks it, or None."""
     if (game := reduced_game(compiled_game, Query(monitor=monitor))) is None:
         return None
+    targets = {edge.target for location in game.automaton.locations for edge in location.edges}
+    if monitor.step_bound is None and targets.isdisjoint((Terminal.FAILURE, Terminal.CUT)):
+        cross_check(compiled_game, game, constants)
+        return ReducedGraph(compiled_game, game, constants, 0)  # No edge goes wrong, so no node need be visited.
     try:
         search, longest = _visit_all(compiled_game, game, constants)
     except (NoFigure, NativeUnsupported):
@@ -69,15 +75,21 @@ def prove_invariant(compiled_game: CompiledGame, constants: dict[str, Any], moni
     return search if monitor.step_bound is None or (longest is not None and longest <= monitor.step_bound) else None
 
 
-def prove_ending(compiled_game: CompiledGame, constants: dict[str, Any]) -> Search | None:
-    """The search that shows that the game has no end component, or None."""
+def decide_ending_merged(compiled_game: CompiledGame, constants: dict[str, Any]) -> tuple[Search, Trace | None] | None:
+    """A search that has visited every node, if there is one, and a run round any end component that it found."""
     if (game := reduced_game(compiled_game, Query())) is None:
         return None
     with suppress(NoFigure, NativeUnsupported, Abandoned):
         search, _ = _visit_all(compiled_game, game, constants)
         if not isinstance(search, ReducedGraph):
-            return search
+            return search, None
         graph = search.to_game_graph()[0]
-        going_on = ~np.isin(graph.kind, (END, OUTSIDE)) & (np.diff(graph.start) > 0)
-        return None if has_end_component(graph, going_on, going_on) else search
+        may_stay = subgame_of(graph, _ANY_LUCK).attractor(np.diff(graph.start) == 0, AVERAGE) == 0
+        inside = may_stay[ROOT : ROOT + search.table.count] & (np.arange(search.table.count) > 0)
+        if not inside.any():
+            return search, None
+        trace = search.lasso(inside).replay(compiled_game, game, constants)
+        if trace.end not in ("depth", "off script", "endless step"):
+            raise Disagreement("a run that should loop for ever does not when CPython replays it")
+        return search, trace
     return None
