@@ -3,9 +3,11 @@
 An armed probe raises. So a proof that no rule raises shows that no armed probe is reachable.
 """
 
-from collections.abc import Callable, Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from itertools import count
 from typing import Any
 
 from ...compiler.symbolic.values import Unsupported
@@ -101,7 +103,7 @@ class ReachabilitySearch:
         purity_scan, seed = self.context.purity_scan, self.context.options.seed + seeds_used
         playing = [
             (a, random_runs(a.bound_game, purity_scan, seed + k, MAX_DEPTH, _condition_runner(a)))
-            for k, a in enumerate(groups)
+            for k, a in _in_turns(groups)
         ]
         while steps > 0 and (playing := [(group, runs) for group, runs in playing if self._unhit_in(group)]):
             for group, runs in playing:
@@ -214,6 +216,12 @@ class ReachabilitySearch:
             self.open |= sites if len(sites) == 1 else set()
         for site in sorted(sites) if len(sites) > 1 else ():
             self._search({site}, prove_one, prove_one)
+
+
+def _in_turns(groups: list[GameGroup]) -> list[tuple[int, GameGroup]]:
+    """The numbered games, one of each contract in turn, so that a contract of many games does not use up the steps."""
+    turns = defaultdict[str, Iterator[int]](count)
+    return sorted(enumerate(groups), key=lambda each: min(next(turns[a.contract]) for a in each[1].leaf_claims))
 
 
 def _condition_runner(group: GameGroup) -> Callable[[Trace], None]:

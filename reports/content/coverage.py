@@ -25,17 +25,23 @@ def _counts(coverage: Coverage) -> Counter[Reach]:
     return Counter(reach for site, reach in coverage.sites.items() if site.kind != "rule" or reach != "reached")
 
 
+def _never(done: str, is_proved: bool) -> str:
+    """The search for coverage makes its own runs, so what it missed may still have happened in the check."""
+    return f"can never be {done}" if is_proved else f"was not {done} before the search stopped"
+
+
 def _reach_text(site: Site, reach: Reach) -> str:
     if reach == "unused":
         return "is used by no contract"
     done = site.outcome or {"rule": "called", "draw": "drawn"}[site.kind]
-    return f"{'can never be' if reach == 'unreachable' else 'was never'} {done}"
+    return _never(done, reach == "unreachable")
 
 
 def _warning(each: OneSided) -> str:
     idle = listed([f"`{clipped(side, _MAX_CODE_LENGTH)}`" for side in each.idle], "or")
-    never = "can never be" if each.proved else "was never"
-    return f"{idle} {never} the side that makes it true, so the contract may check less than it seems to."
+    return (
+        f"{idle} {_never('the side that makes it true', each.proved)}, so the contract may check less than it seems to."
+    )
 
 
 def coverage_section(coverage: Coverage) -> Section | None:

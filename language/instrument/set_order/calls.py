@@ -10,7 +10,7 @@ import math
 import operator
 import random
 import statistics
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from enum import EnumType
 from fractions import Fraction
 from functools import partial
@@ -108,7 +108,7 @@ def prepare_local(function: Any, /, *arguments: Any, **keywords: Any) -> Callabl
         return partial(function, *arguments)
     if _is_trusted(function):
         if UnorderedIterator in map(type, arguments) and _module_of(function).startswith(ENGINE_MODULES):
-            arguments = tuple(UnorderedTuple(a.items_left) if type(a) is UnorderedIterator else a for a in arguments)
+            arguments = tuple(UnorderedTuple(a.take()) if type(a) is UnorderedIterator else a for a in arguments)
         return partial(function, *arguments, **keywords)
     return _prepare_foreign(function, arguments, keywords)
 
@@ -184,6 +184,8 @@ def _prepare_foreign(function: Any, arguments: tuple[Any, ...], keywords: dict[s
     elif known in _READERS and any(map(is_unordered, arguments[:2] if known in _MAPPERS else arguments[:1])):
         return partial(_READERS[known], function, *arguments, **keywords)
     elif known in _COMBINERS and any(map(is_unordered, arguments)):
+        if known is itertools.chain:
+            _refuse_ordered_iterators(arguments)
         return lambda: taint(function(*map(items_of, arguments), **keywords))
     elif known not in (min, max, sum, dict):
         _require_order(function, *arguments, *keywords.values())
@@ -232,7 +234,16 @@ def _flatten(groups: Any) -> Iterator[Any]:
         return itertools.chain.from_iterable(map(ordered, groups))
     listed = list(items_of(groups))
     flat = itertools.chain.from_iterable(map(items_of, listed))
-    return UnorderedIterator(flat) if is_unordered(groups) or any(map(is_unordered, listed)) else flat
+    if not (is_unordered(groups) or any(map(is_unordered, listed))):
+        return flat
+    _refuse_ordered_iterators(listed)
+    return UnorderedIterator(flat)
+
+
+def _refuse_ordered_iterators(chained: Iterable[Any]) -> None:
+    """A chain with a set in it is read to its end, which would drain an iterator that cannot refuse a later reader."""
+    if any(isinstance(part, Iterator) and not is_unordered(part) for part in chained):
+        raise OrderError("chains an iterator with a set, so what is left of the iterator can depend on the set's order")
 
 
 def _require_fixed_hash(values: Any) -> None:

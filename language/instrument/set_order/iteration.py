@@ -5,7 +5,9 @@ effect is an error for as long as such an iteration is on the call stack.
 """
 
 import sys
+from collections import deque
 from collections.abc import Iterator
+from contextlib import suppress
 from fractions import Fraction
 from types import FrameType
 from typing import Any
@@ -16,6 +18,12 @@ from .values import MAYBE_UNORDERED, is_unordered, items_of, ordered, taint, uno
 
 # The frame of each unordered iteration that has begun and not ended.
 open_iterations: dict[object, FrameType] = {}
+# The open iterations whose end is also the end of a search.
+_last_iterations: set[object] = set()
+
+
+class _SearchEnded(BaseException):
+    pass
 
 
 def _iterate(values: Any) -> Iterator[Any]:
@@ -23,8 +31,19 @@ def _iterate(values: Any) -> Iterator[Any]:
     open_iterations[token] = sys._getframe(1)
     try:
         yield from items_of(values)
+        if token in _last_iterations:
+            raise _SearchEnded
     finally:
         del open_iterations[token]
+        _last_iterations.discard(token)
+
+
+def _finish_open_iterations(generator: Any) -> None:
+    """Run a generator expression to the end of the outermost unordered iteration that it is in, and no further."""
+    if tokens := [token for token, frame in open_iterations.items() if frame is generator.gi_frame]:
+        _last_iterations.add(tokens[0])
+        with suppress(_SearchEnded):
+            deque(generator, maxlen=0)
 
 
 def call_on_each(function: Any, values: Any) -> Iterator[Any]:
@@ -61,7 +80,8 @@ class ComprehensionSite(Opaque):
         self.count += is_unordered(mapping)
         return mapping
 
-    def finish(self, count_before: int, result: Any) -> Any:
+    def finish(self, count_before: int, result: Any, search: Any = None) -> Any:
+        """It ignores `search`, which it takes because a resumable function calls it in place of `finish_search`."""
         return result if self.count == count_before else taint(result)
 
     def finish_dict(self, count_before: int, pairs: list[Any]) -> Any:
@@ -71,10 +91,20 @@ class ComprehensionSite(Opaque):
         """For a generator with several `for` clauses, whose inner iterables are known only once it has run."""
         return self.finish(count_before, iter(list(items)))
 
-    def finish_search(self, count_before: int, items: Iterator[Any]) -> Iterator[Any]:
-        """For such a generator in `any` or `all`. Once it meets a set it runs to its end, as any item may raise."""
+    def finish_search(self, count_before: int, items: Iterator[Any], search: Any = None) -> Iterator[Any]:
+        """For such a generator in `any` or `all`. It reads on to the end of a set that it is in, as any item may raise.
+
+        Another function of that name may stop anywhere, so for that the generator runs to its own end.
+        """
         for item in items:
-            yield from [item] if self.count == count_before else [item, *items]
+            if self.count == count_before:
+                yield item
+            elif search is not any and search is not all:
+                yield from [item, *items]
+            else:
+                if (is_true := bool(item)) is (search is any):
+                    _finish_open_iterations(items)
+                yield is_true
 
 
 def unpackable(value: Any, shape: tuple[Any, ...]) -> Any:

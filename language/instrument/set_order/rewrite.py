@@ -71,6 +71,7 @@ class SetOrder(Transformer):
         self.plans: dict[ast.AST, LoopPlan | None] = {}
         self.before_exit: dict[ast.AST, list[ast.stmt]] = {}
         self.finishers: dict[ast.AST, str] = {}
+        self.searches: dict[ast.AST, ast.expr] = {}
         self.function = ""
 
     def _in_scope(self, node: Any) -> Any:
@@ -157,11 +158,11 @@ class SetOrder(Transformer):
 
     visit_Return = visit_Break = _exit
 
-    def _site_call(self, site: ComprehensionSite, method: str, at: ast.AST, *arguments: ast.expr) -> ast.expr:
+    def _site_call(self, site: ComprehensionSite, method: str, at: ast.AST, *arguments: ast.expr) -> ast.Call:
         callee = ast.copy_location(ast.Attribute(self.helper(site, at), method, ast.Load()), at)
         return ast.copy_location(ast.Call(callee, list(arguments), []), at)
 
-    def _finish(self, site: ComprehensionSite, method: str, node: ast.expr) -> ast.expr:
+    def _finish(self, site: ComprehensionSite, method: str, node: ast.expr) -> ast.Call:
         count = ast.copy_location(ast.Attribute(self.helper(site, node), "count", ast.Load()), node)
         return self._site_call(site, method, node, count, node)
 
@@ -193,7 +194,12 @@ class SetOrder(Transformer):
             node.elt.value = (
                 self.call(ordered, part, part) if is_generator else self._site_call(site, "read", part, part)
             )
-        return node if isinstance(node, ast.SetComp) else self._finish(site, finisher, node)
+        if isinstance(node, ast.SetComp):
+            return node
+        finished = self._finish(site, finisher, node)
+        if finisher == "finish_search" and node in self.searches:
+            finished.keywords = [ast.copy_location(ast.keyword("search", self.searches[node]), node)]
+        return finished
 
     visit_ListComp = visit_SetComp = visit_DictComp = visit_GeneratorExp = _comprehension
 
@@ -233,6 +239,8 @@ class SetOrder(Transformer):
         advances = name == "next" and node.args and isinstance(as_written(node.args[0]), ast.Name | ast.Attribute)
         if node.args and name in (*_EAGER, "any", "all"):
             self.finishers[as_written(node.args[0])] = "finish_eagerly" if name in _EAGER else "finish_search"
+            if isinstance(callee, ast.Name) and isinstance(items := as_written(node.args[0]), ast.GeneratorExp):
+                self.searches[items] = copy.copy(callee)
         self.generic_visit(node)
         starred = [part for part in node.args if isinstance(part, ast.Starred)]
         for part in starred:

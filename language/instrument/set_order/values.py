@@ -66,7 +66,7 @@ def are_alike(items: Iterable[Any]) -> bool:
 
 def items_of(value: Any) -> Any:
     """An iterable over the items, for a reader to which their order makes no difference."""
-    return value.items_left if isinstance(value, UnorderedIterator) else value
+    return value.take() if isinstance(value, UnorderedIterator) else value
 
 
 def ordered(value: Any) -> Any:
@@ -114,21 +114,32 @@ def is_instrumented(function: Any) -> bool:
 
 
 class UnorderedIterator(Unordered):
+    """It gives its items to one reader, since what is left after an early stop or a raise depends on the order."""
+
     def __init__(self, items: Iterator[Any]) -> None:
-        self.items_left = items
+        self._items: Iterator[Any] | None = items
+
+    def take(self) -> Iterator[Any]:
+        items, self._items = self._items, None
+        if items is None:
+            raise OrderError("reads an iterator over a set again, and what is left of it can depend on the set's order")
+        return items
+
+    def __copy__(self) -> "UnorderedIterator":
+        return UnorderedIterator(self.take())
 
     def __iter__(self) -> Iterator[Any]:
         return self
 
     def __contains__(self, item: object) -> bool:
-        return item in list(self.items_left)
+        return item in list(self.take())
 
     def __next__(self) -> Any:
-        items = list(self.items_left)
+        items = list(self.take())
         if not are_alike(items):
             raise OrderError
-        self.items_left = iter(items)
-        return next(self.items_left)
+        self._items = iter(items)
+        return next(self._items)
 
 
 def _guard(base: type, name: str) -> Callable[..., Any]:

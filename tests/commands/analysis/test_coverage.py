@@ -48,14 +48,35 @@ def test_a_rare_branch_is_searched_for_and_a_dead_one_is_proved_dead(tmp_path):
 
 def test_a_branch_that_is_too_deep_to_find_is_not_called_unreachable(tmp_path):
     found = coverage(tmp_path, GAME.replace("5000", "10**9"))
-    assert summaries(found, "not_reached") == ["`n == 10**9` was never true"]
+    assert summaries(found, "not_reached") == ["`n == 10**9` was not true before the search stopped"]
     assert summaries(found, "unreachable") == ["`n < 0` can never be true"]
 
 
 def test_fuzzing_alone_proves_nothing_unreachable(tmp_path):
     found = coverage(tmp_path, GAME, "--engine", "fuzz")
     assert found["unreachable"] == []
-    assert "`n < 0` was never true" in summaries(found, "not_reached")
+    assert "`n < 0` was not true before the search stopped" in summaries(found, "not_reached")
+
+
+def test_a_contract_of_many_games_leaves_steps_for_the_next(tmp_path, monkeypatch):
+    monkeypatch.setattr(reachability, "_FIRST_STEPS", 10)
+    monkeypatch.setattr(reachability, "_STEPS", 20)
+    monkeypatch.setattr(reachability, "_MAX_SEARCHES", 0)
+    source = """
+        class First(Game[int]):
+            k: int = 0
+            def start(self, play): return 1 if self.k < 0 else 0
+            def over(self, n): return True
+        class Second(Game[int]):
+            def start(self, play): return 0
+            def over(self, n): return True
+        @contract(k=ints(0, 30))
+        def many(k): return First(k).always(lambda n: n == 0)
+        @contract
+        def one(): return Second().always(lambda n: n == 0)
+    """
+    found = coverage(tmp_path, source)
+    assert summaries(found, "not_reached") == ["`self.k < 0` was not true before the search stopped"]
 
 
 def test_a_draw_that_is_never_made_and_a_rule_that_is_never_used(tmp_path):

@@ -80,6 +80,8 @@ list(itertools.islice(S, 1))
 list(itertools.combinations(S, 2))[0]
 list(itertools.chain(S))[0]
 list(itertools.chain.from_iterable([S]))[0]
+it = iter([1, 2]) // any(itertools.chain(it, S)) // return list(it)
+it = iter([1, 2]) // any(itertools.chain.from_iterable([it, S])) // return list(it)
 list(map(list, [S]))[0][0]
 min(S, key=HP.get)
 max(S, key=lambda n: -HP[n])
@@ -158,6 +160,11 @@ min(S) == "elf" and max(S, key=HP.get) == "imp" and min(HP[n] for n in S) == 3
 set().union(*[S, S], (n for n in S)) == S == HP.keys() & S
 list({"orc"}) == ["orc"] and list(set()) == [] and str({"a"}) == "{'a'}"
 next(n for n in S if HP[n] == 5) == "imp"
+it = (HP[n] for n in S if n != "imp") // return [next(it), next(it), next(it, 0)] == [3, 3, 0]
+it = (len(n) for n in S) // next(it) // return sum(it) == 6
+it = iter([0, 1, 2]) // return any(a for a in it for n in S) and list(it) == [2]
+it = iter([3, 4, 9]) // return not all(HP[n] >= a for a in it for n in S) and list(it) == [9]
+it = iter(sorted(S)) // return "imp" in it and list(it) == ["orc"]
 list(set(range(12))) == list(range(12))
 {n: HP[n] for n in S} == HP and dict.fromkeys(S, 1)["orc"] == 1
 sum({n: HP[n] / 2 for n in S}.values()) == 5.5
@@ -207,6 +214,36 @@ def test_a_result_that_no_order_changes_is_given(body, decorator):
     assert instrumented(HEAD + function(body, decorator)).f() is True
 
 
+EARLY_STOPS = """
+any(it)
+all(n == "elf" for n in it)
+any(a == b for a in it for b in HP)
+any(a == b for a in ["elf"] for b in it)
+"elf" in it
+"elf" in map(str.lower, it)
+any(itertools.chain(it))
+any(iter(it))
+any(__import__("copy").copy(it))
+next(n for n in it if n == "elf")
+next(filter("elf".__eq__, it))
+{"elf"}.isdisjoint(it)
+{"elf"}.issuperset(it)
+for n in it: //  if n == "elf": break
+def find(): //  for n in it: //   if n == "elf": return True // find()
+try: sum({"orc": 1}[n] for n in it) // except KeyError: pass
+""".strip().splitlines()
+
+
+@pytest.mark.parametrize("source", ["iter(S)", "(n for n in S)", "map(str.lower, S)"])
+@pytest.mark.parametrize("stop", EARLY_STOPS)
+def test_what_an_early_stop_leaves_of_an_iterator_cannot_be_read(source, stop):
+    first = f"it = {source} // {stop} // return "
+    assert instrumented(HEAD + function(first + "True")).f()
+    for again in ("len(list(it))", "next(it, None)", "'orc' in it", "sum(1 for n in it)"):
+        with pytest.raises(OrderError, match="again"):
+            instrumented(HEAD + function(first + again)).f()
+
+
 @pytest.mark.parametrize(
     "line", ["FIRST = list(S)[0]", "class C: first = next(iter(S))", "E = Enum('E', S)", "for n in S: LAST = n"]
 )
@@ -216,7 +253,12 @@ def test_the_order_cannot_be_used_on_import(line):
 
 
 @pytest.mark.parametrize(
-    "body", ['any({"orc": 1}[n] for n in S)', 'for n in S: //  if {"orc": 1}[n]: return True // return False']
+    "body",
+    [
+        'any({"orc": 1}[n] for n in S)',
+        'any({"orc": 1}[n] for k in (0, 1) for n in S for j in (0, 1))',
+        'for n in S: //  if {"orc": 1}[n]: return True // return False',
+    ],
 )
 def test_a_member_that_raises_is_reached_even_after_a_match(body):
     for names in ("elf", "imp", "ant", "bat", "cat", "dog"):
