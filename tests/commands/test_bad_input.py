@@ -39,10 +39,12 @@ def test_an_illegal_move_names_the_policy_and_the_options(tmp_path):
 
 
 def test_a_state_space_past_the_limit_is_unknown_and_names_the_flag(tmp_path):
-    file = game(tmp_path, "return S(s.hp + play.roll('d', (1, 2)))", "game.probability(lambda s: s.hp < 0) == 0")
+    file = game(tmp_path, "return S(s.hp + play.roll('d', (1, 2)))", "game.probability(lambda s: s.hp == 10**9) == 0")
     ran = ruleproof("check", file, "--max-states", 5000, cwd=tmp_path)
     assert ran.status == 3
-    assert "past the limit of 5,000 states; raise --max-states" in ran.out
+    assert "past the limit of 5,000 states, and hp was still growing; cap it or, if there is a cap, raise" in " ".join(
+        ran.out.split()
+    )
 
 
 @pytest.mark.parametrize(
