@@ -5,6 +5,7 @@ import copy
 import dataclasses
 import functools
 import heapq
+import inspect
 import itertools
 import math
 import operator
@@ -30,6 +31,7 @@ from ...core.strict_equality import alike
 from ...core.unordered import OrderError, Unordered
 from ..numpy_clock import call_without_clock
 from .iteration import call_on_each, check_side_effect, open_iterations
+from .iterators import check_read, note_made
 from .values import (
     UnorderedIterator,
     UnorderedTuple,
@@ -55,6 +57,8 @@ MUTATORS = {
     *("difference_update", "intersection_update", "symmetric_difference_update", "send", "__next__", "__setitem__"),
 }
 _MUTATING = {setattr, delattr, operator.setitem, heapq.heappush, heapq.heappop, heapq.heapreplace, heapq.heappushpop}
+# With the iterator classes and the generator functions, these give a new iterator.
+_ITERATOR_MAKERS = {"iter", "tee", "from_iterable", "finditer", "elements", "__iter__", "__reversed__"}
 _NUMBERS = {int, bool, float, Fraction}
 # The commonest calls, which need no check on these types.
 _COMMON = set(map(id, (sum, min, max, any, all, tuple, list, sorted, zip, enumerate, reversed)))
@@ -90,18 +94,42 @@ code_preparers: dict[Any, Callable[[Any, tuple[Any, ...], dict[str, Any]], Calla
 
 def prepare(function: Any, /, *arguments: Any, **keywords: Any) -> Callable[[], Any]:
     """The call, ready to be made from the user's own frame, which `namedtuple` and `eval` look at."""
-    if id(function) in _COMMON and arguments and not keywords and _ORDERED.issuperset(map(type, arguments)):
+    if open_iterations:
+        if _has_effect(function):
+            check_side_effect()
+    elif id(function) in _COMMON and arguments and not keywords and _ORDERED.issuperset(map(type, arguments)):
         return partial(function, *arguments)
-    if open_iterations and _has_effect(function):
-        check_side_effect()
     code = getattr(function, "__code__", None) if type(function) in (FunctionType, MethodType) else None
     if code and code.co_filename in instrumented_files:
-        return partial(function, *arguments, **keywords)
+        call = partial(function, *arguments, **keywords)
+        return partial(_make_iterator, function, call) if open_iterations and _makes_iterator(function) else call
     return prepare_local(function, *arguments, **keywords)
 
 
 def prepare_local(function: Any, /, *arguments: Any, **keywords: Any) -> Callable[[], Any]:
     """As `prepare`, for a method of an object that the calling function made. Changing that is no side effect."""
+    if not open_iterations:
+        return _prepare_call(function, arguments, keywords)
+    for value in (getattr(function, "__self__", None), *arguments, *keywords.values()):
+        check_read(value)
+    call = _prepare_call(function, arguments, keywords)
+    return partial(_make_iterator, function, call) if _makes_iterator(function) else call
+
+
+def _makes_iterator(function: Any) -> bool:
+    if isinstance(function, type):
+        return hasattr(function, "__next__")
+    if getattr(function, "__name__", "") in _ITERATOR_MAKERS and not _is_trusted(function):
+        return True
+    return inspect.isgeneratorfunction(function)
+
+
+def _make_iterator(function: Any, call: Callable[[], Any]) -> Any:
+    result = call()
+    return tuple(map(note_made, result)) if function is itertools.tee else note_made(result)
+
+
+def _prepare_call(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Callable[[], Any]:
     if not callable(function):
         return function  # type: ignore[no-any-return]  # Calling it raises Python's own error.
     if arguments and not keywords and _NUMBERS.issuperset(map(type, arguments)):
@@ -151,7 +179,7 @@ def _has_effect(function: Any) -> bool:
 
 def _wrap_callback(function: Any) -> Any:
     """Wrap a function that is passed to a library, so that the library's calls to it are checked too."""
-    if not callable(function) or _is_trusted(function):
+    if not callable(function) or (_is_trusted(function) and not (open_iterations and _makes_iterator(function))):
         return function
     return lambda *arguments: prepare(function, *arguments)()
 
@@ -173,7 +201,7 @@ def _prepare_foreign(function: Any, arguments: tuple[Any, ...], keywords: dict[s
     known = function if hash_method(function) else None
     if known in _ORDER_INSENSITIVE or known is partial or _module_of(function) in _ORDER_INSENSITIVE_MODULES:
         return partial(function, *arguments, **keywords)
-    if known in (map, filter, itertools.starmap, functools.reduce) and arguments:
+    if known in (map, filter, itertools.starmap, functools.reduce, iter) and len(arguments) > 1:
         arguments = (_wrap_callback(arguments[0]), *arguments[1:])
     if known in code_preparers and arguments:
         return code_preparers[known](function, arguments, keywords)
@@ -232,7 +260,7 @@ def _prepare_method(
 def _flatten(groups: Any) -> Iterator[Any]:
     if isinstance(groups, Iterator) and not is_unordered(groups):  # It may be endless.
         return itertools.chain.from_iterable(map(ordered, groups))
-    listed = list(items_of(groups))
+    listed = list(map(check_read, items_of(groups)))
     flat = itertools.chain.from_iterable(map(items_of, listed))
     if not (is_unordered(groups) or any(map(is_unordered, listed))):
         return flat

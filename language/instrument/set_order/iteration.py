@@ -14,6 +14,7 @@ from typing import Any
 
 from ...core.exact_numbers import Opaque
 from ...core.unordered import OrderError, Unordered
+from .iterators import check_read, note_made, turns
 from .values import MAYBE_UNORDERED, is_unordered, items_of, ordered, taint, unordered_dict
 
 # The frame of each unordered iteration that has begun and not ended.
@@ -27,14 +28,17 @@ class _SearchEnded(BaseException):
 
 
 def _iterate(values: Any) -> Iterator[Any]:
-    token = object()
+    token, made = object(), dict[int, object]()
     open_iterations[token] = sys._getframe(1)
+    turns[token] = open_iterations[token], made
     try:
-        yield from items_of(values)
+        for item in items_of(values):
+            made.clear()
+            yield item
         if token in _last_iterations:
             raise _SearchEnded
     finally:
-        del open_iterations[token]
+        del open_iterations[token], turns[token]
         _last_iterations.discard(token)
 
 
@@ -71,6 +75,8 @@ class ComprehensionSite(Opaque):
         self.count = 0
 
     def read(self, values: Any) -> Any:
+        if turns:
+            check_read(values)
         if not (isinstance(values, MAYBE_UNORDERED) and is_unordered(values)):
             return values
         self.count += 1
@@ -82,7 +88,8 @@ class ComprehensionSite(Opaque):
 
     def finish(self, count_before: int, result: Any, search: Any = None) -> Any:
         """It ignores `search`, which it takes because a resumable function calls it in place of `finish_search`."""
-        return result if self.count == count_before else taint(result)
+        result = result if self.count == count_before else taint(result)
+        return note_made(result) if turns else result
 
     def finish_dict(self, count_before: int, pairs: list[Any]) -> Any:
         return dict(pairs) if self.count == count_before else unordered_dict(pairs)
@@ -96,6 +103,12 @@ class ComprehensionSite(Opaque):
 
         Another function of that name may stop anywhere, so for that the generator runs to its own end.
         """
+        found = self._search(count_before, items, search)
+        if turns:
+            note_made(found)
+        return found
+
+    def _search(self, count_before: int, items: Iterator[Any], search: Any) -> Iterator[Any]:
         for item in items:
             if self.count == count_before:
                 yield item
@@ -158,4 +171,6 @@ class UnorderedLoop:
 
 
 def begin_loop(values: Any) -> Any:
+    if turns:
+        check_read(values)
     return UnorderedLoop(values) if isinstance(values, MAYBE_UNORDERED) and is_unordered(values) else values

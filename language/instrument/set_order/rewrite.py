@@ -5,11 +5,12 @@ import copy
 from functools import lru_cache
 from typing import Any
 
-from ...core.source import Source
+from ...core.source import Source, own_nodes
 from ...core.transformer import HELPER, Transformer, as_written
 from .calls import MUTATORS, prepare, prepare_local
 from .commutativity import LoopPlan, Scope, name_of, plan_loop, variable
 from .iteration import ComprehensionSite, UnorderedLoop, begin_loop, check_side_effect, each_unpackable, unpackable
+from .iterators import GATE, check_read
 from .values import deeply_ordered, instrumented_files, items_of, ordered, ordered_if_dict
 
 # Calls that are left alone, for speed. If the user has rebound one of these names, its code is instrumented.
@@ -46,6 +47,10 @@ def _shape(target: Any) -> tuple[Any, ...]:
     return tuple((k if k < star else k - len(target.elts), _shape(part)) for k, part in nested)
 
 
+def _is_generator(node: ast.AST) -> bool:
+    return any(isinstance(part, ast.Yield | ast.YieldFrom) for part in own_nodes(node))
+
+
 @lru_cache(maxsize=64)
 def _own_callables(source: Source) -> set[str]:
     """The names, and the `self.names`, that can only be this file's functions and records. They need no check."""
@@ -56,6 +61,7 @@ def _own_callables(source: Source) -> set[str]:
                 marks = {name_of(getattr(part, "func", part)) for part in node.decorator_list}
                 marks |= set(map(name_of, getattr(node, "bases", ())))
                 is_plain = marks <= _PLAIN_DECORATORS_AND_BASES and (marks or isinstance(node, ast.FunctionDef))
+                is_plain = is_plain and not _is_generator(node)
                 (own if is_plain else others).add(name)
             case ast.Name(name, ast.Store()) | ast.Attribute(_, name, ast.Store()) | ast.arg(name) | ast.alias(name):
                 others.add(getattr(node, "asname", None) or name)
@@ -154,6 +160,8 @@ class SetOrder(Transformer):
         return [*before, node]
 
     def _exit(self, node: ast.stmt) -> list[ast.stmt]:
+        if isinstance(node, ast.Return) and node.value and self.function == "__iter__":
+            node.value = self._check(check_read, node.value)
         return [*self.before_exit.get(node, ()), self.generic_visit(node)]
 
     visit_Return = visit_Break = _exit
@@ -236,7 +244,6 @@ class SetOrder(Transformer):
         if variable(callee) == "print" and not any(getattr(part, "attr", "") in MUTATORS for part in ast.walk(node)):
             return node  # What is printed reaches no verdict.
         is_local = isinstance(callee, ast.Attribute) and variable(callee.value) in self.new_objects
-        advances = name == "next" and node.args and isinstance(as_written(node.args[0]), ast.Name | ast.Attribute)
         if node.args and name in (*_EAGER, "any", "all"):
             self.finishers[as_written(node.args[0])] = "finish_eagerly" if name in _EAGER else "finish_search"
             if isinstance(callee, ast.Name) and isinstance(items := as_written(node.args[0]), ast.GeneratorExp):
@@ -244,12 +251,13 @@ class SetOrder(Transformer):
         self.generic_visit(node)
         starred = [part for part in node.args if isinstance(part, ast.Starred)]
         for part in starred:
-            part.value = self.call(items_of if name in _SYMMETRIC else ordered, part, part.value)
+            if name in _SYMMETRIC:
+                part.value = self.call(items_of, part, self._check(check_read, part.value))
+            else:
+                part.value = self.call(ordered, part, part.value)
         for keyword in node.keywords:
             if keyword.arg is None and name in ("dict", "update"):
                 keyword.value = self._check(ordered, keyword.value)
-        if advances:
-            node.args[0] = self.call(check_side_effect, node, node.args[0])
         is_insensitive = (
             name in _ORDER_INSENSITIVE or name.startswith(HELPER) or (name == "hash" and self.function == "__hash__")
         )
@@ -316,6 +324,20 @@ class SetOrder(Transformer):
         if isinstance(node.op, ast.Mod) and not isinstance(node.right, ast.Constant):
             node.right = self.call(deeply_ordered, node, node.right)
         return node
+
+    def visit_Compare(self, node: ast.Compare) -> ast.expr:
+        self.generic_visit(node)
+        for k, (op, right) in enumerate(zip(node.ops, node.comparators, strict=True)):
+            if isinstance(op, ast.In | ast.NotIn) and not isinstance(right, ast.Set | ast.Dict):
+                node.comparators[k] = self._container(right)
+        return node
+
+    def _container(self, node: ast.expr) -> ast.expr:
+        """`in` is common, so a plain `name` or `owner.name` costs no call outside an unordered iteration."""
+        if not all(isinstance(part, ast.Name | ast.Attribute | ast.Load) for part in ast.walk(node)):
+            return self._check(check_read, node)
+        is_open = ast.copy_location(ast.Attribute(self.helper(GATE, node), "turns", ast.Load()), node)
+        return ast.copy_location(ast.IfExp(is_open, self.call(check_read, node, copy.deepcopy(node)), node), node)
 
     def visit_Assert(self, node: ast.Assert) -> ast.stmt:
         node.test = self.visit(node.test)  # The message is only shown.

@@ -16,6 +16,7 @@ from typing import Any
 from ...core.ownership import ENGINE_MODULES
 from ...core.strict_equality import alike
 from ...core.unordered import OrderError, PlainSequence, Unordered
+from .iterators import check_read, turns
 
 _MIN_TABLE_SIZE = 8  # of a set in CPython
 _ATOMS = {int, bool, str, float, Fraction, type(None), range}
@@ -71,6 +72,8 @@ def items_of(value: Any) -> Any:
 
 def ordered(value: Any) -> Any:
     """Return the value to code that observes its order. Raises if that order is unspecified and could matter."""
+    if turns:
+        check_read(value)
     if not isinstance(value, MAYBE_UNORDERED) or isinstance(value, UnorderedIterator):  # It checks in __next__.
         return value
     if is_unordered(value) and not are_alike(items_of(value)):
@@ -79,7 +82,7 @@ def ordered(value: Any) -> Any:
 
 
 def ordered_if_dict(value: Any) -> Any:
-    return ordered(value) if isinstance(value, dict) else value
+    return ordered(value) if isinstance(value, dict) else check_read(value)
 
 
 def parts_of(value: Any) -> Iterable[Any]:

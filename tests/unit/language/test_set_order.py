@@ -132,6 +132,7 @@ d = {} // for n in S: d[HP[n]] = n // return d[3]
 d = {} // for n in S: d[n] = 1 // return list(d)[0]
 deck = [1, 2, 3] // return {n: deck.pop() for n in S}["orc"]
 deck = [1, 2, 3] // return sum(HP[n] * take(deck) for n in S)
+it = iter([1, 2]) // return {n: list(iter(it.__next__, 1)) for n in S}
 ids = itertools.count() // return {n: next(ids) for n in S}["orc"]
 t = 0 // for n in S: //  if n == "orc": break //  t += 1 // return t
 t = 0 // for n in S: //  if n == "orc": return True //  if n == "elf": return False
@@ -242,6 +243,59 @@ def test_what_an_early_stop_leaves_of_an_iterator_cannot_be_read(source, stop):
     for again in ("len(list(it))", "next(it, None)", "'orc' in it", "sum(1 for n in it)"):
         with pytest.raises(OrderError, match="again"):
             instrumented(HEAD + function(first + again)).f()
+
+
+READS = """
+1 in it
+1 not in [it][0]
+sum(it)
+next(it, 0)
+[*it]
+[x for x in it]
+any(x for k in (0, 1) for x in it)
+list(zip(it, "a"))
+list(map(sum, [it]))
+list(itertools.chain.from_iterable([it]))
+math.gcd(*it)
+operator.contains(it, 1)
+first(it)
+list(relay(it))
+list(Holder(it))
+""".strip().splitlines()
+ITERATORS = [
+    *("iter([1, 1])", "(x for x in [1, 1])", "relay([1, 1])", "map(abs, [1, 1])", "(1 for x in S)"),
+    *("itertools.tee([1, 1])[0]", "next(itertools.groupby([1, 1]))[1]", "next(map(relay, [[1, 1]]))"),
+]
+READERS = """
+def first(items):
+    for item in items: return item
+def relay(items): yield from items
+@dataclass
+class Holder:
+    items: object
+    def __iter__(self): return self.items
+"""
+
+
+@pytest.mark.parametrize("decorator", ["", "@rules"])
+@pytest.mark.parametrize(
+    ("source", "read"), [*((ITERATORS[0], read) for read in READS), *((source, "sum(it)") for source in ITERATORS)]
+)
+def test_each_turn_over_a_set_reads_only_the_iterators_that_it_made(source, read, decorator):
+    def run(body):
+        return instrumented(HEAD + READERS + function(body, decorator)).f()
+
+    for body in (
+        f"it = {source} // return any({read} for n in S)",
+        f"it = {source} // return {{n: {read} for n in S}}",
+        f"it = {source} // for n in S: {read}",
+        f"for m in S: //  it = {source} //  for n in S: {read}",
+    ):
+        with pytest.raises(OrderError, match="one iterator"):
+            run(body)
+    assert run(f"for n in S: it = {source}; {read} // return True")
+    assert run(f"len([{read} for n in S for it in [{source}]]) == 3")
+    assert run(f"it = {source} // for n in S: pass // {read} // return True")
 
 
 @pytest.mark.parametrize(
