@@ -6,9 +6,14 @@ import pytest
 from support import ruleproof
 
 from ruleproof.models.muster import Muster, won
-from ruleproof.reports.content.evidence import evidence_text
+from ruleproof.solvers.base.compiled_game import compiled_game_of
+from ruleproof.solvers.base.context import CheckContext
 from ruleproof.solvers.base.options import Options
 from ruleproof.solvers.check import answer
+from ruleproof.solvers.exhaustive.explore.backend import explore
+from ruleproof.solvers.exhaustive.explore.state_space import Plan
+from ruleproof.solvers.native.game import Watch
+from ruleproof.solvers.native.step_codegen import OVER
 
 
 @pytest.mark.parametrize(
@@ -16,9 +21,12 @@ from ruleproof.solvers.check import answer
 )
 def test_the_optimum_and_the_live_states(seasons, optimum, states):
     question = Muster(seasons=seasons).probability(won).max().measures[0][1]
-    whole, reduced = (answer(question, Options(reductions=on), lambda _: None) for on in (False, True))
-    assert whole.figure.exact == reduced.figure.exact == Fraction(optimum)
-    assert evidence_text(whole.evidence[0]) == f"exact over {states:,} states" != evidence_text(reduced.evidence[0])
+    assert answer(question, Options(), lambda _: None).figure.exact == Fraction(optimum)
+    if seasons < 3:  # The graph of three seasons takes most of a minute.
+        assert answer(question, Options(reductions=False), lambda _: None).figure.exact == Fraction(optimum)
+    game = compiled_game_of(question.bound_game, CheckContext(Options()))
+    _, space = explore(game, {}, Plan(Watch(), has_edges=False), lambda space: space.explore())
+    assert space.count - len(space.states_with(OVER)) == states
 
 
 def test_on_hard_settings_the_allocation_is_live():

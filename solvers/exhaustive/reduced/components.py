@@ -97,7 +97,7 @@ class ComponentSearch(Search):
         if table.count + children >= table.capacity:
             if table.capacity >= FORECAST_AT and not self._is_forecast:
                 self._is_forecast = True
-                self.refuse_if_larger(*self.states_within(_NODE_BYTES + 16))
+                self.forecast(*self.states_within(_NODE_BYTES + 16))
             table.reserve(min(1 << (table.count + children).bit_length(), len(solver.marks)))
 
     def value(self) -> Estimate:

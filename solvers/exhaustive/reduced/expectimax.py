@@ -30,7 +30,7 @@ from ..explore.visitor import SHARED_FULL
 from . import expectimax_kernels
 from .codegen import DRAWN, KEY
 from .expectimax_kernels import COUNT, FRAME_SIZE, NUMBERS_RESERVED, OWN, REUSED, Memo, SearchThread
-from .game import ReducedGame
+from .game import ReducedGame, keys_in
 from .key_layout import FIRST_LOCATION
 from .random_walks import new_walker
 from .runs import Run, children_of
@@ -184,40 +184,41 @@ class Expectimax(Search):
         table, (room, limit) = self.table, self._room
         if table.count >= room + 2 * self._spare:
             raise self.limit_error(limit)
-        if table.capacity >= FORECAST_AT:
-            self._forget()
-            if not self.is_forecast and not self.stopped_early:
-                self.is_forecast, per_head = True, self.work / sum(thread.finished for thread in self.searchers)
-                affordable = self.max_states * _WORK_WHEN_FORGETTING / per_head
-                self.refuse_if_larger(*((affordable, STEP_LIMIT) if self.memo.min_work else (room, limit)))
-        is_full = table.count > table.capacity // 2
-        self._reserve(min(table.capacity << is_full, room + 4096 + 3 * self._spare))
+        cost = self._least_useful_cost() if table.capacity >= FORECAST_AT else 0
+        is_needed = 2 * table.count >= room or self.memo.min_work > 0
+        if table.capacity >= FORECAST_AT and not self.is_forecast and not self.stopped_early:
+            self.is_forecast, per_head = True, self.work / sum(thread.finished for thread in self.searchers)
+            affordable = self.max_states * _WORK_WHEN_FORGETTING / per_head
+            is_needed |= self.forecast(*((affordable, STEP_LIMIT) if cost else (room, limit))) > room
+        if cost and is_needed:
+            self._forget(cost)
+        self._reserve(min(max(4096, 1 << (3 * table.count // 2).bit_length()), room + 4096 + 3 * self._spare))
 
     @property
     def _spare(self) -> int:
         """How many entries may hold a loop's head, or a second copy of a state."""
         return max(4096, self.max_states // 8)
 
-    def _forget(self) -> None:
-        """Drop the cheap heads if few of them were needed again, and keep no more like them."""
-        memo, table = self.memo, self.table
-        costs = memo.costs[: table.count]
+    def _least_useful_cost(self) -> int:
+        """The cost below which heads were seldom needed again, if most heads are that cheap; or else 0."""
+        costs = self.memo.costs[: self.table.count]
         counts = np.bincount(costs[: -expectimax_kernels.LONG_AFTER], minlength=2 * REUSED)
         reused, written = counts[REUSED:], counts[:REUSED] + counts[REUSED:]
-        cost = max(1, memo.min_work.bit_length())
+        cost = max(1, self.memo.min_work.bit_length())
         while cost <= _MAX_FORGOTTEN_COST and reused[cost] <= _RARE * written[cost] + 10:
             cost += 1
+        return cost if 2 * written[:cost].sum() > written.sum() else 0
+
+    def _forget(self, cost: int) -> None:
+        """Drop the heads that cost less, and keep no more like them."""
+        memo, table = self.memo, self.table
+        costs = memo.costs[: table.count]
         is_kept = costs % REUSED >= cost
         is_kept[0] = True
-        if 2 * np.count_nonzero(is_kept) < table.count:
-            keys, values = (
-                self.keys[is_kept],
-                memo.values[: table.count * STORED_SIZE].reshape(-1, STORED_SIZE)[is_kept],
-            )
-            self.forgotten += self.count - int(np.count_nonzero(self.code.layout.numbers_in(keys) == FIRST_LOCATION))
-            memo.min_work, table.count = 1 << cost - 1, len(keys)
-            table.keys[: keys.size], memo.values[: values.size] = keys.ravel(), values.ravel()
-            memo.costs[: len(keys)] = costs[is_kept]
+        keys, values = self.keys[is_kept], keys_in(memo.values, table.count, STORED_SIZE)[is_kept]
+        self.forgotten += self.count - int(np.count_nonzero(self.code.layout.numbers_in(keys) == FIRST_LOCATION))
+        memo.min_work, table.count, table.keys = 1 << cost - 1, len(keys), keys.ravel()
+        memo.values[: values.size], memo.costs[: len(keys)] = values.ravel(), costs[is_kept]
 
     def principal_variation(self) -> Run:
         """In a game of wins and losses, the run that takes at each draw the first value that keeps the result."""

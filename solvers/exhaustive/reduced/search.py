@@ -153,10 +153,11 @@ class Search(ABC):
     def after_new_code(self) -> None:  # noqa: B027
         """Drop whatever holds keys of the old layout, other than the table."""
 
-    def refuse_if_larger(self, states: float, reason: int) -> None:
-        """Stop now if random runs show that there are far more states than this."""
-        if estimate_states(self.game, self.code, self.constants) > 2 * states:
+    def forecast(self, most: float, reason: int) -> float:
+        """The number of states, as random runs estimate it. Stops the search if that is far more than `most`."""
+        if (states := estimate_states(self.game, self.code, self.constants)) > 2 * most:
             raise self.limit_error(reason)
+        return states
 
     def states_within(self, bytes_each: int) -> tuple[int, int]:
         """How many states of this size the limits allow, and which limit that is."""
