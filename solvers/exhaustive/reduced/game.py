@@ -33,7 +33,6 @@ class Code:
     layout: KeyLayout
     children: Compiled
     is_optimised: bool
-    widenings: int  # how often a value has not fitted
 
 
 class ReducedGame:
@@ -47,14 +46,14 @@ class ReducedGame:
         self.automaton = automaton = build_automaton(self.system, payoff, query.carries_totals)
         self.columns = Columns(automaton)
         self.situations = Situations((root for at in automaton.locations for root in at.roots), automaton.constants)
-        self.code = self._compile(KeyLayout.guess(self.columns), False, 0)
+        self.code = self._compile(KeyLayout.guess(self.columns), False)
         self.work = self.searches = 0
 
-    def _compile(self, layout: KeyLayout, optimised: bool, widenings: int) -> Code:
-        return Code(layout, compile_children(self.automaton, layout, self.situations, optimised), optimised, widenings)
+    def _compile(self, layout: KeyLayout, optimised: bool) -> Code:
+        return Code(layout, compile_children(self.automaton, layout, self.situations, optimised), optimised)
 
-    def recompile(self, ranges: Mapping[Column, Range], optimised: bool, widenings: int) -> Code:
-        self.code = self._compile(KeyLayout(self.columns, ranges, slack=widenings // 2), optimised, widenings)
+    def recompile(self, ranges: Mapping[Column, Range], optimised: bool) -> Code:
+        self.code = self._compile(KeyLayout(self.columns, ranges), optimised)
         return self.code
 
     def new_expander(self, cls: type[E], constants: dict[str, Any], **fields: Any) -> E:

@@ -87,13 +87,13 @@ class Columns:
 
 
 class KeyLayout:
-    """Fields that hold the given `ranges`, with `slack` more bits each, and more still if the words have room."""
+    """Fields that hold the given `ranges`, with more bits each if the words have room."""
 
-    def __init__(self, columns: Columns, ranges: Mapping[Column, Range], slack: int = 0) -> None:
+    def __init__(self, columns: Columns, ranges: Mapping[Column, Range]) -> None:
         self.columns, self.ranges = columns, ranges
-        self.fields, self.words = self._allocate(slack)
-        for more in (8, 4, 2, 1):
-            fields, words = self._allocate(slack + more)
+        self.fields, self.words = self._allocate(0)
+        for slack in (8, 4, 2, 1):
+            fields, words = self._allocate(slack)
             if words <= self.words:
                 self.fields = fields
                 break
@@ -122,6 +122,10 @@ class KeyLayout:
                 taken[location] |= (1 << bits) - 1 << at
             fields[column], end = Field(*divmod(at, _WORD), bits, low), max(end, at + bits)
         return fields, -(-end // _WORD)
+
+    @property
+    def capacities(self) -> dict[Column, Range]:
+        return {c: (max(c.lo, field.low), min(c.hi, field.low + field.mask)) for c, field in self.fields.items()}
 
     def key(self, location: Location, row: Sequence[int]) -> Words:
         """Raises `Misfit` if a value is outside its field."""

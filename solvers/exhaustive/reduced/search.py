@@ -126,20 +126,19 @@ class Search(ABC):
             raise Abandoned
 
     def _widen(self, misfit: Misfit) -> None:
-        ranges, seen = dict(self.code.layout.ranges), self.code.layout.ranges_in(self.keys)
-        ranges = {column: hull(span, *seen[column]) for column, span in ranges.items()}
+        ranges = self.code.layout.capacities
         lo, hi = hull(ranges[misfit.column], misfit.value)
         spare = (hi - lo) * (1 if self.code.is_optimised and hi - lo < 64 else 255)
         lo, hi = (lo - spare, hi) if misfit.value == lo else (lo, hi + spare)
         ranges[misfit.column] = max(lo, misfit.column.lo), min(hi, misfit.column.hi)
-        self._adopt(self.game.recompile(ranges, self.code.is_optimised, self.code.widenings + 1))
+        self._adopt(self.game.recompile(ranges, self.code.is_optimised))
 
     def optimise_when_hot(self) -> None:
         """Switch to optimised code, and to keys that are no wider than the values seen so far need."""
         self.game.work, self._counted_work = self.game.work + self.work - self._counted_work, self.work
         if not self.code.is_optimised and self.game.work > _HOT_WORK:
             sampled = random_keys(self.game, self.code, self.constants, _PROBED_NODES)[0]
-            self._adopt(self.game.recompile(self.code.layout.ranges_in(np.concatenate([self.keys, sampled])), True, 0))
+            self._adopt(self.game.recompile(self.code.layout.ranges_in(np.concatenate([self.keys, sampled])), True))
 
     def _adopt(self, code: Code) -> None:
         keys, old, self.code = code.layout.convert(self.keys, self.code.layout), self.table, code
