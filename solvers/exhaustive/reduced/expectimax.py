@@ -192,7 +192,7 @@ class Expectimax(Search):
             is_needed |= self.forecast(*((affordable, STEP_LIMIT) if cost else (room, limit))) > room
         if cost and is_needed:
             self._forget(cost)
-        self._reserve(min(max(4096, 1 << (3 * table.count // 2).bit_length()), room + 4096 + 3 * self._spare))
+        self._reserve(min(max(4096, 1 << (5 * table.count // 4).bit_length()), room + 4096 + 3 * self._spare))
 
     @property
     def _spare(self) -> int:

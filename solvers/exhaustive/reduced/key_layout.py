@@ -20,6 +20,7 @@ from ...native.structs import Words
 END, EARLY_GOAL, FAILURE = int(Terminal.END), int(Terminal.EARLY_GOAL), int(Terminal.FAILURE)
 FIRST_LOCATION = len(Terminal)
 _WORD = 64
+_CHUNK = 2**15  # keys, so that temporary arrays stay small
 _FIRST_GUESS = 2**15 - 1
 
 Range = tuple[int, int]
@@ -154,10 +155,11 @@ class KeyLayout:
         return location, [int(self.values(key[None], column)[0]) for column in self.columns.at(location)]
 
     def by_location(self, keys: Words) -> Iterator[tuple[Location, Words]]:
-        """Each location among the keys, with the indexes of its own."""
-        numbers = self.numbers_in(keys)
-        for number in np.flatnonzero(np.bincount(numbers)[FIRST_LOCATION:]).tolist():
-            yield self.columns.locations[number], np.flatnonzero(numbers == number + FIRST_LOCATION)
+        """Each location among the keys, with the indexes of its own, a chunk at a time."""
+        for first in range(0, len(keys), _CHUNK):
+            numbers = self.numbers_in(keys[first : first + _CHUNK])
+            for number in np.flatnonzero(np.bincount(numbers)[FIRST_LOCATION:]).tolist():
+                yield self.columns.locations[number], first + np.flatnonzero(numbers == number + FIRST_LOCATION)
 
     def ranges_in(self, keys: Words) -> dict[Column, Range]:
         """The least and the greatest value of each column. One that no key has gets a small range."""

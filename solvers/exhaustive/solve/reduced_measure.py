@@ -91,13 +91,14 @@ class ReducedMeasure:
                 if earlier and 2 * part.width > earlier.width:
                     break
             edges = max(_SMALL_EDGES, 4 * edges)
+        part, earlier = part if part and part.width <= _USEFUL else None, None  # Their graphs take much memory.
         try:
             if graph.limit or self.require_exact:
                 return self._by_whole_graph(graph)
             del graph
             return self._by_components() or self._by_whole_graph(ReducedGraph(*self.arguments))
         except NoFigure:
-            if part is None or part.width > _USEFUL:
+            if part is None:
                 raise
             return part
 
