@@ -191,6 +191,16 @@ def test_a_local_with_no_bound_is_named_and_a_cap_gives_the_figure():
     assert solved(source.replace("pot += 1", "pot = min(50, pot + 1)"), figure).value.exact == Fraction(1, 2)
 
 
+def test_an_allocation_that_fails_is_a_limit(monkeypatch):
+    def fail(*_):
+        raise MemoryError
+
+    monkeypatch.setattr("ruleproof.solvers.exhaustive.reduced.graph.ReducedGraph.explore", fail)
+    with pytest.raises(NoFigure) as refused:
+        solved(WALK, "Walk().length().min()")
+    assert refused.value.reason.kind == "memory"
+
+
 def test_a_rare_crash_in_a_wide_step_is_replayed():
     source = (
         once("return 1 // (sum(d(play) for _ in range(20)) - 119)") + "@contract\ndef c(): return Once().mean(int) < 9"

@@ -8,10 +8,13 @@ from typing import Any
 from ....compiler.ir.terms import Truth
 from ....interpreter.trace import Trace
 from ....language.claims import Measure
+from ....language.core.runtime import runtime
+from ....results.reasons import Limit
 from ....results.types import Estimate, Situation
 from ...base.compiled_game import CompiledGame
 from ...base.context import NoFigure
 from ...base.counterexample import crash_of
+from ...base.memory_limit import MIB, memory_budget
 from ...base.undefined_odds import no_assume
 from ...native.arithmetic import NativeUnsupported
 from ..explore.backend import explore
@@ -81,6 +84,11 @@ class _Solver:
             if abandoned.run:
                 self._raise_if_faulty(abandoned.run.replay(compiled_game, game, self.constants))
             raise
+        except MemoryError:
+            runtime.met_machine_limit = True
+            raise NoFigure(
+                Limit("memory", memory_budget(compiled_game.context.options) // MIB), can_sample=True
+            ) from None
         if game.searches % _CHECKED_EVERY == 1:
             cross_check(compiled_game, game, self.constants)
         search = solved.search
