@@ -23,12 +23,12 @@ from ...results.reasons import Limit, Obstacle, Reason, combine_reasons
 from ...results.types import counted
 from ..base.compiled_game import CompiledGame, compiled_game_of
 from ..base.context import CheckContext, ClaimResult, Crash, Disagreement, Status
-from ..base.counterexample import counterexample, crash_of
+from ..base.counterexample import counterexample, crash_of, make_example
 from ..exhaustive.explore.backend import explore
 from ..exhaustive.explore.state_space import StateSpace
 from ..exhaustive.reduced.search import Search
 from ..exhaustive.solve.safety import SafetyResult, check_safety, safety_plan
-from ..exhaustive.solve.wide_steps import has_wide_steps, prove_invariant
+from ..exhaustive.solve.wide_steps import NO_LUCK, decide_ending_merged, has_wide_steps, prove_invariant
 from ..fuzz.games import FUZZ_DEPTH, fuzz_game
 from ..sampling.random_testing import random_test
 from ..smt import bmc, induction
@@ -114,6 +114,7 @@ class _SafetyCheck:
             (uses("fuzz") and not is_fuzzed, partial(self._fuzz, rest=True)),
             (uses("z3"), self._bounded_search),
             (uses("fuzz"), self._long_runs),
+            (uses("exhaustive") and self.step_bound is not None, self._end_component),
         )
         for wanted, stage in stages:
             if wanted and (result := stage()):
@@ -281,6 +282,20 @@ class _SafetyCheck:
         self.context.add_evidence("exhaustive", "all states", state=sum(counts))
         record_cells(self.context, self.claim.bound_game, len(counts))
         return ClaimResult(Status.TRUE)
+
+    def _end_component(self) -> ClaimResult | None:
+        """A game that may never end outlasts every bound, even if it stays within one step."""
+        if self.holds or not has_wide_steps(self.compiled_game):
+            return None
+
+        def solve(constants: dict[str, Any]) -> tuple[Trace | None, Any]:
+            found = decide_ending_merged(self.compiled_game, constants)
+            return (found[1], found[0].conditions()) if found else (None, [])
+
+        if trace := next((region.found for region in Cover(self.compiled_game, solve) if region.found), None):
+            self.context.add_evidence("exhaustive", "replayed trap")
+            return ClaimResult(Status.FALSE, make_example(trace, NO_LUCK, "exhaustive"))
+        return None
 
     def _every_state(self) -> ClaimResult | None:
         if self.claim.monitor.needs_history:

@@ -18,13 +18,11 @@ from ..exhaustive.explore.backend import explore
 from ..exhaustive.explore.state_space import StateSpace
 from ..exhaustive.solve.end_components import EndComponent, ending_plan, find_end_component
 from ..exhaustive.solve.snapshot_claims import prove_ending_from_snapshots
-from ..exhaustive.solve.wide_steps import decide_ending_merged, has_wide_steps
+from ..exhaustive.solve.wide_steps import NO_LUCK, decide_ending_merged, has_wide_steps
 from ..sampling.random_testing import random_test
 from ..smt.parameter_regions import Cover
 from .fuzz_oracle import observe
 from .safety import decide_invariant, look_for_crashes, record_cells
-
-_NO_LUCK = "this can go on for ever: with choices like these, no luck ends the game"
 
 
 def decide_ending(claim: Ends, context: CheckContext) -> ClaimResult:
@@ -40,7 +38,7 @@ def decide_ending(claim: Ends, context: CheckContext) -> ClaimResult:
     def solve(constants: dict[str, Any]) -> tuple[tuple[Example | None, Reason | None, int], Any]:
         if has_wide_steps(compiled_game) and (found := decide_ending_merged(compiled_game, constants)):
             search, trace = found
-            run = make_example(trace, _NO_LUCK, "exhaustive") if trace else None
+            run = make_example(trace, NO_LUCK, "exhaustive") if trace else None
             return (run, None, max(1, search.count)), search.conditions()
         (component, gap, states), space = explore(compiled_game, constants, plan, find_trap)
         return (_replay_lasso(space, component) if component else None, gap, states), space.conditions()

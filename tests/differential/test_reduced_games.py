@@ -182,6 +182,12 @@ def test_a_trap_inside_a_step(lines, verdict):
     assert verdict == "proved" or not result.counterexample.steps[-1].finished
 
 
+def test_a_step_that_may_never_end_outlasts_any_bound():
+    source = once("while play.choose('browse', (False, True)): pass", "return 0")
+    result = results_of(source + "@contract\ndef c(): return Once().ends_within(1)", runs=5, max_states=500)["c"]
+    assert (result.verdict, result.counterexample.steps[-1].finished) == ("refuted", False)
+
+
 def test_a_local_with_no_bound_is_named_and_a_cap_gives_the_figure():
     lines = ["pot = 0", "while play.choose('on', (False, True)):", " if d(play, 2) == 1: return 0", " pot += 1"]
     source, figure = once(*lines, "return pot"), "Once().mean(int).max()"

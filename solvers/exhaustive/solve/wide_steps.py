@@ -26,6 +26,7 @@ from ..reduced.runs import cross_check
 from ..reduced.search import Abandoned, Search
 from .graph_analysis import subgame_of
 
+NO_LUCK = "this can go on for ever: with choices like these, no luck ends the game"
 _WIDE = 10_000  # outcomes of one step
 _LONGEST = Objective(mine=MAX, theirs=MAX, chance=MAX)
 _ANY_LUCK = Objective(mine=MAX, theirs=MAX, chance=AVERAGE)
