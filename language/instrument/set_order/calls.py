@@ -110,8 +110,10 @@ def prepare_local(function: Any, /, *arguments: Any, **keywords: Any) -> Callabl
     """As `prepare`, for a method of an object that the calling function made. Changing that is no side effect."""
     if not open_iterations:
         return _prepare_call(function, arguments, keywords)
-    for value in (getattr(function, "__self__", None), *arguments, *keywords.values()):
-        check_read(value)
+    for value in (owner := getattr(function, "__self__", None), *arguments, *keywords.values()):
+        parts: Any = value if type(value) in (list, tuple) and value is not owner else (value,)  # as in dict([pair])
+        for part in parts:
+            check_read(part)
     call = _prepare_call(function, arguments, keywords)
     return partial(_make_iterator, function, call) if _makes_iterator(function) else call
 

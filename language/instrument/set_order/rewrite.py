@@ -320,7 +320,11 @@ class SetOrder(Transformer):
         return node
 
     def visit_BinOp(self, node: ast.BinOp) -> ast.expr:
+        operands = map(as_written, (node.left, node.right))
+        has_view = any(isinstance(each, ast.Call) and name_of(each.func) in ("keys", "items") for each in operands)
         self.generic_visit(node)
+        if has_view:  # The operators of a dict's view read any iterable.
+            node.left, node.right = self._container(node.left), self._container(node.right)
         if isinstance(node.op, ast.Mod) and not isinstance(node.right, ast.Constant):
             node.right = self.call(deeply_ordered, node, node.right)
         return node

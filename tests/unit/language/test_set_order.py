@@ -133,6 +133,7 @@ d = {} // for n in S: d[n] = 1 // return list(d)[0]
 deck = [1, 2, 3] // return {n: deck.pop() for n in S}["orc"]
 deck = [1, 2, 3] // return sum(HP[n] * take(deck) for n in S)
 it = iter([1, 2]) // return {n: list(iter(it.__next__, 1)) for n in S}
+it = itertools.islice(itertools.count(), 2) // return [len(dict([it])) for n in {"a", "b"}].count(1)
 ids = itertools.count() // return {n: next(ids) for n in S}["orc"]
 t = 0 // for n in S: //  if n == "orc": break //  t += 1 // return t
 t = 0 // for n in S: //  if n == "orc": return True //  if n == "elf": return False
@@ -258,6 +259,8 @@ list(map(sum, [it]))
 list(itertools.chain.from_iterable([it]))
 math.gcd(*it)
 operator.contains(it, 1)
+dict(a=0).keys() & it
+it - dict(a=0).keys()
 first(it)
 list(relay(it))
 list(Holder(it))
