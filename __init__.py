@@ -12,6 +12,7 @@ from .language.given import Given
 from .language.instrument.exact_rewrite import rules
 from .language.model import Model, reading
 from .language.policies import Policy, policy
+from .language.simulation.game import simulation
 from .language.tables.load import table
 from .language.tables.schema import column
 
@@ -41,6 +42,7 @@ __all__ = [
     "reading",
     "round_half_up",
     "rules",
+    "simulation",
     "table",
     "weighted",
 ]

@@ -1,6 +1,6 @@
 """`python -m ruleproof`."""
 
-from .cli import main
+from .cli.command import main
 
 if __name__ == "__main__":
     main(prog_name="ruleproof")

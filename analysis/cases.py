@@ -14,7 +14,7 @@ from ..language.domains import OneOf
 from ..solvers.base.context import CheckContext
 from ..solvers.dispatch import Leaf, leaves
 from ..solvers.fuzz.hypothesis_driver import fuzz
-from ..solvers.properties.for_all_inputs import Call, call, case_count, every_case
+from ..solvers.properties.contract_calls import Call, call, case_count, every_case
 
 MAX_DEPTH = 60  # steps of a run
 _SIMPLEST_CASES = 10  # cases that come before the drawn ones

@@ -3,8 +3,8 @@
 import ast
 from typing import Any, TypeVar
 
-from ..compiler.symbolic.objects import Builtin
-from ..compiler.symbolic.path_state import PathState
+from ..compiler.symbolic.core.path_state import PathState
+from ..compiler.symbolic.library.registry import Builtin
 from ..language.core.cached_functions import clear_cached_functions
 from ..language.core.runtime import runtime
 from ..language.core.source import Source

@@ -2,7 +2,7 @@
 
 import click
 
-from ..solvers.base.options import CPYTHON_STATES, DEFAULT_MIB, NATIVE_STATES, TIMEOUT, Options
+from ..solvers.base.options import CPYTHON_STATES, DEFAULT_MIB, NATIVE_CASES, NATIVE_STATES, TIMEOUT, Options
 
 DEFAULTS = Options()
 POSITIVE = click.IntRange(min=1)
@@ -33,7 +33,8 @@ BUDGETS = (
         "--max-states",
         type=POSITIVE,
         metavar="N",
-        help=f"States or cases to cover.  [default: {NATIVE_STATES:,} in native code, {CPYTHON_STATES:,} in CPython]",
+        help=f"States or cases to cover.  [default: {NATIVE_STATES:,} states or {NATIVE_CASES:,} cases in "
+        f"native code, {CPYTHON_STATES:,} in CPython]",
     ),
     click.option(
         "--max-memory",

@@ -14,15 +14,15 @@ from ..language.core.exact_numbers import exact
 from ..language.core.frozen_dict import FrozenDict
 from ..language.instrument.exact_rewrite import copy_function, is_empty
 from ..language.model import Model
-from .choice_variables import among
 from .ir import terms
 from .ir.terms import FEW, Amount, Term
-from .symbolic.builtins import handles
-from .symbolic.constant_folding import is_users
-from .symbolic.objects import Builtin
-from .symbolic.path_state import PathState
-from .symbolic.sequences import uses_doubles, whole
-from .symbolic.values import Bound, ConstDict, Instances, Unsupported, select
+from .symbolic.choice_variables import among
+from .symbolic.core.known_values import is_users
+from .symbolic.core.merging import select
+from .symbolic.core.path_state import PathState
+from .symbolic.core.values import Bound, ConstDict, Instances, Unsupported
+from .symbolic.library.registry import Builtin, handles
+from .symbolic.operations.sequences import whole
 from .symbolic_play import SymbolicDomain
 
 _MAX_DEPTH = 8  # of closures and dicts that hold others
@@ -99,7 +99,7 @@ def _of_one_form(values: Sequence[Any], form: Hashable, index: Amount, depth: in
     if type(first) is FunctionType and form:
         return _closure(first, read)
     if any(exact(value) is not value for value in values):
-        raise uses_doubles()
+        raise Unsupported("a table of doubles", "")
     if form is None:
         return select(values, index)
     if type(first) is Outcomes:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from ..language.monitors import Monitor
 from .ir import terms
 from .ir.terms import Term, Truth, Value
-from .symbolic.path_state import AbnormalExits
+from .symbolic.core.path_state import AbnormalExits
 from .transition_system import Outcome
 
 

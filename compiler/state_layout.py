@@ -1,5 +1,6 @@
 """The shape of a state: every form that it can take, laid out as a fixed row of numbers and truth values."""
 
+import copy
 import math
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
@@ -7,14 +8,24 @@ from enum import Enum
 from fractions import Fraction
 from typing import Any
 
+import numpy
+
 from ..language.core.frozen_dict import FrozenDict
-from .ir import terms
+from ..language.instrument.shared_objects import shared_objects
+from .ir import doubles, terms
 from .ir.evaluate import default_of
 from .ir.terms import FEW, INF, Bound, Term, Truth, Value
-from .symbolic.builtins import opaque_class
-from .symbolic.sequences import MAX_ITEMS, length, packed
-from .symbolic.values import (
+from .symbolic.core.merging import first_of
+from .symbolic.core.values import (
+    UNREAD_TEXT,
+    Alias,
+    Counted,
+    Ref,
+    Scalar,
+    Seq,
+    UnreadItems,
     Unsupported,
+    as_counted,
     as_seq,
     by_kind,
     distinct,
@@ -25,18 +36,25 @@ from .symbolic.values import (
     is_unread,
     kind_of,
     members,
+    options_of,
+    parts_of,
     record,
     seq,
     union_at,
     variants,
 )
+from .symbolic.library.objects import opaque_class
+from .symbolic.operations.scalars import with_scalars
+from .symbolic.operations.sequences import MAX_ITEMS, length, packed
+from .symbolic.operations.text import is_text
 
 MAX_LENGTH = 128  # of a tuple whose length varies
 MAX_FIXED_LENGTH = 1024
 MAX_KINDS = MAX_ITEMS + 1  # so that a field can hold any item of a sequence, or None
 MAX_MEMBERS = 4096
-MAX_NESTING = 10
+MAX_NESTING = 20
 _PLAIN_ROUNDS, _MAX_GROWING_ROUNDS = 10, 50
+_TEXT = kind_of(UNREAD_TEXT)
 _SLACK = 4  # how much longer than in any sampled run a tuple is allowed to get
 
 
@@ -67,12 +85,43 @@ class Shape:
         self.places: dict[Hashable, int] = {}  # the selector's value for each kind
         self.compound: list[Hashable] = []  # the kinds that have variables of their own
 
+    def _normalised(self, value: Any) -> Any:
+        """Doubles are numbers here, and not names. Where some text is unread or some cards are counted, all are."""
+        if _TEXT in self.kinds and any(type(option) is str for option in options_of(value)):
+            value = first_of([(guard, UNREAD_TEXT if is_text(each) else each) for guard, each in variants(value)])
+        if Counted in self.kinds and isinstance(value, Seq | tuple):
+            return as_counted(value)
+        return value if isinstance(value, Term) else with_scalars(value)
+
+    @property
+    def has_aliases(self) -> bool:
+        inner = (shape.has_aliases for part in self.kinds.values() for shape in part.shapes())
+        return any(isinstance(getattr(part, "value", None), Alias) for part in self.kinds.values()) or any(inner)
+
+    @property
+    def has_unread_parts(self) -> bool:
+        parts = self.kinds.values()
+        inner = (shape.has_unread_parts for part in parts for shape in part.shapes())
+        return (
+            _TEXT in self.kinds
+            or Counted in self.kinds
+            or any(getattr(part, "unread", None) for part in parts)
+            or any(inner)
+        )
+
     def absorb(self, value: Any, sampled: bool) -> bool:
         """Widen the shape to include `value`, and return whether it changed."""
-        given, known = by_kind(value), len(self.kinds)
-        changed = False
+        changed = _TEXT not in self.kinds and any(option is UNREAD_TEXT for option in options_of(value))
+        if changed:
+            self.kinds = {kind: part for kind, part in self.kinds.items() if not is_text(getattr(part, "value", None))}
+            self.kinds[_TEXT] = _Part(UNREAD_TEXT, self.depth)
+        if isinstance(value, Counted) and (ordered := self.kinds.pop(tuple, None)):
+            changed = self.absorb(as_counted(ordered.fresh()), sampled=True) or True
+        given, known = by_kind(self._normalised(value)), len(self.kinds)
         for kind, variant in given.items():
             if kind not in self.kinds:
+                if isinstance(variant, Alias) and len(given) > 1:
+                    continue  # Most are never reached, and one that is does not fit.
                 if len(self.kinds) >= MAX_KINDS:
                     raise Unsupported("a field with so many different values", "use a number, not a string")
                 self.kinds[kind] = _part_for(kind, variant, self.depth + 1)
@@ -81,6 +130,14 @@ class Shape:
         if len(given) > FEW and len(self.kinds) > known:  # Numbered as the value is, the field needs no table.
             self.kinds = {kind: self.kinds[kind] for kind in given} | self.kinds
         return changed
+
+    def let_lengths_vary(self) -> None:
+        """For a shape with one sample, whose tuples would otherwise be taken to keep their lengths."""
+        for part in self.kinds.values():
+            if isinstance(part, TuplePart) and 0 < len(part.items) <= MAX_LENGTH:
+                part.seen.add(0)
+            for shape in part.shapes():
+                shape.let_lengths_vary()
 
     def outline(self) -> Hashable:
         """Equal for two shapes that hold the same values."""
@@ -119,6 +176,7 @@ class Shape:
         layout.put(selector, active, terms.maximum(index, 0))
 
     def lay_out(self, value: Any, layout: Layout, active: Truth = True) -> None:
+        value = self._normalised(value)
         if self.selector is not None and len(self.kinds) > FEW:
             return self._lay_out_indexed(value, layout, active, self.selector)
         given = (
@@ -169,6 +227,14 @@ class _Part:
 
     def __init__(self, value: Any, depth: int) -> None:
         self.value, self.depth = value, depth
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "_Part":
+        """A known value keeps its identity."""
+        if not self.is_compound:
+            return self
+        made = copy.copy(self)
+        vars(made).update(copy.deepcopy(vars(self), memo))
+        return made
 
     @property
     def is_compound(self) -> bool:
@@ -246,6 +312,32 @@ class _Number(_Part):
             layout.put(self.variable, active, value)
 
 
+class _Scalar(_Part):
+    def __init__(self, value: Any, depth: int) -> None:
+        self.cls, self.parts = value.cls, [Shape(0), Shape(0)]
+
+    def shapes(self) -> list[Shape]:
+        return self.parts
+
+    def absorb(self, value: Any, sampled: bool) -> bool:
+        sign = terms.ite(value.is_negative_zero, 1, 0)
+        return self.parts[0].absorb(value.value, sampled) | self.parts[1].absorb(sign, sampled)
+
+    def fresh(self) -> Any:
+        number, sign = (shape.fresh() for shape in self.parts)
+        if issubclass(self.cls, numpy.integer):
+            limits = numpy.iinfo(self.cls)
+            number = terms.maximum(terms.minimum(number, limits.max), limits.min)
+        elif self.cls is not numpy.bool_:
+            number = doubles.finite(number)
+        return Scalar(self.cls, number, terms.lt(0, sign))
+
+    def lay_out(self, value: Any, layout: Layout, active: Truth) -> None:
+        given = (None, None) if active is False else (value.value, terms.ite(value.is_negative_zero, 1, 0))
+        for shape, part in zip(self.parts, given, strict=True):
+            shape.lay_out(part, layout, active)
+
+
 class _Record(_Part):
     def __init__(self, value: Any, depth: int) -> None:
         self.cls = kind_of(value)
@@ -286,8 +378,8 @@ class TuplePart(_Part):
     def absorb(self, value: Any, sampled: bool) -> bool:
         if self.unread:
             return False
-        if is_unread(value):
-            self.unread, self.items, self.size = value, [], None
+        if is_unread(value) or _is_log(value):
+            self.unread, self.items, self.size = value if is_unread(value) else seq(UnreadItems()), [], None
             return True
         items, before = packed(as_seq(value)), (self.shortest, len(self.items))
         if sampled:
@@ -324,6 +416,54 @@ class TuplePart(_Part):
             layout.put(self.size, active, size)
 
 
+def _is_log(value: Any) -> bool:
+    """Whether a tuple holds unread text, and is not a row of fixed places for other values too."""
+    items = list(parts_of(value))
+    is_all_text = all(is_text(option) for item in items for option in options_of(item))
+    return is_all_text and any(option is UNREAD_TEXT for item in items for option in options_of(item))
+
+
+class _Counts(_Part):
+    """Code rarely shows which lists are shuffled, so sampled runs say it, and it must then be proved."""
+
+    def __init__(self, value: Any, depth: int) -> None:
+        self.counts: dict[Any, Shape] = {}
+        self.may_be_shuffled: set[bool] = set()  # where it is not empty
+        self.is_shuffled: Truth = False
+
+    def shapes(self) -> list[Shape]:
+        return list(self.counts.values())
+
+    def names(self) -> set[Hashable]:
+        return set(self.counts)
+
+    def absorb(self, value: Any, sampled: bool) -> bool:
+        for card in distinct([*self.counts, *value.counts])[len(self.counts) :]:
+            self.counts[card] = Shape()
+            self.counts[card].absorb(0, sampled=True)
+        grown = [shape.absorb(value.counts.get(card, 0), sampled) for card, shape in self.counts.items()]
+        known, given = len(self.may_be_shuffled), value.is_shuffled
+        if not terms.same(value.size, 0) and (sampled or not known or isinstance(given, bool)):
+            self.may_be_shuffled |= {given} if isinstance(given, bool) else {False, True}
+        return any(grown) or len(self.may_be_shuffled) > known
+
+    def fresh(self) -> Any:
+        self.is_shuffled = terms.variable("bool") if len(self.may_be_shuffled) > 1 else True in self.may_be_shuffled
+        return Counted({card: shape.fresh() for card, shape in self.counts.items()}, self.is_shuffled)
+
+    def lay_out(self, value: Any, layout: Layout, active: Truth) -> None:
+        given = Counted({}) if active is False else value
+        unknown = (count for card, count in given.counts.items() if card not in self.counts)
+        layout.require(active, terms.all_of(terms.eq(count, 0) for count in unknown))
+        has_cards = terms.and_(active, terms.lt(0, given.size))
+        if isinstance(self.is_shuffled, Term):
+            layout.put(self.is_shuffled, has_cards, given.is_shuffled)
+        else:
+            layout.require(has_cards, terms.eq(given.is_shuffled, self.is_shuffled))
+        for card, shape in self.counts.items():
+            shape.lay_out(given.counts.get(card, 0), layout, active)
+
+
 class _Set(_Part):
     def __init__(self, value: Any, depth: int) -> None:
         self.variables: dict[Any, Any] = {}
@@ -343,7 +483,7 @@ class _Set(_Part):
 
     def fresh(self) -> Any:
         self.variables = {member: terms.variable("bool") for member in self.variables}
-        return members(self.variables, frozenset)
+        return members(self.variables)
 
     def lay_out(self, value: Any, layout: Layout, active: Truth) -> None:
         guards = {} if active is False else guards_of(value)
@@ -353,11 +493,14 @@ class _Set(_Part):
 
 
 def _part_for(kind: Hashable, value: Any, depth: int) -> _Part:
+    if isinstance(value, Scalar):
+        return _Scalar(value, depth)
     if not isinstance(kind, tuple):
         parts: dict[Hashable, type[_Part]] = {bool: _Bool, Fraction: _Number, tuple: TuplePart, frozenset: _Set}
-        return parts.get(kind, _Record)(value, depth)
-    if value is None or isinstance(value, Enum) or type(value) in (str, bytes, float, FrozenDict):
+        return (_Counts if kind is Counted else parts.get(kind, _Record))(value, depth)
+    is_name = value is None or isinstance(value, Enum | Alias | Ref) or type(value) in (str, bytes, float, FrozenDict)
+    if is_name or id(value) in shared_objects().by_id:
         return _Part(value, depth)
     if is_known(value) and hasattr(value, "__dataclass_fields__"):
         raise opaque_class(type(value))
-    raise Unsupported("this kind of value in the state", "use numbers, enums, tuples and frozen dataclasses")
+    raise Unsupported("this kind of value in the state", "use numbers, enums, lists, dicts and plain classes")

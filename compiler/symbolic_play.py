@@ -2,38 +2,53 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from ..language import domains
 from ..language.claims import BoundGame
 from ..language.core import distributions
+from ..language.core.float_mode import is_in_doubles
 from ..language.core.strict_equality import are_distinct_user_types
 from ..language.game import FULL_SIGHT
 from ..language.policies import Assignment
-from .choice_variables import Pick, among, any_number, from_domain, on_grid
 from .ir import terms
 from .ir.terms import Amount, Term, Truth
-from .symbolic.builtins import handles
 from .symbolic.calls import Compiler
-from .symbolic.comparisons import amount, equal, in_range, is_alike
-from .symbolic.indexed_unions import is_name
-from .symbolic.objects import Builtin
-from .symbolic.path_state import PathState, cases
-from .symbolic.sequences import range_length, sequence, whole
-from .symbolic.values import (
+from .symbolic.choice_variables import Pick, among, any_number, from_domain, on_grid
+from .symbolic.core.merging import first_of, select
+from .symbolic.core.path_state import PathState
+from .symbolic.core.values import (
+    UNREAD_TEXT,
     ConstDict,
+    DictRef,
+    Generator,
+    Guarded,
     Record,
+    Ref,
     Symbolic,
-    SymbolicDict,
     SymbolicRange,
     Unsupported,
+    as_seq,
+    cases,
     class_of,
-    first_of,
+    guards_of,
     is_amount,
     is_known,
-    select,
+    options_of,
+    seq,
     variants,
 )
+from .symbolic.library.cards import shuffled
+from .symbolic.library.draws import mark_as_seen
+from .symbolic.library.registry import Builtin, handles
+from .symbolic.operations.comparisons import amount, equal, in_range, is_alike
+from .symbolic.operations.conversion import to_exact
+from .symbolic.operations.dicts import named_entries
+from .symbolic.operations.indexed_unions import is_name
+from .symbolic.operations.scalars import is_float
+from .symbolic.operations.sequences import drained, is_set, range_length, sequence, set_contents, whole
+from .symbolic.operations.snapshots import freeze, thaw
 
 # What a policy's answer is, where it is not the position of an option.
 FAILED, DISCARDED, CUT = -1, -2, -3
@@ -73,7 +88,7 @@ def _ints(path: PathState, lo: Any = None, hi: Any = None) -> SymbolicDomain:
 
 @handles(domains.numbers)
 def _numbers(path: PathState, lo: Any = None, hi: Any = None) -> SymbolicDomain:
-    first, last = (None if bound is None else _amount(bound) for bound in (lo, hi))
+    first, last = (None if bound is None else _amount(path, bound) for bound in (lo, hi))
     path.fail_if(first is not None and last is not None and terms.lt(last, first))
     return SymbolicDomain(False, lambda: any_number(first, last))
 
@@ -86,12 +101,14 @@ def _one_of(path: PathState, *values: Any) -> SymbolicDomain:
 
 
 @handles(distributions.weighted)
-def _weighted(path: PathState, weights: Any) -> SymbolicDomain:
-    if not isinstance(weights, ConstDict):
+def _weighted(path: PathState, weights: Any) -> Any:
+    if (table := named_entries(path, weights)) is None:
         raise Unsupported("weighted() of this kind of value", "give it a dict with constant keys")
-    amounts = [_amount(weight) for weight in weights.entries.values()]
+    if all(map(is_known, table.values())):
+        return path.run_concretely(distributions.weighted, table)
+    amounts = [path.each(weight, partial(_amount, path)) for weight in table.values()]
     path.fail_if(terms.or_(terms.any_of(terms.lt(w, 0) for w in amounts), terms.le(terms.total(amounts), 0)))
-    return SymbolicDomain(True, lambda: among(list(weights.entries), amounts))
+    return SymbolicDomain(True, lambda: among(list(table), amounts))
 
 
 @handles(distributions.dice)
@@ -107,7 +124,8 @@ def _dice(path: PathState, n: Any, sides: Any) -> Any:
     return SymbolicDomain(True, lambda: on_grid(1, whole(sides)))
 
 
-def _amount(value: Any) -> Amount:
+def _amount(path: PathState, value: Any) -> Amount:
+    value = to_exact(path, value) if is_float(value) and not is_in_doubles() else value
     if not is_amount(value):
         raise Unsupported("a probability, a weight or a bound that may not be a number", "make it a number")
     number: Amount = value
@@ -119,24 +137,44 @@ class SymbolicPlay:
 
     def __init__(self, bound_game: BoundGame, constants: dict[str, Any]) -> None:
         self.bound_game, self.constants = bound_game, constants
-        handlers = (self.chance, self.roll, self.choose, self.any)
-        self.value = Record(SymbolicPlay, {handler.__name__: Builtin(handler) for handler in handlers})
+        self.may_seed = True  # until the first call of `random`, or the first step
+        self.state: tuple[Any, Any, dict[Ref, Any]] | None = None  # its snapshot, itself, and the heap at that time
+        handlers = {handler.__name__: handler for handler in (self.chance, self.roll, self.choose, self.any)}
+        self.value = Record(
+            SymbolicPlay,
+            {name: Builtin(each, is_stateless=True) for name, each in (handlers | {"shuffle": shuffled}).items()},
+        )
 
-    def _draw(self, path: PathState, kind: str, name: Any, pick: Pick, by: Amount = 0, sees: Any = None) -> Any:
-        path.each(name, lambda text: path.fail_if(not isinstance(text, str)))
+    def draw(self, path: PathState, kind: str, name: Any, pick: Pick, by: Amount = 0, sees: Any = None) -> Any:
+        path.each(name, lambda text: path.fail_if(not isinstance(text, str) and text is not UNREAD_TEXT))
+        if kind == "choose":
+            sees = self._sight(path, sees)
+            mark_as_seen(path)
         path.draws.append(Draw(kind, path.live, pick, by, name, sees))
         return pick.value
 
+    def _sight(self, path: PathState, sees: Any) -> Any:
+        """A snapshot of it. If it is the state as the step found it, that is the state's own."""
+        if self.state and sees is self.state[1] and all(path.heap[ref] is was for ref, was in self.state[2].items()):
+            return self.state[0]
+        return freeze(path, sees)
+
+    def begin_step(self, path: PathState, snapshot: Any) -> Any:
+        """The state that the step is given."""
+        self.may_seed = False
+        self.state = snapshot, thaw(path, snapshot), dict(path.heap)
+        return self.state[1]
+
     def chance(self, path: PathState, name: Any, p: Any) -> Any:
-        odds = path.each(p, _amount)
+        odds = path.each(p, partial(_amount, path))
         path.fail_if(terms.not_(terms.between(0, odds, 1)))
-        return self._draw(path, "chance", name, among((False, True), (terms.sub(1, odds), odds)))
+        return self.draw(path, "chance", name, among((False, True), (terms.sub(1, odds), odds)))
 
     def roll(self, path: PathState, name: Any, outcomes: Any) -> Any:
-        return path.each(outcomes, lambda given: self._draw(path, "roll", name, _pick_for_roll(path, given)))
+        return path.each(outcomes, lambda given: self.draw(path, "roll", name, _pick_for_roll(path, given)))
 
     def any(self, path: PathState, name: Any, domain: Any) -> Any:
-        return path.each(domain, lambda given: self._draw(path, "any", name, _pick_for_any(path, given)))
+        return path.each(domain, lambda given: self.draw(path, "any", name, _pick_for_any(path, given)))
 
     def choose(self, path: Compiler, name: Any, options: Any, by: Any = 0, sees: Any = FULL_SIGHT) -> Any:
         by = path.each(by, whole)
@@ -144,10 +182,12 @@ class SymbolicPlay:
         def decide(text: Any, player: Any, given: Any) -> Any:
             assignment = self.bound_game.answering(text, player) if is_known(player) else None
             if assignment is None:
-                return self._draw(path, "choose", text, _pick_option(path, given), player, sees)
+                return self.draw(path, "choose", text, _pick_option(path, given), player, sees)
             return self._answer(path, assignment, given, None if sees is FULL_SIGHT else sees)
 
         def for_name(text: Any) -> Any:
+            if text is UNREAD_TEXT:
+                raise Unsupported("a decision whose name is made from a number", "give it a fixed name")
             assigned = [a.by for a in self.bound_game.assignments if a.policy.decision == text]
             if is_known(by) or not assigned:
                 return path.each(options, lambda given: decide(text, by, given))
@@ -159,7 +199,7 @@ class SymbolicPlay:
 
     def _answer(self, path: Compiler, assignment: Assignment, options: Any, sees: Any) -> Any:
         """The option that the policy picks. All that its constants decide is in one `decision` term."""
-        items = None if isinstance(options, SymbolicRange | range) else sequence(path, options, any_order=True).items
+        items = None if isinstance(options, SymbolicRange | range) else _listed(path, options)
         stuck = terms.le(range_length(options), 0) if items is None else terms.not_(terms.any_of(g for g, _ in items))
         path.fail_if(stuck)
         constants = self.bound_game.constants_for(assignment, self.constants)
@@ -181,14 +221,14 @@ def answer_position(
 ) -> tuple[Amount, list[Unsupported]]:
     """Where the policy's answer stands among the options (a range, or guarded items), and why it may be CUT."""
     path = Compiler()
-    path.heap = dict(caller.heap)
+    path.heap, path.variables = dict(caller.heap), caller.variables
 
     def position(answer: Any) -> Any:
         if isinstance(answer, distributions.Outcomes) or getattr(answer, "weighted", None) is True:
             raise Unsupported("a policy that mixes its moves", "draw the mix with play.roll, and show it in `sees`")
         if isinstance(options, SymbolicRange | range):
             path.fail_if(terms.not_(in_range(options, answer)))
-            offset = terms.sub(_amount(amount(answer)), options.start)
+            offset = terms.sub(_amount(path, amount(answer)), options.start)
             return terms.floor(offset) if options.step == 1 else terms.floordiv(offset, options.step)
         # This follows `strict_equality.position_among`.
         found = [
@@ -203,7 +243,7 @@ def answer_position(
         return first_of(equals if all(a is b for (a, _), (b, _) in zip(likes, equals, strict=True)) else likes + equals)
 
     def ask() -> Any:
-        answer = path.call(assignment.policy.function, path.import_value(sees), **constants)
+        answer = path.import_value(path.call(assignment.policy.function, sees, **constants))
         return position(answer) if is_name(answer) else path.each(answer, position)
 
     result, abnormal = path.run(ask), path.abnormal
@@ -211,6 +251,19 @@ def answer_position(
         raise Unsupported("a policy that draws, or changes what it sees", "only read what it sees")
     code = terms.ite(abnormal.discards, DISCARDED, terms.ite(abnormal.cut, CUT, FAILED))
     return terms.ite(abnormal.any, code, FAILED if result is None else result), [why for _, why in abnormal.cuts]
+
+
+def _listed(path: PathState, options: Any) -> list[Guarded]:
+    """A draw reads the doubles among its options as decimals. It sorts a set by the text of its members."""
+    if is_set(options):
+        guards_of(set_contents(path, options))
+    items = (
+        drained(path, options) if isinstance(options, Generator) else sequence(path, options, any_order=True)
+    ).items
+    converted = to_exact(path, seq(items))
+    if is_in_doubles() and any(is_float(each) for _, item in items for each in options_of(item)):
+        raise Unsupported("a draw among doubles", "")
+    return as_seq(converted).items
 
 
 def _pick_option(path: PathState, options: Any) -> Pick:
@@ -221,11 +274,9 @@ def _pick_option(path: PathState, options: Any) -> Pick:
         if options.step == 1:
             return on_grid(options.start, terms.sub(options.stop, 1))
         return on_grid(0, terms.sub(size, 1), options.start, options.step)
-    if isinstance(
-        options, SymbolicDomain | ConstDict | SymbolicDict | Mapping | domains.Domain | distributions.Outcomes
-    ):
+    if isinstance(options, SymbolicDomain | ConstDict | DictRef | Mapping | domains.Domain | distributions.Outcomes):
         raise Unsupported("a draw from this kind of value", "give it a sequence")
-    items = sequence(path, options, any_order=True).items
+    items = _listed(path, options)
     path.fail_if(terms.not_(terms.any_of(guard for guard, _ in items)))
     dense = all(guard is True for guard, _ in items)
     return among([item for _, item in items], None if dense else [terms.ite(guard, 1, 0) for guard, _ in items])

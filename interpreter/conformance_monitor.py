@@ -8,6 +8,7 @@ from ..language.external.codec import to_json
 from ..language.external.program import client_of
 from ..language.external.rpc_client import NoSuchMethod
 from ..language.monitors import Conforms
+from .heap.guards import read_only
 from .odds_diff import OddsComparer
 from .play import Choice
 from .state_diff import Mismatch, StateComparer, require_fields
@@ -38,7 +39,7 @@ class ConformanceMonitor:
         others += self._compare_over(moves[-1].over)
         self._last = trace, len(moves), link.moment
         try:
-            ours = self.view(moves[-1].state) if self.view else moves[-1].state
+            ours = read_only(self.view, moves[-1].state) if self.view else moves[-1].state
         except Discarded:
             trace.mismatches = others
             return True if others else None

@@ -8,7 +8,8 @@ from typing import Any
 from ..language.core.strict_equality import alike
 from ..language.domains import Domain, Grid, Lists, OneOf, Strategy
 from ..results.codec import json_text
-from .encode_values import plain
+from .encode_values import plain, plain_option
+from .heap.options import Option
 from .trace import OffScript
 
 
@@ -23,6 +24,9 @@ class Unreadable(ReplayMismatch):
 def option_for(stored: Any, options: Iterable[Any], what: str, class_name: str | None = None) -> Any:
     if isinstance(options, range):
         fitting = [stored] if type(stored) is int and stored in options else []
+    elif isinstance(options, tuple) and options and type(options[0]) is Option:
+        fitting = [o for o in options if class_name in (None, type(o.value).__name__)]
+        fitting = [o for o in fitting if json_text(plain_option(o, options)) == json_text(stored)]
     else:
         wanted = json_text(stored)
         fitting = [o for o in options if class_name in (None, type(o).__name__) and json_text(plain(o)) == wanted]

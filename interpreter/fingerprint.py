@@ -1,6 +1,5 @@
-"""Telling states apart, and refusing those that can change."""
+"""Telling immutable values apart. `heap/graph.py` does so for those that can change."""
 
-import dataclasses
 import sys
 from collections.abc import Hashable
 from decimal import Decimal
@@ -9,37 +8,44 @@ from fractions import Fraction
 from types import FunctionType
 from typing import Any
 
+import numpy
+
 from ..language.core.exact_numbers import field_names, is_frozen_dataclass
 from ..language.core.frozen_dict import FrozenDict
+from ..language.draws.sources import RandomSource
 
 # Types none of whose values equals a value of another of them. The set grows as enums are met.
-_DISTINCT: set[type] = {int, str, bytes, type(None)}
-_INSTEAD: dict[type, str] = {list: "a tuple", set: "a frozenset", dict: "a frozen dataclass or a tuple of pairs"}
+ATOMS: set[type] = {int, str, bytes, type(None)}
+SCALARS: set[type] = {bool, float, Fraction, range, Decimal, complex}
+_TRUTHS = (bool, False), (bool, True)
 
 
 class Mutable(Exception):
-    def __init__(self, value: object) -> None:
-        self.value, self.path = value, ""
-
-    def __str__(self) -> str:
-        kind = type(self.value)
-        repair = "Declare it with @dataclass(frozen=True)" if dataclasses.is_dataclass(kind) else None
-        repair = repair or f"Use {_INSTEAD.get(kind, 'numbers, strings, enums, tuples and frozen dataclasses')}"
-        return f"A state must be immutable and hashable, but state{self.path} is a {kind.__name__}. {repair}."
+    """The value can change, or is known by its identity."""
 
 
 def fingerprint(state: Any) -> Hashable:
     """Equal for two states only if no rule can tell them apart, which `==` does not promise: 1 == True."""
     kind: Any = type(state)
-    if kind in _DISTINCT:
+    if kind in ATOMS:
         return state  # type: ignore[no-any-return]
+    if kind is bool:
+        return _TRUTHS[state]
     if isinstance(state, Enum):
         if not isinstance(state, int | str | float):
-            _DISTINCT.add(kind)
-        return state if kind in _DISTINCT else (kind, state)
+            ATOMS.add(kind)
+        return state if kind in ATOMS else (kind, state)
     if kind is Fraction:
         return kind, state.numerator, state.denominator
-    if isinstance(state, bool | float | range | Decimal | type | FunctionType) or kind is object:
+    if isinstance(state, float):
+        return kind, state if state and state == state else repr(state)  # -0.0 equals 0.0, and a NaN equals nothing.
+    if isinstance(state, range | Decimal | complex | type) or kind is object:
+        return kind, state
+    if kind is FunctionType and "<locals>" not in state.__code__.co_qualname:
+        return kind, state
+    if isinstance(state, numpy.number | numpy.bool_ | numpy.str_):
+        return kind, state.tobytes()
+    if isinstance(state, RandomSource) and not state.is_fixed():
         return kind, state
     if isinstance(state, frozenset):
         # Equal sets can be iterated in different orders, which a rule can see.
@@ -49,23 +55,18 @@ def fingerprint(state: Any) -> Hashable:
         return kind, *map(fingerprint, state.items())
     if isinstance(state, tuple):
         parts = state
-    elif is_frozen_dataclass(kind) and not _has_extra_attributes(state):
+    elif is_frozen_dataclass(kind) and kind.__eq__ is not object.__eq__ and not _has_extra_attributes(state):
         parts = tuple([getattr(state, name) for name in field_names(kind)])
     else:
-        raise Mutable(state)
-    if _DISTINCT.issuperset(map(type, parts)):
+        raise Mutable
+    if ATOMS.issuperset(map(type, parts)):
         return kind, *parts
-    try:
-        return kind, *map(fingerprint, parts)
-    except Mutable as mutable:
-        k = next(k for k, part in enumerate(parts) if _is_mutable(part))
-        mutable.path = (f"[{k}]" if kind is tuple else f".{field_names(kind)[k]}") + mutable.path
-        raise
+    return kind, *map(fingerprint, parts)
 
 
 def treat_as_atom(*kinds: type) -> None:
     """Count the values of these types as immutable, and as their own fingerprints."""
-    _DISTINCT.update(kinds)
+    ATOMS.update(kinds)
 
 
 def bytes_in(key: Any) -> int:
@@ -79,11 +80,3 @@ def _has_extra_attributes(state: Any) -> bool:
     """An undecorated subclass of a frozen dataclass can hold, and change, what its fields do not show."""
     kind = type(state)
     return "__dataclass_fields__" not in vars(kind) and len(getattr(state, "__dict__", ())) > len(field_names(kind))
-
-
-def _is_mutable(value: Any) -> bool:
-    try:
-        fingerprint(value)
-    except Mutable:
-        return True
-    return False

@@ -1,6 +1,7 @@
 """The `play` of every run in CPython. It checks each draw, asks the policies, and leaves the rest to an engine."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,15 +11,25 @@ from ..language.core.errors import ModelError, Stuck
 from ..language.core.exact_numbers import exact, exact_number, number_text
 from ..language.core.ownership import user_frame
 from ..language.core.paths import short_path
+from ..language.core.runtime import runtime
 from ..language.core.strict_equality import position_among
 from ..language.domains import Domain, require_domain
+from ..language.draws.primitives import Drawing
+from ..language.draws.undecided import decide_uniforms, mark_as_seen
 from ..language.game import FULL_SIGHT, Play
+from ..language.instrument.shared_objects import shared_objects
 from ..language.policies import Assignment, Policy
+from ..language.simulation.game import Simulation
 from ..results.types import Place
 from .fingerprint import Mutable, fingerprint
+from .heap.graph import Heap
+from .heap.guards import heap_of, read_only, remember, require_shared_unchanged, require_unchanged
+from .heap.kinds import Uncopyable
+from .heap.options import Option, copy_options
 from .user_errors import LocatedModelError, place_of
 
 MAX_DRAWS = 1000  # in one step
+MAX_SIMULATION_DRAWS = 20_000  # in the one step that is a whole game
 START: Any = object()  # in place of a state, before the first one
 
 
@@ -47,12 +58,22 @@ class Choice:
     value: Any
     assignment: Assignment | None = None  # the policy that answered
     sees: Any = None  # as the policy was given it
+    option: Option | None = None  # if the options can change; they and `value` are then copies, as of the draw
+
+    @property
+    def scripted(self) -> Any:
+        """What makes this draw in another run."""
+        return self.option or self.value
 
     def is_open_to_reply(self, by: int) -> bool:
         """Whether it is another player's move that player `by` could not have worked out from the state."""
         offer = self.offer
         is_move = offer.is_mix or (offer.kind == "choose" and self.assignment is None)
         return is_move and offer.by != by and size_of(offer.options) > 1
+
+
+def max_draws(bound_game: BoundGame) -> int:
+    return MAX_SIMULATION_DRAWS if isinstance(bound_game.game, Simulation) else MAX_DRAWS
 
 
 def size_of(options: Sequence[Any]) -> int:
@@ -73,7 +94,7 @@ def as_truth(result: object) -> bool:
 
 
 def holds(condition: Callable[..., object], *states: Any) -> bool:
-    result = condition(*states)
+    result = read_only(condition, *states)
     try:
         return as_truth(result)
     except ModelError as mistake:
@@ -96,26 +117,84 @@ class ConcretePlay(Play):
         self.constants = {a: bound_game.constants_for(a, constants) for a in bound_game.assignments}
         self.drawn: list[Choice] = []
         self.copies_sight: Callable[[Any], Any] | None = None  # since a rule may change a list after showing it
+        self.copies_options = True
+        self._before: Any = START  # the latest state that was stepped from or reached
+        self._heap: Heap | None = None  # of that state, unless it is immutable
+        self._working: Any = START  # what the step was given: that state, or a copy for it to change
+        self._knows_shared = False
+        self._mixer: int | None = None  # the player whose policy is running
+        self._has_no_decisions = isinstance(bound_game.game, Simulation) and not bound_game.game.takes_play
+        self._max_draws = max_draws(bound_game)
 
     def move(self, state: Any) -> tuple[Any, Hashable]:
-        """Take one step, and return the next state and its fingerprint. `drawn` then has the step's draws."""
+        """Take one step, and return the next state and its fingerprint. `drawn` then has the step's draws.
+
+        `state` itself is never changed.
+        """
         self.drawn = []
         game = self.bound_game.game
+        if state is not self._before:
+            self._before, self._heap = state, None if state is START else heap_of(state)
+        heap = self._heap
+        self._working = working = heap.copy(self) if heap else state
         rule = game.start if state is START else game.step
-        after = rule(self) if state is START else rule(state, self)
         try:
-            return after, fingerprint(after)
-        except Mutable as mutable:
-            raise LocatedModelError(str(mutable), place_of(rule)) from None
+            with Drawing(self, is_start=state is START):
+                after = rule(self) if state is START else rule(working, self)
+                after = working if after is None and heap else after
+                decide_uniforms(after)
+        finally:
+            if heap and heap.shared:
+                require_shared_unchanged(heap, rule)
+        try:
+            key = fingerprint(after)
+        except Mutable:
+            return after, self._read_heap(after, rule)
+        if not heap:
+            self._before = after
+        return after, key
+
+    def _read_heap(self, state: Any, rule: Callable[..., Any]) -> Hashable:
+        self._find_shared()
+        try:
+            heap = remember(Heap(state))
+        except Uncopyable as refusal:
+            raise LocatedModelError(str(refusal), place_of(rule)) from None
+        if heap.shared:
+            require_shared_unchanged(heap, rule)
+        return heap.key
+
+    def _find_shared(self) -> None:
+        if not self._knows_shared:
+            self._knows_shared = True
+            shared_objects().add_rules(self.bound_game.game, (a.policy for a in self.bound_game.assignments))
+
+    def _owns(self, container: object) -> bool:
+        """Whether this run made it, or was given it as part of its state."""
+        self._find_shared()
+        registry = shared_objects()
+        registry.add_cached_results()
+        return id(container) not in registry.by_id
+
+    def _copy_options(self, offer: ChoicePoint) -> Sequence[Any] | None:
+        return copy_options(offer.options, self._find_shared) if self.copies_options else None
 
     def _draw(self, offer: ChoicePoint) -> Any:
         if not isinstance(offer.name, str):
             raise ModelError(f'play.{offer.kind}() takes a name first: play.{offer.kind}("luck", ...).')
-        if len(self.drawn) >= MAX_DRAWS:
+        if len(self.drawn) >= self._max_draws:
             raise TooManyDraws
-        value = self.pick(offer)
-        self.drawn.append(Choice(offer, value))
-        return value
+        if self._mixer is not None and offer.kind == "roll":
+            offer.is_mix, offer.by = True, self._mixer
+        if (copies := self._copy_options(offer)) is None:
+            value = self.pick(offer)
+            self.drawn.append(Choice(offer, value))
+            return value
+        options, offer.options = offer.options, tuple(map(Option, range(len(copies)), copies))
+        position = self.pick(offer).position
+        self.drawn.append(Choice(offer, copies[position], option=offer.options[position]))
+        offer.options = copies
+        return options[position]
 
     def _as_options(self, kind: str, name: str, options: Any) -> Sequence[Any]:
         if isinstance(options, Mapping | Domain | Outcomes) or not isinstance(options, Iterable):
@@ -150,26 +229,59 @@ class ConcretePlay(Play):
 
     def choose(self, name: str, options: Any, by: int = 0, sees: object = FULL_SIGHT) -> Any:
         offer = ChoicePoint("choose", name, self._as_options("choose", name, options), by=player(by), sees=sees)
-        if self.copies_sight and sees is not FULL_SIGHT:
+        if self._heap and sees is self._working and not self.drawn and Heap(sees).key == self._heap.key:
+            offer.sees = self._before
+        elif self.copies_sight and sees is not FULL_SIGHT:
             offer.sees = self.copies_sight(sees)
         assignment = self.bound_game.answering(name, by)
         if assignment is None:
             if sees is FULL_SIGHT and any(choice.is_open_to_reply(by) for choice in self.drawn):
                 frame = user_frame()
                 offer.place = frame and Place(short_path(frame.f_code.co_filename), frame.f_lineno)
+            if runtime.drawing and runtime.drawing.intervals and size_of(offer.options) > 1:
+                mark_as_seen(sees, sees is FULL_SIGHT)
             return self._draw(offer)
         policy, shown = assignment.policy, None if sees is FULL_SIGHT else sees
-        answer = exact(policy.function(shown, **self.constants[assignment]))
+        answer = exact(self._ask(assignment, shown, by))
         if isinstance(answer, Outcomes) and position_among(offer.options, answer) is None:
             moves = [_legal_move(policy, offer, each) for each in answer.values]
             move = self._draw(ChoicePoint("roll", f"mix of {policy.name}", moves, answer.weights, by=by, is_mix=True))
         else:
             move = _legal_move(policy, offer, answer)
-        self.drawn.append(Choice(offer, move, assignment, shown))
+        choice = Choice(offer, move, assignment, shown)
+        if (copies := self._copy_options(offer)) is not None:
+            position = next(k for k, option in enumerate(offer.options) if option is move)
+            offer.options, choice.value = copies, copies[position]
+        self.drawn.append(choice)
         return move
+
+    def _ask(self, assignment: Assignment, shown: Any, by: int) -> Any:
+        function, constants = assignment.policy.function, self.constants[assignment]
+        heaps = []
+        if self._heap:
+            with suppress(Uncopyable):
+                heaps.append(Heap(shown))
+        self._mixer = by
+        try:
+            answer = function(shown, **constants)
+        finally:
+            self._mixer = None
+        if heaps:
+            require_unchanged(heaps, function, "sees")
+        return answer
 
     def any(self, name: str, domain: Any) -> Any:
         values = require_domain(domain, f"The second argument of play.any({name!r})")
         if values.size == 0:
             raise Stuck(f"The game is stuck: {name!r} has no values.")
         return self._draw(ChoicePoint("any", name, domain=values))
+
+
+class ContractPlay(ConcretePlay):
+    """Where the draws of a contract's own code go. It has no state and no players."""
+
+    _owns = None  # type: ignore[assignment]
+
+    def __init__(self, pick: Callable[[ChoicePoint], Any]) -> None:
+        super().__init__(BoundGame(None), {}, pick)
+        self._has_no_decisions = True

@@ -13,6 +13,7 @@ import itertools
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from enum import Enum
 from io import IOBase
 from numbers import Number
 from types import FunctionType, ModuleType
@@ -25,18 +26,23 @@ from ..language.core.ownership import is_library_file, is_users_file
 from ..language.core.paths import short_path
 from ..language.core.reachability import Reachable, imports_among
 from ..language.core.source import nested_code
+from ..language.core.strict_equality import attributes_of
 from ..language.external.program import Program, external
 from ..language.instrument.cached_results import find_changed_result
 from ..language.instrument.exact_rewrite import definition_of
 from ..language.model import Model, note_overrides
 from ..language.policies import Policy
+from ..language.simulation.game import Simulation, simulation
+from ..language.simulation.object_graph import Variable
 from ..results.types import Place
-from .nondeterminism import SHARED, find_nondeterminism, is_own_generator
-from .user_errors import LocatedModelError
+from .randomness.interception import find_nondeterminism
+from .randomness.sources import SHARED, is_own_generator
+from .user_errors import LocatedModelError, place_of
 
 _SIZE_SENSITIVE_CALLS = {"range", "pow", "factorial", "comb", "perm", "dice", "normal", "repeat"}
 _SMALL_DATA = 2000  # characters of its text
 _MISSING = object()
+_LAZY = functools.cached_property
 _CACHED_FUNCTION = type(functools.cache(len))
 
 
@@ -46,8 +52,11 @@ class PurityScan:
         self.size_matters = False  # whether a huge number could make the code run for a very long time
         # The name and the player of each `choose`. Either is None unless it is written as a literal.
         self.decisions: set[tuple[Any, Any]] = set()
-        # The error for the first call of `random`, the clock or the like, whether or not any run makes it.
+        # The error for the first reading of the clock or the like, whether or not any run makes it.
         self.nondeterminism: LocatedModelError | None = None
+        # The error for each function that assigns a global. Only a simulation may run one.
+        self._assignments: dict[FunctionType, LocatedModelError] = {}
+        self._simulations: list[Simulation[Any]] = []
         self._used_names = {"start", "step", "over"}
         self._reachable = Reachable[Any](lambda value: self._objects(self._referents(value)), key=id)
         self._classes: list[type] = []
@@ -66,6 +75,24 @@ class PurityScan:
                         self._require_repeatable(member, f"{cls.__name__}.{name}", None)
                         self._reachable.add(self._objects([member]))
                         self._record_snapshot(f"{cls.__name__}.{name}", None, member)
+        if id(simulation) not in self._reachable.found and not self._simulations:
+            for error in self._assignments.values():
+                raise error
+
+    def check_simulations(self) -> None:
+        """After a check: only simulations may assign globals, and no condition may read those that they change."""
+        simulated = {function.__code__ for each in self._simulations for function in each.shared.graph.functions}
+        for function, error in self._assignments.items():
+            if function.__code__ not in simulated:
+                raise error
+        for each in self._simulations:
+            for condition in each.conditions if each.shared.variables else ():
+                if variable := each.shared.read_by(condition):
+                    raise LocatedModelError(
+                        f"This reads {variable.label}, which {each!r} changes while it runs. A claim sees only what "
+                        "the function returns, so return that value too.",
+                        place_of(condition),
+                    )
 
     def changed(self) -> str | None:
         """An error message, if a rule has changed shared data since it was scanned."""
@@ -123,6 +150,9 @@ class PurityScan:
                 if is_own_generator(part):
                     self._require_repeatable(part, f"a {type(value).__name__} of generators", None)
                 yield part
+        elif isinstance(value, Simulation):
+            self._simulations.append(value)
+            yield value.call
         elif isinstance(value, Policy):
             yield from (value.function, *value.companions)
         elif isinstance(value, functools.partial):
@@ -131,6 +161,7 @@ class PurityScan:
             yield type(value)
             if isinstance(value, Model):
                 note_overrides(value)
+            self._record_snapshot(f"a {type(value).__name__} that was made outside the game", None, value)
             for name, part in getattr(value, "__dict__", {}).items():
                 self._require_repeatable(part, f"{type(value).__name__}.{name}", None)
                 self._record_snapshot(f"{type(value).__name__}.{name}", None, part)
@@ -171,11 +202,13 @@ class PurityScan:
             isinstance(node, ast.Nonlocal) and set(node.names) & set(function.__code__.co_freevars)
         ):
             message = f"A rule changes {node.names[0]}, which outlives the call. Keep what changes in the state."
-            raise LocatedModelError(message, place)
+            self._assignments.setdefault(function, LocatedModelError(message, place))
+            for name in node.names if isinstance(node, ast.Global) else ():
+                self._record_snapshot(name, place, Variable(function.__globals__, name))
         stored = isinstance(node, ast.Attribute) and not isinstance(node.ctx, ast.Load)
         if stored and isinstance(node, ast.Attribute) and _resolve(node.value, namespace) is not _MISSING:
             message = f"A rule changes {ast.unparse(node)}, which outlives the call. Keep what changes in the state."
-            raise LocatedModelError(message, place)
+            self._assignments.setdefault(function, LocatedModelError(message, place))
         if isinstance(node, ast.BinOp | ast.AugAssign) and isinstance(node.op, ast.Pow | ast.LShift):
             self.size_matters |= not isinstance(getattr(node, "right", None), ast.Constant)
         elif isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult):
@@ -245,10 +278,15 @@ def _snapshot(value: Any) -> str:
     """Text that changes when a mutable value does; empty for any other value."""
     if isinstance(value, list | dict | set | bytearray) or type(value).__name__ in ("deque", "SimpleNamespace"):
         return repr(value)
+    if isinstance(value, Variable):
+        return repr(value.get())
     if isinstance(value, numpy.ndarray):
         return value.tobytes().hex()
     if isinstance(value, type):
         simple = {name: item for name, item in vars(value).items() if isinstance(item, Number | str | tuple | None)}
         return repr({name: item for name, item in simple.items() if not name.startswith("__")}) * _is_users_class(value)
     frozen = any("__setattr__" in vars(cls) for cls in type(value).__mro__[:-1])
-    return repr(vars(value)) if _is_users_class(type(value)) and hasattr(value, "__dict__") and not frozen else ""
+    if frozen or isinstance(value, Enum) or not _is_users_class(type(value)):
+        return ""
+    attributes = attributes_of(value).items()
+    return repr([pair for pair in attributes if type(getattr(type(value), pair[0], None)) is not _LAZY])

@@ -1,7 +1,7 @@
 """Comparing an external program's state with the model's, field by field."""
 
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, Flag
@@ -40,9 +40,11 @@ class StateComparer:
     def compare(self, ours: Any, theirs: Any, name: str = "") -> Iterator[Mismatch]:
         if type(ours) is type(theirs) and type(ours) in (int, str, bool) and ours == theirs:
             return
+        if hasattr(ours, "__array__"):
+            ours = ours.tolist()
         if (fields := None if isinstance(ours, Enum) else fields_of(ours)) is not None and isinstance(theirs, dict):
             yield from self._compare_by_key(ours, fields, theirs, name)
-        elif isinstance(ours, tuple | list | range) and isinstance(theirs, list) and len(ours) == len(theirs):
+        elif isinstance(ours, tuple | list | range | deque) and isinstance(theirs, list) and len(ours) == len(theirs):
             for k, pair in enumerate(zip(ours, theirs, strict=True)):
                 yield from self.compare(*pair, f"{name}[{k}]")
         elif not self._agree(ours, theirs, name or "state"):

@@ -6,10 +6,11 @@ from typing import Any, Literal
 
 from ..language.claims import BoundGame
 from ..language.core.errors import Discarded
-from ..language.core.strict_equality import alike
+from ..language.core.strict_equality import alike, have_same_contents
 from ..language.domains import OneOf
 from .fingerprint import Mutable, bytes_in, fingerprint
-from .play import START, Choice, ChoicePoint, ConcretePlay, TooManyDraws, holds
+from .heap.options import Option
+from .play import START, Choice, ChoicePoint, ConcretePlay, TooManyDraws, holds, size_of
 from .state_diff import Mismatch
 from .user_errors import FAULTS
 
@@ -62,7 +63,7 @@ ConcreteMonitor = Callable[[Trace], bool | None]
 
 
 def free_values(drawn: list[Choice]) -> list[Any]:
-    return [draw.value for draw in drawn if draw.assignment is None]
+    return [draw.scripted for draw in drawn if draw.assignment is None]
 
 
 def play_out(
@@ -112,6 +113,10 @@ def play_out(
 
 def as_offered(value: Any, options: Any) -> Any:
     """The option that equals `value`. Of several, such as 1 and True, the one most like it in type."""
+    if type(value) is Option:
+        return options[value.position] if value.position < size_of(options) else _off_script()
+    if options and type(options[0]) is Option:
+        return next((option for option in options if have_same_contents(option.value, value)), None) or _off_script()
     if isinstance(options, range):
         return options[options.index(value)] if value in options else _off_script()
     equal = [option for option in options if option is value or option == value]

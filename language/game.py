@@ -13,6 +13,7 @@ from .core.errors import ModelError
 from .core.exact_numbers import Number, Opaque, exact_number
 from .core.runtime import runtime
 from .core.source import Source, results
+from .decks.shuffling import shuffled
 from .domains import Domain
 from .external.program import Program
 from .instrument.closure_copy import copy_closure
@@ -47,6 +48,10 @@ class Play(ABC):
     def choose(self, name: str, options: Iterable[T], by: int = 0, sees: object = FULL_SIGHT) -> T:
         """A decision of player `by`, who learns `sees` and the options. With no options the game is stuck."""
 
+    def shuffle(self, name: str, items: Iterable[T]) -> list[T]:
+        """A list of the items in random order. Each card is a draw, which is made when a rule first reads it."""
+        return shuffled(self, name, items)
+
     @overload
     def any(self, name: str, domain: Domain[T] | type[T]) -> T: ...
     @overload
@@ -60,6 +65,9 @@ class Claims(Opaque, Generic[S]):
     """What can be claimed of a game, with or without policies at play."""
 
     def _bound_game(self) -> BoundGame:
+        raise NotImplementedError
+
+    def _played_game(self) -> "Game[S]":
         raise NotImplementedError
 
     def playing(self, policy: Policy, /, by: int | None = None, **constants: Any) -> "Claims[S]":
@@ -82,16 +90,16 @@ class Claims(Opaque, Generic[S]):
 
     def always(self, p: Callable[[S], object], because: Callable[[S], object] | None = None) -> Claim:
         """`p` holds in every reachable state. `because` is a lemma for the proof, and is proved too."""
-        lemma = None if because is None else _condition(because, "because=")
-        return Invariant(_begin_claim(self), Always(_condition(p, "always()")), lemma)
+        lemma = None if because is None else _condition_on(self, because, "because=")
+        return Invariant(_begin_claim(self), Always(_condition_on(self, p, "always()")), lemma)
 
     def each_step(self, p: Callable[[S, S], object]) -> Claim:
         """`p(before, after)` holds for every step."""
-        return Invariant(_begin_claim(self), EachStep(_condition(p, "each_step()", "before", "after")))
+        return Invariant(_begin_claim(self), EachStep(_condition_on(self, p, "each_step()", "before", "after")))
 
     def sometimes(self, p: Callable[[S], object]) -> Claim:
         """Some reachable state satisfies `p`."""
-        return ~Invariant(_begin_claim(self), Never(_condition(p, "sometimes()")))
+        return ~Invariant(_begin_claim(self), Never(_condition_on(self, p, "sometimes()")))
 
     def ends_within(self, n: int) -> Claim:
         """Every run is over after at most `n` steps."""
@@ -110,7 +118,7 @@ class Claims(Opaque, Generic[S]):
 
     def can_force(self, p: Callable[[S], object], by: int = 0) -> Claim:
         """Player `by` can make sure of reaching `p`, whatever the dice and the others do."""
-        return CanForce(_begin_claim(self), _condition(p, "can_force()"), player(by))
+        return CanForce(_begin_claim(self), _condition_on(self, p, "can_force()"), player(by))
 
     def no_gain_loop(self, holdings: Callable[[S], tuple[Number, ...]]) -> Claim:
         """No block of steps can repeat for ever, each time with more of one of `holdings(state)` and less of none."""
@@ -127,11 +135,11 @@ class Claims(Opaque, Generic[S]):
 
     def probability(self, p: Callable[[S], object]) -> Figure:
         """The probability of reaching `p`."""
-        return Figure(((1, Measure(_begin_claim(self), "probability", _condition(p, "probability()"))),))
+        return Figure(((1, Measure(_begin_claim(self), "probability", _condition_on(self, p, "probability()"))),))
 
     def mean(self, f: Callable[[S], Number]) -> Figure:
         """The mean of `f` at the end of the game."""
-        return Figure(((1, Measure(_begin_claim(self), "mean", _condition(f, "mean()"))),))
+        return Figure(((1, Measure(_begin_claim(self), "mean", _condition_on(self, f, "mean()"))),))
 
     def length(self) -> Figure:
         """The mean number of steps."""
@@ -144,12 +152,21 @@ def _begin_claim(game: Claims[S]) -> BoundGame:
     return game._bound_game()
 
 
+def _condition_on(game: Claims[S], function: Any, user: str, *takes: str) -> Condition:
+    condition = _condition(function, user, *takes)
+    game._played_game()._note_condition(condition)
+    return condition
+
+
 class GameWithPolicies(Claims[S]):
     def __init__(self, bound_game: BoundGame) -> None:
         self._played = bound_game
 
     def _bound_game(self) -> BoundGame:
         return self._played
+
+    def _played_game(self) -> "Game[S]":
+        return self._played.game  # type: ignore[no-any-return]
 
 
 class Game(Model, Claims[S]):
@@ -161,8 +178,8 @@ class Game(Model, Claims[S]):
         """The first state."""
         raise ModelError(f"{type(self).__name__} has no first state. Define `start(self, play)`.")
 
-    def step(self, state: S, play: Play, /) -> S:
-        """The state that follows `state`."""
+    def step(self, state: S, play: Play, /) -> S | None:
+        """The state that follows `state`. If that can change, `step` may change it in place and return nothing."""
         raise ModelError(f"{type(self).__name__} has no turn. Define `step(self, state, play)`.")
 
     def over(self, state: S, /) -> bool:
@@ -173,6 +190,12 @@ class Game(Model, Claims[S]):
         note_overrides(self)
         _condition(self.over, f"{type(self).__name__}.over")
         return BoundGame(self)
+
+    def _played_game(self) -> "Game[S]":
+        return self
+
+    def _note_condition(self, condition: Condition) -> None:
+        """Called for each function of the state that a claim is given."""
 
 
 def _require_falsifiable(result: ast.expr, source: Source) -> None:

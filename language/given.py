@@ -11,6 +11,17 @@ from .game import Play
 from .settings import spelling
 
 
+class _Orders:
+    """Every order of some cards."""
+
+    def __init__(self, cards: list[Any]) -> None:
+        self.cards = cards
+
+    def __contains__(self, order: object) -> bool:
+        is_as_long = isinstance(order, list | tuple) and len(order) == len(self.cards)
+        return is_as_long and all(order.count(card) == self.cards.count(card) for card in self.cards)  # type: ignore[attr-defined]
+
+
 class Given(Play):
     """Answers each draw with the value under its name, and records what it `offered` and what a player has `seen`.
 
@@ -52,6 +63,10 @@ class Given(Play):
     def choose(self, name: str, options: Iterable[Any], by: int = 0, sees: object = None) -> Any:
         self.seen[name] = sees
         return self._pick(name, options)
+
+    def shuffle(self, name: str, items: Iterable[Any]) -> list[Any]:
+        cards = exact(list(items))
+        return list(self._draw(name, cards, _Orders(cards)))
 
     def _pick(self, name: str, options: Iterable[Any]) -> Any:
         listed = options if isinstance(options, range) else tuple(options)

@@ -257,13 +257,9 @@ class Director(Game[Encounter]):
                 return self.pad(s, play)
 
     def buy(self, s: Encounter, species: Species, level: int, copies: int = 0) -> Encounter:
-        packs = tuple(
-            Pack(pack.cards + 1, pack.levels + level, max(pack.top, level), pack.copies + copies)
-            if kind is species
-            else pack
-            for kind, pack in zip(Species, s.packs, strict=True)
-        )
-        return replace(s, packs=packs, spend=s.spend + price(species, level))
+        packs, pack = list(s.packs), s.packs[species]
+        packs[species] = Pack(pack.cards + 1, pack.levels + level, max(pack.top, level), pack.copies + copies)
+        return replace(s, packs=tuple(packs), spend=s.spend + price(species, level))
 
     def fill(self, s: Encounter, budget: Number, play: Play) -> Encounter:
         """Buy the template's next card. Stand-in: a slot that cannot be afforded is skipped."""
@@ -344,11 +340,9 @@ class TrimAfter(Design):
             return director.play_phase(s, play)
         dropped = min(escorts, key=lambda kind: CARDS[kind].power)
         level = max(1, director.level(s.offer) - JITTER)
-        packs = tuple(
-            replace(pack, cards=pack.cards - 1, levels=pack.levels - level) if kind is dropped else pack
-            for kind, pack in zip(Species, s.packs, strict=True)
-        )
-        return replace(s, packs=packs, spend=s.spend - price(dropped, level))
+        packs, pack = list(s.packs), s.packs[dropped]
+        packs[dropped] = replace(pack, cards=pack.cards - 1, levels=pack.levels - level)
+        return replace(s, packs=tuple(packs), spend=s.spend - price(dropped, level))
 
 
 class FrozenCard(Design):

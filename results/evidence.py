@@ -18,6 +18,8 @@ OtherMethod: TypeAlias = Literal[
     # Contracts over inputs.
     "single call",
     "all cases",
+    "all luck",
+    "smallest cases",
     "all inputs",
     "all unbounded inputs",
     "no input reaches",

@@ -5,9 +5,11 @@ from dataclasses import dataclass, is_dataclass
 from fractions import Fraction
 from typing import Literal, TypeAlias, get_args
 
-BudgetKind: TypeAlias = Literal["states", "outcomes", "memory", "scored ends", "cases", "case work", "program steps"]
+BudgetKind: TypeAlias = Literal[
+    "states", "outcomes", "memory", "scored ends", "cases", "input work", "luck", "case work", "program steps"
+]
 FixedLimitKind: TypeAlias = Literal[
-    "run length", "draws", "cells", "unbounded cells", "uncompiled cells", "claim cases", "separate cases"
+    "run length", "draws", "cells", "unbounded cells", "uncompiled cells", "claim cases", "separate cases", "results"
 ]
 UndecidedKind: TypeAlias = Literal["unproved", "unwitnessed", "unknown"]
 ObstacleKind: TypeAlias = Literal[
@@ -37,6 +39,7 @@ ObstacleKind: TypeAlias = Literal[
     "states not listed",
     "needs history",
     "wide draw",
+    "real draw",
     "cover stopped",
     "crashes not excluded",
     "unsettled loop",
@@ -51,6 +54,7 @@ ObstacleKind: TypeAlias = Literal[
     "no fuzzed program run",
     # A figure has no value, or none that is precise enough.
     "endless game",
+    "slow cycles",
     "infinite difference",
     "constants on both sides",
     "too close",

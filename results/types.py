@@ -197,6 +197,36 @@ class FigureValue:
 
 
 @dataclass(frozen=True)
+class Bar:
+    value: Plain
+    odds: Estimate
+
+
+@dataclass(frozen=True)
+class Histogram:
+    """The odds of each value. Numbers come in rising order and have statistics; other values come likeliest first."""
+
+    name: str
+    bars: list[Bar]
+    left_out: Fraction = Fraction(0)  # at most this much of the odds is in a tail that was cut
+    games: int = 0  # if it was sampled
+    mean: Estimate | None = None
+    sd: Estimate | None = None
+    quantiles: list[tuple[Fraction, Estimate]] = field(default_factory=list)
+
+
+@dataclass
+class DrawSite:
+    """What a line that calls `random` was seen to draw from, such as "1 to 5". `varies` says that there was more."""
+
+    place: Place
+    function: str
+    ranges: list[str] = field(default_factory=list)
+    varies: bool = False
+    is_sampled: bool = False
+
+
+@dataclass(frozen=True)
 class Move:
     """An option of a decision: the figure after it under best play, and what its player gives up by it."""
 
@@ -322,6 +352,9 @@ class Answer:
     counterexample: Example | None = None
     notes: list[Message] = field(default_factory=list)
     is_cached: bool = False
+    histograms: list[Histogram] = field(default_factory=list)
+    draws: list[DrawSite] = field(default_factory=list)
+    raises: Estimate | None = None  # the odds of it, if a simulated function can
 
 
 def worst(statuses: list[int]) -> int:

@@ -1,6 +1,7 @@
 """From a contract, or a question about a game, to its result."""
 
 from collections.abc import Callable
+from typing import Any
 
 from ..interpreter.encode_values import plain_by_name
 from ..interpreter.external_session import add_program_notes, finish
@@ -10,6 +11,7 @@ from ..language.contracts import Contract
 from ..language.core.errors import RuleproofError
 from ..language.domains import OneOf
 from ..language.instrument.decimals import decimals_as_floats
+from ..language.simulation.game import Simulation
 from ..results.reasons import Obstacle, Undecided, UndecidedKind
 from ..results.types import ERROR, FAILED, UNDECIDED, Answer, Example, Result, Verdict
 from .base.context import CheckContext, ClaimResult, Crash, Disagreement, NoFigure, Status
@@ -19,6 +21,7 @@ from .cases.check import decide_cases
 from .properties.can_force import decide_forcing
 from .properties.for_all_inputs import decide_inputs
 from .properties.measures import MeasureRequest, compute_measure
+from .properties.simulations import describe_simulation
 
 _VERDICTS: dict[Status, Verdict] = {
     Status.TRUE: "proved",
@@ -65,6 +68,7 @@ def _result_of(
     try:
         with decimals_as_floats():
             outcome = work()
+        context.purity_scan.check_simulations()
         if outcome.status is Status.LIKELY and context.options.engine != "fuzz" and context.purity_scan.nondeterminism:
             raise context.purity_scan.nondeterminism  # No run got there, but no engine ruled it out.
     except Crash as crash:
@@ -106,13 +110,15 @@ def _decide(contract: Contract, context: CheckContext) -> ClaimResult:
     return decide_cases(contract, outcome.inputs, context)
 
 
-def answer(question: CanForce | Measure, options: Options, progress: Callable[[str], None]) -> Answer:
+def answer(question: CanForce | Measure | Simulation[Any], options: Options, progress: Callable[[str], None]) -> Answer:
     """What `safe` and `odds` print."""
     context = CheckContext(options, progress)
     found = Answer(notes=context.notes)
     try:
         with decimals_as_floats():
-            if isinstance(question, Measure):
+            if isinstance(question, Simulation):
+                found = describe_simulation(question, context)
+            elif isinstance(question, Measure):
                 measured = compute_measure(question, context, MeasureRequest(from_odds=True))
                 found.figure, found.cells = measured.figure, measured.figure.cells
                 found.situations, found.evidence = measured.situations, context.evidence
@@ -122,6 +128,7 @@ def answer(question: CanForce | Measure, options: Options, progress: Callable[[s
                 found.cells, found.safe = (safety.cells, None if safety.safe is None else plain_by_name(safety.safe))
                 if safety.result.status is Status.UNKNOWN:
                     raise NoFigure(safety.result.why or Obstacle("cover stopped"))
+        context.purity_scan.check_simulations()
         if changed := context.purity_scan.changed():
             raise NoFigure(Obstacle("impure", (changed,)))
     except NoFigure as failure:

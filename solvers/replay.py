@@ -23,7 +23,7 @@ from .base.counterexample import counterexample, crash_of
 from .base.options import Options
 from .check import check, result_of
 from .dispatch import leaves
-from .properties.for_all_inputs import call, refutation
+from .properties.contract_calls import call, call_with, refutation
 from .properties.safety import LONG_RUN
 
 _OUTCOMES: dict[str, Outcome] = {
@@ -100,13 +100,16 @@ def _replay_contract(contract: Contract, stored: StoredCounterexample, context: 
     """FALSE if it still fails, and LIKELY if not. Otherwise raises `ReplayMismatch` or `_Inconclusive`."""
     engine, inputs = stored.engine or "fuzz", values_for(stored.inputs, contract.domains, "input")
     called = call(contract, inputs)
+    if called.drawn and not called.failed and stored.steps:
+        with suppress(ReplayMismatch):
+            called = call_with(contract, inputs, next(_StoredRun(stored).picks(0)))
     context.add_evidence(engine, "replayed stored")
     if called.failed:
         return refutation(contract, called, engine)
     if called.result is None:
         raise _Inconclusive(_DISCARDED)
     if not isinstance(called.result, Claim):
-        if stored.steps:
+        if stored.steps and not called.drawn:
             raise ReplayMismatch("the contract no longer plays a game")
         return ClaimResult(Status.LIKELY)
     if not stored.steps:

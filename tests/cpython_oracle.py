@@ -4,21 +4,24 @@ import ctypes
 from collections import Counter
 from dataclasses import is_dataclass
 from fractions import Fraction
+from functools import cached_property
 from itertools import product
 
 import z3
 
-from ruleproof.compiler.choice_variables import from_domain
-from ruleproof.compiler.ir import terms
+from ruleproof.compiler.ir import doubles, terms
 from ruleproof.compiler.ir.evaluate import Evaluator, in_order, substitute
 from ruleproof.compiler.ir.terms import Table, Term
 from ruleproof.compiler.symbolic.calls import Compiler
-from ruleproof.compiler.symbolic.values import Record, Seq, SymbolicSet, SymbolicUnion, concrete, fields_of
+from ruleproof.compiler.symbolic.choice_variables import from_domain, variables_of
+from ruleproof.compiler.symbolic.core.concretise import concrete, terms_in
+from ruleproof.compiler.symbolic.core.values import fields_of
 from ruleproof.language.core.errors import Discarded
 from ruleproof.language.domains import as_domain
-from ruleproof.solvers.native.arithmetic import Arithmetic, NativeUnsupported, row_for, values_in, width_of
+from ruleproof.solvers.native.arithmetic import Arithmetic, row_for, values_in, width_of
+from ruleproof.solvers.native.machine_numbers import NativeUnsupported
 from ruleproof.solvers.smt.encoding import Encoding
-from ruleproof.solvers.smt.solver import value_in
+from ruleproof.solvers.smt.solver import GaveUp, Session, value_in
 
 NATIVE = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p, ctypes.c_void_p)
 
@@ -34,19 +37,6 @@ def machine_code(variables, roots):
         return None
     code.give(code.value(f"zext i1 {code.overflowed()} to i64"))
     return code.compiled("ptr %row, ptr %results")
-
-
-def terms_in(value):
-    match value:
-        case Term():
-            yield value
-        case SymbolicUnion(parts) | Seq(parts):
-            for part in parts:
-                for half in part:
-                    yield from terms_in(half)
-        case Record() | SymbolicSet():
-            for part in (value.fields if isinstance(value, Record) else value.guards).values():
-                yield from terms_in(part)
 
 
 def stands_for(compiled, actual):
@@ -79,17 +69,33 @@ class Compiled:
     def __init__(self, function, *domains):
         self.function, self.domains = function, [as_domain(domain) for domain in domains]
         self.picks = [from_domain(domain) for domain in self.domains]
-        self.variables = [variable for pick in self.picks for variable in pick.variables]
         compiler = Compiler()
-        self.value = compiler.run(lambda: compiler.follow(function, *(pick.value for pick in self.picks)))
+        self.value, self.draws = compiler.run(lambda: self.compile(compiler)), compiler.draws
+        self.variables = variables_of([*self.picks, *(draw.pick for draw in self.draws)])
         self.abnormal = abnormal = compiler.abnormal
         self.stops = {"cut": abnormal.cut, "fails": abnormal.fails, "discards": abnormal.discards}
         conditions = (term for stop in (abnormal.any, *self.stops.values()) for term in terms_in(stop))
         self.roots = list(dict.fromkeys((*terms_in(self.value), *conditions)))
-        self.terms = in_order(self.roots)
-        self.machine = machine_code(self.variables, self.roots)
-        self.encoding = Encoding(context=z3.main_ctx())
         self.compared = Counter()  # how often the graph was held against each other reader
+
+    def compile(self, compiler):
+        return compiler.follow(self.function, *(pick.value for pick in self.picks))
+
+    @cached_property
+    def terms(self):
+        return in_order(self.roots)
+
+    @cached_property
+    def machine(self):
+        return machine_code(self.variables, self.roots)
+
+    @cached_property
+    def encoding(self):
+        return Encoding(context=z3.main_ctx())
+
+    @cached_property
+    def has_doubles(self):
+        return any(term.op in doubles.OPERATIONS for term in self.terms)
 
     def evaluator(self, inputs):
         evaluate = Evaluator({})
@@ -115,9 +121,16 @@ class Compiled:
             model.update_value(encoding(variable), encoding.scaled(evaluate(variable), variable.den))
         return [value_in(model, encoding(root), root) for root in self.roots]
 
-    def check_at(self, inputs, with_z3=True):
-        """Assert that all agree on these inputs, and say how the call ends."""
-        evaluate = self.evaluator(inputs)
+    def is_possible_in_z3(self, evaluate):
+        """Z3 knows only laws of rounding. They must allow what really happens, or it could prove what is false."""
+        session = Session(1)
+        facts = terms.all_of(terms.eq(term, evaluate(term)) for term in (*self.variables, *self.roots))
+        try:
+            return session.find(session(facts)) is not None
+        except GaveUp:
+            return True
+
+    def check_readers(self, evaluate, inputs, with_z3):
         values = [evaluate(root) for root in self.roots]
         for term in self.terms:
             value = evaluate.values[term]
@@ -133,9 +146,14 @@ class Compiled:
         assert natively in (None, values), f"native code differs at {inputs}"
         self.compared.update({"native code": natively is not None, "Z3": with_z3})
         if with_z3:
-            assert self.in_z3(evaluate) == values, f"Z3 differs at {inputs}"
+            agrees = self.is_possible_in_z3(evaluate) if self.has_doubles else self.in_z3(evaluate) == values
+            assert agrees, f"Z3 differs at {inputs}"
             half = {variable: evaluate(variable) for variable in self.variables[::2]}
             assert list(map(evaluate, substitute(self.roots, half))) == values, f"substitution differs at {inputs}"
+
+    def check_at(self, inputs, with_z3=True):
+        """Assert that all agree on these inputs, and say how the call ends."""
+        self.check_readers(evaluate := self.evaluator(inputs), inputs, with_z3)
         stops = [name for name, stop in self.stops.items() if evaluate(stop)]
         assert len(stops) == evaluate(self.abnormal.any), f"{stops} at {inputs}"
         if stops == ["cut"]:

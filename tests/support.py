@@ -17,7 +17,7 @@ import pytest
 from click.testing import CliRunner
 
 from ruleproof.cli import main
-from ruleproof.interpreter.nondeterminism import intercept
+from ruleproof.interpreter.randomness.interception import intercept
 from ruleproof.language.contracts import Contract
 from ruleproof.reports.content.reasons import message_text, optional_text
 from ruleproof.runner.workers import tasks
@@ -162,3 +162,6 @@ def write(path, source):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(PRELUDE + textwrap.dedent(source).lstrip("\n"), encoding="utf-8")
     return path
+
+
+UNCOMPILED = 'with memoryview(b""): pass'  # a line that keeps a rule in CPython

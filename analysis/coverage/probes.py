@@ -5,8 +5,8 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from ...compiler.symbolic.comparisons import truth
-from ...compiler.symbolic.path_state import PathState
+from ...compiler.symbolic.core.path_state import PathState
+from ...compiler.symbolic.operations.comparisons import truth
 from ...language.core.paths import short_path
 from ...language.core.source import Source, parameters
 from ...results.analysis import Site

@@ -10,8 +10,9 @@ from dataclasses import replace
 from itertools import count
 from typing import Any
 
-from ...compiler.symbolic.values import Unsupported
+from ...compiler.symbolic.core.values import Unsupported
 from ...compiler.transition_system import compile_promise
+from ...interpreter.heap.guards import read_only
 from ...interpreter.random_values import random_runs
 from ...interpreter.trace import Trace
 from ...interpreter.user_errors import FAULTS
@@ -234,7 +235,7 @@ def _condition_runner(group: GameGroup) -> Callable[[Trace], None]:
         for condition, states in conditions:
             if len(trace.moves) >= states:
                 with suppress(*FAULTS, Discarded):
-                    condition(*(move.state for move in trace.moves[-states:]))
+                    read_only(condition, *(move.state for move in trace.moves[-states:]))
 
     return monitor
 

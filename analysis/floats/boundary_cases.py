@@ -5,11 +5,12 @@ from dataclasses import replace
 from itertools import islice, product
 from typing import Any
 
-from ...compiler.choice_variables import evaluator_at, variables_of
 from ...compiler.ir import terms
 from ...compiler.ir.evaluate import Evaluator, in_order, substitute
 from ...compiler.ir.terms import Term, Truth
-from ...compiler.symbolic.values import Unsupported, concrete
+from ...compiler.symbolic.choice_variables import evaluator_at, variables_of
+from ...compiler.symbolic.core.concretise import concrete
+from ...compiler.symbolic.core.values import Unsupported
 from ...compiler.transition_system import compile_promise
 from ...interpreter.trace import Script
 from ...language.claims import Invariant

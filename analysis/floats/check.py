@@ -12,7 +12,7 @@ from itertools import chain, islice, repeat
 from random import Random
 from typing import Any
 
-from ...compiler.symbolic.values import Unsupported
+from ...compiler.symbolic.core.values import Unsupported
 from ...interpreter.encode_values import plain_by_name
 from ...interpreter.monitors import lower_to_python
 from ...interpreter.random_values import Drawer
@@ -31,7 +31,7 @@ from ...solvers.base.counterexample import counterexample, crash_of, last_compar
 from ...solvers.cases.check import MAX_CASES
 from ...solvers.check import check
 from ...solvers.dispatch import leaves
-from ...solvers.properties.for_all_inputs import Call, call, refutation
+from ...solvers.properties.contract_calls import Call, call, refutation
 from ...solvers.smt.boundary_values import plain_drawer
 from ..cases import MAX_DEPTH, GameGroup, GameGroups, LeafClaim, is_enumerable, sample_cases, scan_contracts
 from .boundary_cases import boundary_inputs, boundary_runs

@@ -15,9 +15,9 @@ from typing import Any
 
 from ...compiler.ir import terms
 from ...compiler.ir.terms import Amount, Truth
-from ...compiler.symbolic.comparisons import amount
-from ...compiler.symbolic.path_state import PathState
-from ...compiler.symbolic.values import variants
+from ...compiler.symbolic.core.path_state import PathState
+from ...compiler.symbolic.core.values import variants
+from ...compiler.symbolic.operations.comparisons import amount
 from ...interpreter.encode_values import plain
 from ...language.core.float_mode import is_in_doubles, to_doubles
 from ...language.core.paths import short_path

@@ -8,9 +8,9 @@ from itertools import zip_longest
 from typing import Any
 
 from ...interpreter.encode_values import plain
+from ...interpreter.leaves import leaves_of
 from ...interpreter.play import Choice, ChoicePoint, size_of
 from ...interpreter.trace import OffScript, Trace, scripted
-from ...language.core.exact_numbers import field_names, is_frozen_dataclass, is_named_tuple
 from ...language.core.float_mode import in_doubles
 from ...results.analysis import Split
 from .comparison_probes import ComparisonProbes, Log, differ_beyond_rounding
@@ -41,7 +41,7 @@ def _picker_for(draws: list[Choice], otherwise: Picker) -> Picker:
         if (draw := next(remaining, None)) is None:
             return otherwise(offer)
         try:
-            return scripted([draw.value])(offer)
+            return scripted([draw.scripted])(offer)
         except OffScript:  # An option that was worked out in doubles may differ by a rounding error.
             was = draw.offer.options
             is_alike = offer.domain is None and size_of(was) == size_of(offer.options)
@@ -50,29 +50,15 @@ def _picker_for(draws: list[Choice], otherwise: Picker) -> Picker:
     return pick
 
 
-def _fields(value: Any, name: str) -> Iterator[tuple[str, Any]]:
-    if is_frozen_dataclass(type(value)) or is_named_tuple(type(value)):
-        for field in field_names(type(value)):
-            yield from _fields(getattr(value, field), f"{name}.{field}".lstrip("."))
-    elif isinstance(value, tuple):
-        for k, item in enumerate(value):
-            yield from _fields(item, f"{name or 'state'}[{k}]")
-    elif isinstance(value, dict):
-        for key, item in value.items():
-            yield from _fields(item, f"{name or 'state'}[{key!r}]")
-    else:
-        yield name or "state", value
-
-
 def _differ(a: Any, b: Any) -> bool:
-    if isinstance(a, frozenset) and isinstance(b, frozenset):
+    if isinstance(a, set | frozenset) and isinstance(b, set | frozenset):
         return len(a) != len(b) or not all(any(not _splits(x, y) for y in b) for x in a - b)
     are_numbers = all(isinstance(value, int | float | Fraction) and not isinstance(value, Enum) for value in (a, b))
-    return differ_beyond_rounding(a, b) if are_numbers else bool(a != b)
+    return differ_beyond_rounding(a, b) if are_numbers else bool(a != b and plain(a) != plain(b))
 
 
 def _splits(exact: Any, double: Any) -> list[Split]:
-    first, second = dict(_fields(exact, "")), dict(_fields(double, ""))
+    first, second = dict(leaves_of(exact)), dict(leaves_of(double))
     pairs = ((name, first.get(name), second.get(name)) for name in first | second)
     return [Split(name, plain(a), plain(b)) for name, a, b in pairs if _differ(a, b)]
 

@@ -9,7 +9,7 @@ from ...results.stored_counterexample import StoredCounterexample
 from ...results.types import Example
 from ...solvers.base.context import CheckContext
 from ...solvers.check import check
-from ...solvers.properties.for_all_inputs import case_count
+from ...solvers.properties.contract_calls import case_count
 from ...solvers.replay import rerun
 from .check import MAX_LISTED, MAX_STATES
 from .comparison_probes import ComparisonProbes

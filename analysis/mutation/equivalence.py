@@ -18,14 +18,13 @@ from fractions import Fraction
 from types import CodeType, FrameType, FunctionType, GenericAlias, NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
-from ...compiler.choice_variables import among
 from ...compiler.ir import terms
 from ...compiler.ir.evaluate import substitute
 from ...compiler.ir.terms import Term, Truth
 from ...compiler.symbolic.calls import Compiler
-from ...compiler.symbolic.expressions import Closure
-from ...compiler.symbolic.path_state import Scope
-from ...compiler.symbolic.values import (
+from ...compiler.symbolic.choice_variables import among
+from ...compiler.symbolic.core.path_state import Closure, Scope
+from ...compiler.symbolic.core.values import (
     Record,
     Seq,
     Symbolic,
@@ -165,9 +164,9 @@ class _SymbolicCall(Compiler):
         self.visited.add(node)
         return super().value(node)
 
-    def fail_if(self, condition: Truth) -> None:
+    def fail_if(self, condition: Truth, error: Any = None) -> None:
         self.failures[self.place] = terms.or_(self.failures[self.place], terms.and_(self.live, condition))
-        super().fail_if(condition)
+        super().fail_if(condition, error)
 
 
 def _same_draw(a: Draw, b: Draw) -> Truth:

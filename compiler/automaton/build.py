@@ -7,10 +7,10 @@ two runs that agree on those share a node. That is sound because all that follow
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from ..choice_variables import variables_of
 from ..ir import terms
 from ..ir.evaluate import default_of, in_order, substitute
 from ..ir.terms import Term, Truth, Value
+from ..symbolic.choice_variables import variables_of
 from ..transition_system import System
 from .frontier import IsEarly, frontier, observability
 from .locations import Automaton, Branching, Edge, Location, Terminal
@@ -32,13 +32,15 @@ def build_automaton(system: System, payoff: Payoff, carries_totals: bool = True)
 
 
 def _build(system: System, payoff: Payoff, ordinary: set[Term] | None) -> tuple[Automaton, set[Term]]:
-    start, state, at_state, normaliser = Location(), Location(), stops(system, payoff), Normaliser()
-    constants, ends = variables_of(system.constants.values()), (state, *Terminal)
+    final = None if payoff.kept is None else _final_location(list(payoff.kept))
+    start, state, at_state, normaliser = Location(), Location(), stops(system, payoff, final), Normaliser()
+    constants, ends = variables_of(system.constants.values()), (state, *Terminal, *filter(None, [final]))
     first, later = (sites_of(part, at_state, state, payoff.on_discard) for part in (system.start, system.step))
     first = first[: next(k for k, site in enumerate(first) if site.when is True and site.target in ends) + 1]
     if first[-1].target is not state:
         later = [Site(True, target=Terminal.END)]
-    drop_dead_variables([*first, *later])
+    drop_dead_variables([*first, *later, Site(True, reward=final.edges[0].reward if final else 0)])
+    normaliser.depths |= dict.fromkeys(payoff.kept or (), 0)
     state.variables = list(later[-1].values or ())
     totals = set() if ordinary is None else unread_numbers([*first, *later]) - ordinary
     normaliser.depths |= {variable: LAST if variable in totals else 0 for variable in system.variables}
@@ -48,12 +50,22 @@ def _build(system: System, payoff: Payoff, ordinary: set[Term] | None) -> tuple[
     heads = [state, *(site.head for site in (*first, *later) if site.head)]
     reached = list(_reachable([start, state]))
     automaton = Automaton(
-        start, [at for at in heads if at in reached], [at for at in reached if at not in heads], constants
+        start, [at for at in heads if at in reached], [at for at in reached if at not in heads], constants, final=final
     )
     extract_rewards(automaton, normaliser, ordinary is not None)
     for edge in state.edges if not (payoff.goal or payoff.score) else ():
         edge.reward = 1
     return automaton, totals
+
+
+def _final_location(variables: list[Term]) -> Location:
+    """Its reward means nothing. It only reads each variable, so that none is dropped."""
+    tests = (
+        variable if variable.sort == "bool" else terms.operation("eq", (variable, 0), "bool") for variable in variables
+    )
+    return Location(
+        variables, edges=[Edge(True, Terminal.END, {}, terms.total(terms.ite(test, 1, 0) for test in tests))]
+    )
 
 
 def _reachable(found: list[Location]) -> Iterator[Location]:

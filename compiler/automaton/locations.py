@@ -64,6 +64,7 @@ class Automaton:
     others: list[Location]  # with the start
     constants: list[Term]
     carried: Amount = 0  # what a state is worth beyond its node: its totals, which were paid as rewards
+    final: Location | None = None  # where runs end, if some values of their last state are kept
 
     @property
     def locations(self) -> list[Location]:

@@ -9,7 +9,7 @@ from typing import Any
 from ..ir import terms
 from ..ir.evaluate import in_order, rebuild
 from ..ir.terms import Amount, Bound, Term, Truth, Value
-from ..symbolic.values import TooBig
+from ..symbolic.core.values import TooBig
 
 _ASSOCIATIVE = ("add", "and", "or", "min", "max")
 _CONNECTIVES = ("and", "or", "not", "ite")

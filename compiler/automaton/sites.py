@@ -8,7 +8,7 @@ from ..cyclic_loops import BackEdge, LoopHead
 from ..ir import terms
 from ..ir.evaluate import in_order, substitute
 from ..ir.terms import Amount, Term, Truth, Value
-from ..symbolic.values import Unsupported
+from ..symbolic.core.values import Unsupported
 from ..symbolic_play import Draw
 from ..transition_system import Outcome, System, Transition
 from .locations import Branching, Location, Terminal
@@ -21,6 +21,7 @@ class Payoff:
     goal: Outcome | None = None
     score: Outcome | None = None
     on_discard: Terminal = Terminal.FAILURE  # where a step goes whose `assume` fails
+    kept: dict[Term, Value] | None = None  # if given, runs end at a location that has these variables and values
 
 
 @dataclass
@@ -57,7 +58,7 @@ def rewrite(sites: Sequence[Site], rewriter: Callable[[list[Value]], list[Any]])
     return rewritten
 
 
-def stops(system: System, payoff: Payoff) -> list[Site]:
+def stops(system: System, payoff: Payoff, final: Location | None) -> list[Site]:
     """Where a run stops at a state, in the order of the tests."""
     over, goal, score = system.over, payoff.goal, payoff.score
     sites = []
@@ -68,6 +69,8 @@ def stops(system: System, payoff: Payoff) -> list[Site]:
     if goal:
         sites.append(Site(terms.and_(goal.value, over.value), target=Terminal.GOAL))
         sites.append(Site(goal.value, target=Terminal.EARLY_GOAL))
+    if final:
+        return [*sites, Site(over.value, target=final, values=payoff.kept)]
     return [*sites, Site(over.value, target=Terminal.END, reward=score.value if score else 0)]
 
 

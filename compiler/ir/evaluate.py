@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from fractions import Fraction
 from typing import Any
 
-from . import terms
+from . import doubles, terms
 from .terms import Term, Value
 
 # For each operation, what it computes, and what builds it.
@@ -27,6 +27,7 @@ _OPERATIONS: dict[str, tuple[Callable[..., Any], Callable[..., Any]]] = {
     "eq": (operator.eq, terms.eq),
     "lookup": (lambda index, table: table.at(index), lambda index, table: terms.lookup(index, table.entries)),
     "decision": (lambda answer, asked: answer, terms.decision),
+    **doubles.OPERATIONS,
 }
 
 

@@ -22,6 +22,7 @@ INF = math.inf
 # Bounds and denominators past this many bits are dropped, or repeated squaring would never finish.
 _MAX_BITS = 512
 FEW = 32  # alternatives; among more, a `lookup` takes the place of a test for each
+_MAX_STEP = 2**32  # between the entries of a `lookup` that becomes a product, which must not overflow
 _MAX_GAP = 100  # on average, between the keys of a `lookup`
 
 
@@ -67,7 +68,8 @@ def requests() -> int:
     return runtime.term_requests
 
 
-def _term(op: str, args: tuple[Any, ...], sort: Sort, lo: Bound = 0, hi: Bound = 1, den: int | None = 1) -> Term:
+def operation(op: str, args: tuple[Any, ...], sort: Sort, lo: Bound = 0, hi: Bound = 1, den: int | None = 1) -> Term:
+    """The one term for `op` on these arguments, with no simplification."""
     runtime.term_requests += 1
     key = (op, *(arg.serial if isinstance(arg, Term) else (type(arg), arg) for arg in args))
     term = _shared.get(key)
@@ -123,7 +125,7 @@ def same(a: object, b: object) -> bool:
 def not_(a: Truth) -> Truth:
     if not isinstance(a, Term):
         return not a
-    negation: Truth = a.args[0] if a.op == "not" else _term("not", (a,), "bool")
+    negation: Truth = a.args[0] if a.op == "not" else operation("not", (a,), "bool")
     return negation
 
 
@@ -140,7 +142,7 @@ def _connective(op: str, absorbing: bool, a: Truth, b: Truth) -> Truth:
             return absorbing
         if other.op == "not" and other.args[0] in parts:
             return absorbing
-    return _term(op, (a, b), "bool")
+    return operation(op, (a, b), "bool")
 
 
 def and_(a: Truth, b: Truth) -> Truth:
@@ -209,12 +211,12 @@ def ite(condition: Truth, a: Any, b: Any) -> Any:
         return a
     if sort_of(a) != "bool":
         lo, hi = min(low(a), low(b)), max(high(a), high(b))
-        return _term("ite", (condition, a, b), _wider(a, b), lo, hi, common_denominator(a, b))
+        return operation("ite", (condition, a, b), _wider(a, b), lo, hi, common_denominator(a, b))
     if isinstance(a, bool):
         return or_(condition, b) if a else and_(not_(condition), b)
     if isinstance(b, bool):
         return or_(not_(condition), a) if b else and_(condition, a)
-    return _term("ite", (condition, a, b), "bool")
+    return operation("ite", (condition, a, b), "bool")
 
 
 def _plus(a: Bound, b: Bound) -> Bound:
@@ -253,7 +255,7 @@ def add(a: Amount, b: Amount) -> Amount:
     if same(b, 0):
         return a
     lo, hi = _plus(a.lo, low(b)), _plus(a.hi, high(b))
-    return _term("add", (a, b), _wider(a, b), lo, hi, common_denominator(a, b))
+    return operation("add", (a, b), _wider(a, b), lo, hi, common_denominator(a, b))
 
 
 def total(amounts: Iterable[Amount]) -> Amount:
@@ -276,19 +278,19 @@ def mul(a: Amount, b: Amount) -> Amount:
         return 0
     other = denominator(b)
     den = None if a.den is None or other is None else a.den * other
-    return _term("mul", (a, b), _wider(a, b), *_product_bounds(a, low(b), high(b)), den)
+    return operation("mul", (a, b), _wider(a, b), *_product_bounds(a, low(b), high(b)), den)
 
 
 def div(a: Amount, b: Amount) -> Amount:
     if not isinstance(b, Term):
         return mul(a, 1 / Fraction(b) if b else Fraction(0))
-    return _term("div", (a, b), "real", *_quotient_bounds(a, b), None)
+    return operation("div", (a, b), "real", *_quotient_bounds(a, b), None)
 
 
 def floor(a: Amount) -> Amount:
     if not isinstance(a, Term):
         return math.floor(a)
-    return a if a.sort == "int" else _term("floor", (a,), "int", _floored(a.lo), _floored(a.hi))
+    return a if a.sort == "int" else operation("floor", (a,), "int", _floored(a.lo), _floored(a.hi))
 
 
 def floordiv(a: Amount, b: Amount) -> Amount:
@@ -297,7 +299,7 @@ def floordiv(a: Amount, b: Amount) -> Amount:
     if _wider(a, b) == "real" or not (isinstance(a, Term) or isinstance(b, Term)):
         return floor(div(a, b))
     lo, hi = _quotient_bounds(a, b)
-    return _term("floordiv", (a, b), "int", _floored(lo), _floored(hi))
+    return operation("floordiv", (a, b), "int", _floored(lo), _floored(hi))
 
 
 def mod(a: Amount, b: Amount) -> Amount:
@@ -309,7 +311,7 @@ def mod(a: Amount, b: Amount) -> Amount:
         return a % b
     if low(a) >= 0 and high(a) < low(b):
         return a
-    return _term("mod", (a, b), "int", min(0, _plus(low(b), 1)), max(0, _plus(high(b), -1)))
+    return operation("mod", (a, b), "int", min(0, _plus(low(b), 1)), max(0, _plus(high(b), -1)))
 
 
 def minimum(a: Amount, b: Amount) -> Amount:
@@ -318,7 +320,7 @@ def minimum(a: Amount, b: Amount) -> Amount:
     if high(b) < low(a):
         return b
     lo, hi = min(low(a), low(b)), min(high(a), high(b))
-    return _term("min", (a, b), _wider(a, b), lo, hi, common_denominator(a, b))
+    return operation("min", (a, b), _wider(a, b), lo, hi, common_denominator(a, b))
 
 
 def maximum(a: Amount, b: Amount) -> Amount:
@@ -327,13 +329,13 @@ def maximum(a: Amount, b: Amount) -> Amount:
     if low(b) > high(a):
         return b
     lo, hi = max(low(a), low(b)), max(high(a), high(b))
-    return _term("max", (a, b), _wider(a, b), lo, hi, common_denominator(a, b))
+    return operation("max", (a, b), _wider(a, b), lo, hi, common_denominator(a, b))
 
 
 def le(a: Amount, b: Amount) -> Truth:
     if a is b or high(a) <= low(b):
         return True
-    return False if low(a) > high(b) else _term("le", (a, b), "bool")
+    return False if low(a) > high(b) else operation("le", (a, b), "bool")
 
 
 def lt(a: Amount, b: Amount) -> Truth:
@@ -349,7 +351,7 @@ def eq(a: Any, b: Any) -> Truth:
         return equal
     if high(a) < low(b) or high(b) < low(a):
         return False
-    return True if low(a) == high(a) == low(b) == high(b) else _term("eq", (a, b), "bool")
+    return True if low(a) == high(a) == low(b) == high(b) else operation("eq", (a, b), "bool")
 
 
 def between(lo: Amount, a: Amount, hi: Amount) -> Truth:
@@ -366,7 +368,8 @@ def lookup(index: Amount, entries: Sequence[int | Fraction]) -> Amount:
     if lo == hi and len(set(types)) == 1:
         return lo
     step = kept[1] - kept[0]
-    if is_whole and (index.lo, index.hi) == (first, last) and all(b - a == step for a, b in pairwise(kept)):
+    is_linear = is_whole and abs(step) <= _MAX_STEP and all(b - a == step for a, b in pairwise(kept))  # type: ignore[operator]
+    if is_linear and (index.lo, index.hi) == (first, last):
         return add(mul(index, step), kept[0] - first * step)
     if index.op == "lookup":
         return lookup(index.args[0], [entries[min(max(k, first), last)] for k in index.args[1].entries])
@@ -374,11 +377,11 @@ def lookup(index: Amount, entries: Sequence[int | Fraction]) -> Amount:
     for part in {entry.denominator for entry in kept}:
         den = None if den is None or _huge(den) else math.lcm(den, part)
     table = _tables.setdefault((kept, types), Table(kept))
-    return _term("lookup", (add(index, -first), table), "int" if is_whole else "real", lo, hi, den)
+    return operation("lookup", (add(index, -first), table), "int" if is_whole else "real", lo, hi, den)
 
 
 def decision(answer: Amount, asked: Truth) -> Amount:
     """`answer` itself, marked as what a policy's open constants decide wherever it is `asked`."""
     if not isinstance(answer, Term):
         return answer
-    return _term("decision", (answer, asked), answer.sort, answer.lo, answer.hi, answer.den)
+    return operation("decision", (answer, asked), answer.sort, answer.lo, answer.hi, answer.den)

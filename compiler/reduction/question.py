@@ -5,8 +5,8 @@ from typing import NamedTuple, TypeAlias
 
 from ..ir.terms import Term, Value
 from ..state_layout import Layout, Shape, TuplePart
-from ..symbolic.path_state import AbnormalExits
-from ..symbolic.values import require_data, terms_in
+from ..symbolic.core.concretise import require_data, terms_in
+from ..symbolic.core.path_state import AbnormalExits
 from ..transition_system import Outcome, System
 
 
@@ -23,7 +23,7 @@ class Question(NamedTuple):
         """
         system, found = self.system, list[Value]()
         for outcome in (system.over, *self.outcomes):
-            found += [outcome.value, *_exits(outcome.abnormal, with_cuts)]
+            found += [*terms_in(outcome.value), *_exits(outcome.abnormal, with_cuts)]
         for draw in system.step.draws:
             found += [draw.when, draw.by, *(draw.pick.span or ()), *(draw.pick.weights or ()), draw.pick.legal]
             found += [*draw.signature, *terms_in(require_data(draw.pick.value)), *terms_in(require_data(draw.sees))]

@@ -12,7 +12,7 @@ from typing import Any
 from ..ir.evaluate import Evaluator, default_of, substitute
 from ..ir.terms import Term, Value
 from ..state_layout import Shape
-from ..symbolic.values import Unsupported
+from ..symbolic.core.values import Unsupported
 from ..transition_system import System, Transition
 from .cone_of_influence import cone_of_influence
 from .question import Question, Recompile

@@ -20,7 +20,8 @@ from ..ir import terms
 from ..ir.evaluate import Evaluator, default_of, in_order, substitute
 from ..ir.terms import Term, Truth, Value
 from ..state_layout import Layout, Shape, TuplePart
-from ..symbolic.values import Unsupported, as_seq, concrete, fields_of, options_of
+from ..symbolic.core.concretise import concrete
+from ..symbolic.core.values import Counted, Scalar, Unsupported, as_seq, fields_of, options_of
 from .cone_of_influence import cone_of_influence
 from .normal_form import Form, Normaliser, TooMuchWork
 from .question import Question, Recompile, loop_assignments, tuples_in, variables_in
@@ -75,7 +76,7 @@ def _precedes(first: Sequence[Any], second: Sequence[Any]) -> Truth:
 def _innermost_tuples(shape: Shape, value: Any) -> Iterator[tuple[TuplePart, Any]]:
     """Each tuple that holds no other, with the value that the state has there."""
     for part, option in zip(shape.kinds.values(), options_of(value), strict=True):
-        if not (inner := part.shapes()):
+        if not (inner := part.shapes()) or isinstance(option, Scalar | Counted):
             continue
         if not isinstance(part, TuplePart):
             values = list(fields_of(option).values())

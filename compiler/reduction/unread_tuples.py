@@ -10,7 +10,7 @@ from contextlib import suppress
 from copy import deepcopy
 from typing import Any
 
-from ..symbolic.values import UnreadItems, Unsupported, seq
+from ..symbolic.core.values import UnreadItems, Unsupported, seq
 from .cone_of_influence import cone_of_influence
 from .question import Question, Recompile, tuples_in, variables_in
 

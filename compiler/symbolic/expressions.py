@@ -2,72 +2,70 @@
 
 import ast
 import builtins
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+import operator
+from collections.abc import Callable
+from functools import reduce
 from types import FunctionType
 from typing import Any
 
-from ...language.core.exact_numbers import exact
 from ...language.core.source import Definition
-from ...language.instrument.set_order.values import deeply_ordered
+from ...language.instrument.exact_rewrite import enclosing_class
 from ..ir import terms
-from ..ir.terms import Truth
-from .builtins import EAGER, first_item, set_of
-from .comparisons import not_called, truth
-from .dicts import dict_of
-from .objects import Super, attribute
-from .operators import binary, compare, slice_of, subscript, unary
-from .path_state import UNBOUND, PathState, Scope, cases
-from .sequences import by_length, joined, sequence, uses_doubles
-from .values import (
-    ConstDict,
-    Guarded,
+from ..ir.terms import Term, Truth
+from .core.path_state import Closure, PathState, Scope
+from .core.values import (
+    UNBOUND,
+    DictRef,
+    Ref,
+    SetRef,
+    Super,
     Symbolic,
     SymbolicUnion,
     Unsupported,
     as_seq,
     is_dense,
-    is_known,
-    may_hold_double,
-    present,
     seq,
     without,
 )
+from .library.builtins import EAGER
+from .library.objects import attribute
+from .operations.comparisons import not_called, truth
+from .operations.conversion import log_if_double, number_to_exact, to_exact, to_inexact
+from .operations.dicts import fill, named_entries
+from .operations.operators import binary, compare, slice_of, subscript, unary
+from .operations.sequences import by_length, drained, entries, is_dict, joined
+from .operations.sets import set_of
+from .operations.text import concatenate, render
 
-Comprehension = ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
-
-
-@dataclass(eq=False)
-class Closure(Symbolic):
-    """A function defined inside the code being compiled."""
-
-    node: Definition
-    scope: Scope
-    defaults: dict[str, Any]
+READERS = (*EAGER, any, all, next)
 
 
 class Expressions(PathState):
     def assign(self, target: ast.expr, value: Any) -> None:
         raise NotImplementedError
 
-    def walk(self, iterable: Any) -> Iterator[Guarded]:
-        raise NotImplementedError
-
     def import_value(self, value: Any) -> Any:
-        """Take in a concrete value. Exact code reads its doubles as decimals; other code with doubles is refused."""
-        if not is_known(value):
+        """Take in a value from outside the function. Exact code reads its doubles as decimals."""
+        if not self.scope.exact or isinstance(value, Term):
             return value
+        return to_exact(self, value) if self.is_exact else to_inexact(value)
+
+    def computed(self, value: Any) -> Any:
+        """Take in the result of an operator."""
         if self.scope.exact:
-            return self.run_concretely(exact, value)
-        return self._refuse_double(value)
+            return number_to_exact(self, value) if self.is_exact else to_inexact(value)
+        log_if_double(self, value)
+        return value
 
     def value(self, node: ast.expr) -> Any:
         self.spend()
-        self.place = (self.scope.source.filename, node.lineno)
+        self.move_to(node.lineno)
         compile_node = getattr(self, f"_{type(node).__name__}", None)
         if compile_node is None:
             raise Unsupported(f"`{ast.unparse(node)[:40]}`", "use one index or slice at a time, or plain calls")
-        return compile_node(node)
+        if isinstance(value := compile_node(node), Symbolic):
+            self.held.append(value)
+        return value
 
     def test(self, node: ast.expr) -> Truth:
         """`bool(node)`, without building the value of an `and` or an `or`."""
@@ -93,27 +91,49 @@ class Expressions(PathState):
         return self.branch(goes_on, lambda: self._chain(nodes[1:], conjunction, evaluate), lambda: settled)
 
     def _Constant(self, node: ast.Constant) -> Any:
-        if not isinstance(node.value, float):
-            return node.value
-        if not self.scope.exact:
-            raise uses_doubles()
-        return self.scope.source.decimal(node)
+        return self.scope.source.decimal(node) if isinstance(node.value, float) and self.is_exact else node.value
+
+    def _owner_of(self, name: str) -> Scope | None:
+        """The scope to which a name belongs, or None for a global or a name of a closure that was made elsewhere."""
+        if name.startswith("__") and not name.endswith("__"):
+            raise Unsupported(f"the name {name}", "give it a name without leading underscores")
+        scope: Scope | None = self.scope
+        while scope and name not in scope.local:
+            scope = None if name in scope.declared_global else scope.parent
+        return scope
+
+    def _variable(self, name: str) -> Ref | None:
+        is_global = name not in self.scope.function.__code__.co_freevars
+        return (self.variables or {}).get((id(self.scope.function.__globals__), name)) if is_global else None
 
     def _Name(self, node: ast.Name) -> Any:
-        if node.id.startswith("__") and not node.id.endswith("__"):
-            raise Unsupported(f"the name {node.id}", "give it a name without leading underscores")
-        scope: Scope | None = self.scope
-        while scope and node.id not in scope.local:
-            scope = scope.parent
+        scope = self._owner_of(node.id)
         if scope is None:
-            return self.import_value(self._outer(node.id))
-        value = scope.names.get(node.id, UNBOUND)
-        if value is UNBOUND:
-            self.fail()
-        if isinstance(value, SymbolicUnion):
-            is_unbound, value = without(value, UNBOUND)
-            self.fail_if(is_unbound)
+            variable = self._variable(node.id)
+            return self.import_value(self._if_bound(self.read(variable)) if variable else self._outer(node.id))
+        return self._if_bound(
+            self.read(cell) if (cell := scope.cells.get(node.id)) else scope.names.get(node.id, UNBOUND)
+        )
+
+    def _if_bound(self, value: Any) -> Any:
+        is_unbound, value = without(value, UNBOUND) if isinstance(value, SymbolicUnion) else (value is UNBOUND, value)
+        self.fail_if(is_unbound)
         return value
+
+    def bind_name(self, name: str, value: Any) -> None:
+        scope = (
+            self.scope
+            if name not in self.scope.declared_global
+            and self.scope.parent is None
+            and name not in self.scope.function.__code__.co_freevars
+            else self._owner_of(name)
+        )
+        if cell := scope.cells.get(name) if scope else self._variable(name):
+            self.heap[cell] = value
+        elif scope is self.scope:
+            scope.names[name] = value
+        else:
+            raise Unsupported("assigning to a `global` or `nonlocal` name", "return the new value")
 
     def _outer(self, name: str) -> Any:
         function = self.scope.function
@@ -124,32 +144,35 @@ class Expressions(PathState):
             function.__globals__[name] if name in function.__globals__ else self.run_concretely(getattr, builtins, name)
         )
 
+    def attribute_name(self, node: ast.Attribute) -> str:
+        """A private name has that of the enclosing class put before it."""
+        if not node.attr.startswith("__") or node.attr.endswith("__"):
+            return node.attr
+        owner = enclosing_class(self.scope.function.__code__).lstrip("_")
+        return f"_{owner}{node.attr}" if owner else node.attr
+
     def _NamedExpr(self, node: ast.NamedExpr) -> Any:
         value = self.value(node.value)
         self.assign(node.target, value)
         return value
 
     def _Attribute(self, node: ast.Attribute) -> Any:
-        return self.each(self.value(node.value), lambda owner: self.import_value(attribute(self, owner, node.attr)))
+        name = self.attribute_name(node)
+        return self.each(self.value(node.value), lambda owner: self.import_value(attribute(self, owner, name)))
 
     def _Subscript(self, node: ast.Subscript) -> Any:
         container, index = self.value(node.value), node.slice
         if isinstance(index, ast.Slice):
             parts = [part and self.value(part) for part in (index.lower, index.upper, index.step)]
             return slice_of(self, container, parts)
-        return self._refuse_double(subscript(self, container, self.value(index)))
-
-    def _refuse_double(self, value: Any) -> Any:
-        """Refuse a double that no conversion has seen, as from an object's own __getitem__."""
-        if may_hold_double(value):
-            raise uses_doubles()
-        return value
+        item = subscript(self, container, self.value(index))
+        return self.computed(item) if self.scope.exact else item
 
     def _UnaryOp(self, node: ast.UnaryOp) -> Any:
         return unary(self, type(node.op), self._not_a_function(node.operand))
 
     def _BinOp(self, node: ast.BinOp) -> Any:
-        return self._refuse_double(binary(self, type(node.op), self.value(node.left), self.value(node.right)))
+        return self.computed(binary(self, type(node.op), self.value(node.left), self.value(node.right)))
 
     def _BoolOp(self, node: ast.BoolOp) -> Any:
         return self._chain(node.values, isinstance(node.op, ast.And), self._not_a_function)
@@ -167,31 +190,37 @@ class Expressions(PathState):
     def _IfExp(self, node: ast.IfExp) -> Any:
         return self.branch(self.test(node.test), lambda: self.value(node.body), lambda: self.value(node.orelse))
 
-    def _JoinedStr(self, node: ast.JoinedStr) -> Any:
+    def _JoinedStr(self, node: ast.JoinedStr, is_read: bool = True) -> Any:
         text: Any = ""
         for part in node.values:
-            text = binary(self, ast.Add, text, self.value(part))
+            more = self._formatted(part, is_read) if isinstance(part, ast.FormattedValue) else self.value(part)
+            text = concatenate(self, text, more)
         return text
 
-    def _FormattedValue(self, node: ast.FormattedValue) -> Any:
-        options = cases(self.value(node.value))
-        if options is None or node.format_spec or not all(is_known(value) for _, value in options):
-            raise Unsupported(
-                "text made from a value that varies", "keep numbers as numbers, and give draws fixed names"
-            )
+    def _formatted(self, node: ast.FormattedValue, is_read: bool) -> Any:
+        value, spec = self.value(node.value), self.value(node.format_spec) if node.format_spec else ""
+        if type(spec) is not str:
+            raise Unsupported("text whose format varies", "give it a fixed format")
         convert = {ord("r"): repr, ord("s"): str, ord("a"): ascii}.get(node.conversion, format)
-        return self.each_of(options, lambda value: self.run_concretely(lambda: convert(deeply_ordered(value))))
+        return render(self, value, convert, spec, is_read)
 
-    def _elements(self, nodes: list[ast.expr]) -> Any:
-        result: Any = ()
-        for node in nodes:
-            more = (
-                sequence(self, self._evaluate_eagerly(node.value))
-                if isinstance(node, ast.Starred)
-                else as_seq([self.value(node)])
-            )
-            result = joined(as_seq(result), more)
-        return result
+    def message(self, node: ast.expr) -> Any:
+        """A value that is printed, logged or raised. Working out each string that it can be would be wasted."""
+        words = (part.value for part in getattr(node, "values", ()) if isinstance(part, ast.Constant))
+        is_prose = isinstance(node, ast.JoinedStr) and any(" " in str(word) for word in words)
+        return (
+            self._JoinedStr(node, is_read=False) if isinstance(node, ast.JoinedStr) and is_prose else self.value(node)
+        )
+
+    def _elements(self, nodes: list[ast.expr], are_messages: bool = False) -> Any:
+        parts = [
+            drained(self, self.read_at_once(node.value))
+            if isinstance(node, ast.Starred)
+            else as_seq([self.message(node) if are_messages else self.value(node)])
+            for node in nodes
+        ]
+        is_packed = all(is_dense(part.items) for part in parts[:-1]) and all(part.packed for part in parts[-1:])
+        return seq(reduce(operator.add, (part.items for part in parts), []), is_packed)
 
     def _Tuple(self, node: ast.Tuple) -> Any:
         return self._elements(node.elts)
@@ -200,147 +229,67 @@ class Expressions(PathState):
         return self.new_list(self._elements(node.elts))
 
     def _Set(self, node: ast.Set) -> Any:
-        return set_of(as_seq(self._elements(node.elts)).items, set)
+        return self.allocate(SetRef(), set_of(self, as_seq(self._elements(node.elts)).items))
 
     def _Dict(self, node: ast.Dict) -> Any:
-        if None in node.keys:
-            raise Unsupported("** inside a dict", "write its entries out")
-        pairs = (self._elements([key, value]) for key, value in zip(node.keys, node.values, strict=True) if key)
-        return dict_of(self, seq(present(pairs)))
+        rows: list[tuple[Truth, Any, Any]] = []
+        for key, value in zip(node.keys, node.values, strict=True):
+            if key:
+                rows.append((True, self.value(key), self.value(value)))
+            elif is_dict(other := self.value(value)):
+                rows += entries(self, other).items
+            else:
+                raise Unsupported("** on this value", "name each argument")
+        return fill(self, DictRef(), rows)
+
+    def _capture(self) -> None:
+        """Something may read this call's names after it has returned."""
+        scope: Scope | None = self.scope
+        while scope:
+            scope.captured, scope = True, scope.parent
 
     def closure(self, node: Definition) -> Closure:
         given = node.args
         positional = [*given.posonlyargs, *given.args]
         pairs = [*zip(positional[len(positional) - len(given.defaults) :], given.defaults, strict=True)]
         pairs += [(name, default) for name, default in zip(given.kwonlyargs, given.kw_defaults, strict=True) if default]
-        scope: Scope | None = self.scope
-        while scope:
-            scope.captured, scope = True, scope.parent
+        self._capture()
         return Closure(node, self.scope, {name.arg: self.value(default) for name, default in pairs})
 
     _Lambda = closure
 
-    def _ListComp(self, node: ast.ListComp) -> Any:
-        return self.new_list(seq(self._comprehension(node)))
-
-    def _SetComp(self, node: ast.SetComp) -> Any:
-        return set_of(self._comprehension(node), set)
-
-    def _DictComp(self, node: ast.DictComp) -> Any:
-        if node.value is None:
-            raise Unsupported("`**` in a comprehension", "loop over each dict's .items()")
-        return dict_of(self, seq(self._comprehension(node)))
-
-    def _GeneratorExp(self, node: ast.GeneratorExp) -> Any:
-        raise Unsupported("a generator that is not passed straight to sum, any, tuple or the like", "use [...]")
-
-    def _evaluate_eagerly(self, node: ast.expr) -> Any:
+    def read_at_once(self, node: ast.expr) -> Any:
         """The value of an expression that is about to be read to its end."""
-        return seq(self._comprehension(node)) if isinstance(node, ast.GeneratorExp) else self.value(node)
-
-    def _comprehension(self, node: Comprehension) -> list[Guarded]:
-        return self._generate(node, self.value(node.generators[0].iter))
-
-    def _generate(
-        self, node: Comprehension, outermost: Any, read: Callable[[Any], tuple[Any, Truth]] = lambda item: (item, False)
-    ) -> list[Guarded]:
-        """The result of `read` on each item, up to and including the first at which it says to stop."""
-        element = ast.Tuple([node.key, node.value], lineno=node.lineno) if isinstance(node, ast.DictComp) else node.elt
-        items: list[Guarded] = []
-        stopped: Truth = False
-
-        def loop(depth: int, iterable: Any, reached: Truth) -> None:
-            for guard, item in self.walk(iterable):
-                guard = terms.and_(guard, terms.not_(stopped))
-                self.when(guard, lambda: visit(depth, item, terms.and_(reached, guard)))  # noqa: B023
-
-        def visit(depth: int, item: Any, reached: Truth) -> None:
-            clause = node.generators[depth]
-            self.assign(clause.target, item)
-            kept = self._chain(clause.ifs, True, self.test) if clause.ifs else True
-            self.when(kept, lambda: deeper(depth + 1, terms.and_(reached, kept)))
-
-        def deeper(depth: int, reached: Truth) -> None:
-            nonlocal stopped
-            if depth < len(node.generators):
-                return loop(depth, self.value(node.generators[depth].iter), reached)
-            item, stops = read(self.value(element))
-            items.append((reached, item))
-            stopped = terms.or_(stopped, terms.and_(reached, stops))
-
-        targets = (part for clause in node.generators for part in ast.walk(clause.target))
-        local = frozenset(part.id for part in targets if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store))
-        outer = self.scope
-        with self.inside(replace(outer, local=local, parent=outer, names={}, captured=False)):
-            loop(0, outermost, True)
-        return items
+        raise NotImplementedError
 
     def _Call(self, node: ast.Call) -> Any:
         callee = self.value(node.func)
         if callee is super and not node.args:
             return Super(self._outer("__class__"), self._first_argument())
-        generator = node.args[0] if node.args and isinstance(node.args[0], ast.GeneratorExp) else None
-        if generator and any(callee is reader for reader in (*EAGER, any, all, next)):
-            return self._read(callee, generator, node)
-        arguments, keywords = as_seq(self._elements(node.args)), self._keywords(node)
-        self.place = (self.scope.source.filename, node.lineno)
+        shows = (
+            callee is print
+            or getattr(node.func, "attr", None) == "append"
+            or (isinstance(callee, type) and issubclass(callee, Exception))
+        )
+        if node.args and isinstance(node.args[0], ast.GeneratorExp) and any(callee is each for each in READERS):
+            arguments = joined(as_seq([self.read_at_once(node.args[0])]), as_seq(self._elements(node.args[1:])))
+        else:
+            arguments = self._elements(node.args, shows)
+        arguments, keywords = as_seq(arguments), self._keywords(node)
+        self.move_to(node.lineno)
         if is_dense(arguments.items):
-            return self.call(callee, *(value for _, value in arguments.items), **keywords)
-        return self.each_of(by_length(arguments), lambda values: self.call(callee, *values, **keywords))
-
-    def _read(self, reader: Any, generator: ast.GeneratorExp, call: ast.Call) -> Any:
-        """A built-in function of a generator, which runs only once the other arguments are worked out."""
-        outermost = self.value(generator.generators[0].iter)
-        with self.track_effects() as between:
-            others, keywords = as_seq(self._elements(call.args[1:])), self._keywords(call)
-        reason = Unsupported("a generator whose draws or changes mix with those of its reader", "use [...]")
-        arguments, short = [value for _, value in others.items], reader in (any, all, next)
-        if between.changes or not is_dense(others.items):
-            raise reason
-        if short and (keywords or len(arguments) > (reader is next)):
-            self.fail()
-        if reader is next:
-            return first_item(self, self._generate(generator, outermost, lambda item: (item, True)), *arguments)
-        if short:
-            return self._short_circuit(reader is any, generator, outermost)
-
-        made: list[Guarded] = []
-
-        def items() -> list[Guarded]:
-            with self.track_effects() as effects:
-                made.extend(self._generate(generator, outermost))
-            if effects.changes and keywords:
-                raise reason
-            self.place = (self.scope.source.filename, call.lineno)
-            return made
-
-        # Having no items stops min or max only once the generator has ended.
-        needs_one = reader in (min, max) and "default" not in keywords
-
-        def result(given: list[Guarded]) -> Any:
-            spare = {"default": given[0][1] if given else None} if needs_one else {}
-            return self.call(reader, seq(given), *arguments, **keywords, **spare)
-
-        value = result(items()) if reader is sorted else self.interleave(items, result, reason)
-        self.fail_if(needs_one and terms.not_(terms.any_of(guard for guard, _ in made)))
-        return value
-
-    def _short_circuit(self, wanted: bool, generator: ast.GeneratorExp, outermost: Any) -> Truth:
-        """`any`, which looks for a true item, or `all`, which looks for a false one."""
-
-        def read(item: Any) -> tuple[Truth, Truth]:
-            decisive = terms.eq(truth(self, item), wanted)
-            return decisive, decisive
-
-        items = self._generate(generator, outermost, read)
-        return terms.eq(terms.any_of(terms.and_(guard, decisive) for guard, decisive in items), wanted)
+            result = self.call(callee, *(value for _, value in arguments.items), **keywords)
+        else:
+            result = self.each_of(by_length(arguments), lambda values: self.call(callee, *values, **keywords))
+        self.move_to(node.lineno)
+        return self.import_value(result) if self.scope.exact else self.computed(result)
 
     def _keywords(self, node: ast.Call) -> dict[str, Any]:
         keywords: dict[str, Any] = {}
         for keyword in node.keywords:
             value = self.value(keyword.value)
-            given = {keyword.arg: value} if keyword.arg else value.entries if isinstance(value, ConstDict) else value
-            if type(given) is not dict or given.keys() & keywords.keys() or any(type(k) is not str for k in given):
+            given = {keyword.arg: value} if keyword.arg else named_entries(self, value)
+            if given is None or given.keys() & keywords.keys() or any(type(k) is not str for k in given):
                 raise Unsupported("** on this value", "name each argument")
             keywords |= given
         return keywords
@@ -348,4 +297,4 @@ class Expressions(PathState):
     def _first_argument(self) -> Any:
         if self.scope.parent:
             raise Unsupported("super() inside a nested function or a comprehension", "call it beforehand")
-        return self.scope.names[self.scope.function.__code__.co_varnames[0]]
+        return self._Name(ast.Name(self.scope.function.__code__.co_varnames[0]))

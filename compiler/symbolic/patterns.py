@@ -6,13 +6,15 @@ from typing import Any
 
 from ..ir import terms
 from ..ir.terms import Truth
-from .comparisons import equal, identical
+from .core.merging import merge
+from .core.values import UNBOUND, SymbolicRange, SymbolicUnion, Unsupported, class_of, without
 from .expressions import Expressions
-from .objects import attribute, is_instance
-from .sequences import is_list, is_tuple, item_at, length, sequence, sliced
-from .values import Record, SymbolicRange, SymbolicUnion, Unsupported, merge
+from .library.objects import attribute, is_instance
+from .operations.comparisons import identical, truth
+from .operations.operators import compare
+from .operations.sequences import is_list, is_tuple, item_at, length, sequence, sliced
 
-_MATCH_THEMSELVES = (bool, int, str, tuple, list, frozenset)
+_MATCH_THEMSELVES = (bool, int, float, str, set, dict, tuple, list, frozenset)
 
 
 def matches(code: Expressions, pattern: ast.pattern, subject: Any) -> Any:
@@ -31,7 +33,7 @@ def matches(code: Expressions, pattern: ast.pattern, subject: Any) -> Any:
 def _fits(code: Expressions, pattern: ast.pattern, subject: Any, names: dict[str, Any]) -> Truth:
     match pattern:
         case ast.MatchValue():
-            return equal(code, subject, code.value(pattern.value))
+            return truth(code, compare(code, ast.Eq, subject, code.value(pattern.value)))
         case ast.MatchSingleton():
             return identical(subject, pattern.value)
         case ast.MatchAs():
@@ -77,16 +79,15 @@ def _class_fits(code: Expressions, pattern: ast.MatchClass, subject: Any, names:
     if len(set(fields)) != len(patterns):
         raise Unsupported("a class pattern with these arguments", "name each field once")
     for name, part in zip(fields, patterns, strict=True):
-        holder = subject.cls if isinstance(subject, Record) else subject
-        if not (name in getattr(subject, "fields", ()) and isinstance(subject, Record)) and not hasattr(holder, name):
-            raise Unsupported(f"a pattern on .{name}, which this value lacks", "check the field's name")
-        fits = _under(code, fits, part, lambda: code.import_value(attribute(code, subject, name)), names)  # noqa: B023
+        value = code.branch(fits, lambda: attribute(code, subject, name, lambda: UNBOUND), lambda: UNBOUND)  # noqa: B023
+        is_missing, value = without(value, UNBOUND) if isinstance(value, SymbolicUnion) else (value is UNBOUND, value)
+        fits = _under(code, terms.and_(fits, terms.not_(is_missing)), part, lambda: code.import_value(value), names)  # noqa: B023
     return fits
 
 
 def _sequence_fits(code: Expressions, patterns: list[ast.pattern], subject: Any, names: dict[str, Any]) -> Truth:
     if not (is_tuple(subject) or is_list(subject) or isinstance(subject, SymbolicRange | range)):
-        if isinstance(subject, Sequence) and not isinstance(subject, str | bytes):
+        if issubclass(class_of(subject), Sequence) and not isinstance(subject, str | bytes):
             raise Unsupported("a sequence pattern on this kind of value", "use a tuple")
         return False
     items = sequence(code, subject)

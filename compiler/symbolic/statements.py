@@ -1,33 +1,54 @@
 """Compiling statements."""
 
 import ast
-import operator
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
-from types import FunctionType
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from ..ir import terms
 from ..ir.terms import Truth
-from .container_methods import extend, set_item
-from .dicts import is_dict, mutable_copy, store
-from .expressions import Expressions
-from .operators import binary, subscript
-from .path_state import Exit, NoLivePath
+from .core.known_values import special_method
+from .core.path_state import Exit, NoLivePath
+from .core.values import (
+    UNBOUND,
+    ConstDict,
+    Generator,
+    Seq,
+    Symbolic,
+    SymbolicRange,
+    SymbolicSlice,
+    Unsupported,
+    class_of,
+    is_known,
+)
+from .generators import Generators, Yields
+from .library.container_methods import method_of
+from .library.objects import attribute, made_elsewhere, set_attribute
+from .operations.comparisons import identical
+from .operations.garbage import align_piles
+from .operations.operators import METHODS, binary, slice_of, subscript
+from .operations.scalars import is_float
+from .operations.sequences import (
+    MAX_ITEMS,
+    LongLoop,
+    drained,
+    is_tuple,
+    item_at,
+    length,
+    range_length,
+    sequence,
+    sliced,
+)
 from .patterns import matches
-from .sequences import MAX_UNROLLING, LongLoop, item_at, length, make_iterator, sequence, sliced
-from .values import ConstDict, Guarded, ListRef, Record, SymbolicDict, SymbolicSet, Unsupported, same_items
 
 _ADVICE = {
-    ast.Try: ("try", "test for the case with `if`"),
     ast.TryStar: ("except*", "test for the case with `if`"),
     ast.With: ("with", "move it out of the rules"),
-    ast.Delete: ("del", "use a list's .pop(), or build a new tuple or dict"),
     ast.Import: ("import", "move it to the top of the file"),
     ast.ImportFrom: ("import", "move it to the top of the file"),
 }
-_IN_PLACE = [name for name in dir(operator) if name.startswith("__i") and f"__{name[3:]}" in dir(operator)]
 
 
 @dataclass
@@ -36,51 +57,82 @@ class Loop:
     continues: list[Exit] = field(default_factory=list)
 
 
-class Statements(Expressions):
+class Statements(Generators):
     def __init__(self) -> None:
         super().__init__()
         self.returns: list[Exit] = []
         self.loops: list[Loop] = []
-        self.contract_function: FunctionType | None = None
-        self.asserted: Truth = False  # when one of the asserts in `contract_function` runs
+        self.yields: Yields | None = None  # if the current call is a generator's
 
     def block(self, body: list[ast.stmt]) -> None:
         for node in body:
             self.spend()
-            self.place = (self.scope.source.filename, node.lineno)
+            self.move_to(node.lineno)
             compile_node = getattr(self, f"_{type(node).__name__}", None)
             if compile_node is None:
                 what, advice = _ADVICE.get(type(node), (ast.unparse(node).split()[0], "move it out of the rule"))
                 raise Unsupported(f"`{what}`", advice)
-            compile_node(node)
+            held = len(self.held)
+            try:
+                compile_node(node)
+            finally:
+                del self.held[held:]
 
     def assign(self, target: ast.expr, value: Any) -> None:
         if isinstance(target, ast.Name):
-            self.scope.names[target.id] = value
+            self.bind_name(target.id, value)
         elif isinstance(target, ast.Tuple | ast.List):
             self._unpack(target.elts, value)
-        elif isinstance(target, ast.Subscript) and not isinstance(target.slice, ast.Slice):
-            self._store(self.value(target.value), self.value(target.slice), value)
+        elif isinstance(target, ast.Subscript):
+            self._change_item("__setitem__", self.value(target.value), self._index(target.slice), value)
         else:
-            raise Unsupported("assigning to an attribute or a slice", "use dataclasses.replace, or join slices with +")
+            assert isinstance(target, ast.Attribute)
+            set_attribute(self, self.value(target.value), self.attribute_name(target), value)
 
-    def _store(self, container: Any, index: Any, value: Any) -> None:
+    def _index(self, node: ast.expr) -> Any:
+        if isinstance(node, ast.Slice):
+            return SymbolicSlice(*(part and self.value(part) for part in (node.lower, node.upper, node.step)))
+        return self.value(node)
+
+    def _change_item(self, name: str, container: Any, *arguments: Any) -> None:
         def change(owner: Any) -> None:
-            if isinstance(owner, SymbolicDict):
-                store(self, owner, index, value)
-            elif isinstance(owner, ListRef):
-                self.each(index, lambda at: set_item(self, owner, at, value))
+            if special := special_method(owner, name):
+                self.call(special, owner, *arguments)
+            elif method := method_of(owner, name):
+                self.call(method, *arguments)
             else:
-                raise Unsupported(
-                    "changing a list or a dict that was made elsewhere", "change a list() or dict() of it"
-                )
+                self.fail_if(owner is None or is_tuple(owner))
+                raise made_elsewhere()
 
         self.each(container, change)
 
+    def _Delete(self, node: ast.Delete) -> None:
+        for target in node.targets:
+            if isinstance(target, ast.Subscript):
+                self._change_item("__delitem__", self.value(target.value), self._index(target.slice))
+            elif isinstance(target, ast.Tuple | ast.List):
+                self._Delete(ast.Delete(target.elts))
+            else:
+                if isinstance(target, ast.Name):
+                    self.value(target)
+                self.assign(target, UNBOUND)
+
     def _unpack(self, targets: list[ast.expr], value: Any) -> None:
-        items, size = sequence(self, value), len(targets)
-        star = next((k for k, target in enumerate(targets) if isinstance(target, ast.Starred)), None)
-        self.fail_if(terms.not_(terms.eq(length(items), size) if star is None else terms.le(size - 1, length(items))))
+        if isinstance(value, Generator):
+            reason = Unsupported("unpacking a generator that draws or assumes, and may not fit", "use [...]")
+            items = self.interleave(lambda: drained(self, value), partial(self._require_fit, targets), reason)
+        else:
+            items = self._require_fit(targets, sequence(self, value))
+        self._assign_each(targets, items)
+
+    def _require_fit(self, targets: list[ast.expr], items: Seq) -> Seq:
+        has_star, size = any(isinstance(target, ast.Starred) for target in targets), len(targets)
+        fits = terms.le(size - 1, length(items)) if has_star else terms.eq(length(items), size)
+        self.fail_if(terms.not_(fits), ValueError)
+        return items
+
+    def _assign_each(self, targets: list[ast.expr], items: Seq) -> None:
+        star, size = next((k for k, each in enumerate(targets) if isinstance(each, ast.Starred)), None), len(targets)
         for k, target in enumerate(targets):
             if isinstance(target, ast.Starred):
                 self.assign(target.value, self.new_list(sliced(items, k, (k + 1 - size) or None, None)))
@@ -93,69 +145,67 @@ class Statements(Expressions):
     def _Pass(self, node: ast.Pass) -> None:
         pass
 
+    _Global = _Nonlocal = _Pass
+
     def _Assign(self, node: ast.Assign) -> None:
-        first, *others = node.targets
-        if isinstance(first, ast.Tuple) and isinstance(node.value, ast.GeneratorExp) and not others:
-            reason = Unsupported("unpacking a generator that draws or assumes, and may not fit", "use [...]")
-            self.interleave(lambda: self._evaluate_eagerly(node.value), lambda items: self.assign(first, items), reason)
-            return
-        value = self._assigned(first, node.value)
+        is_unpacked = len(node.targets) == 1 and isinstance(node.targets[0], ast.Tuple)
+        value = self.read_at_once(node.value) if is_unpacked else self.value(node.value)
         for target in node.targets:
             self.assign(target, value)
 
     def _AnnAssign(self, node: ast.AnnAssign) -> None:
         if node.value:
-            self.assign(node.target, self._assigned(node.target, node.value))
-
-    def _assigned(self, target: ast.expr, node: ast.expr) -> Any:
-        """The value of `node`. A new dict whose items are assigned later is made ready for that."""
-        value = self.value(node)
-        if isinstance(target, ast.Name) and target.id in self.scope.indexed and is_dict(value):
-            called = node.func if isinstance(node, ast.Call) else None
-            if isinstance(called, ast.Attribute) and called.attr == "fromkeys":
-                called = called.value
-            if isinstance(node, ast.Dict | ast.DictComp) or (
-                isinstance(called, ast.Name) and self.value(called) is dict
-            ):
-                return mutable_copy(self, value)
-        return value
+            self.assign(node.target, self.value(node.value))
 
     def _AugAssign(self, node: ast.AugAssign) -> None:
+        """Exact code does not convert the target's old value, and has its own `**` only for a name."""
         target, op = node.target, type(node.op)
-        if isinstance(target, ast.Subscript) and not isinstance(target.slice, ast.Slice) and op is not ast.Pow:
-            container, index = self.value(target.value), self.value(target.slice)
-            self._store(container, index, self._in_place(op, subscript(self, container, index), node.value))
-        elif isinstance(target, ast.Name):
-            self.assign(target, self._in_place(op, self.value(target), node.value))
+        if isinstance(target, ast.Name):
+            variable = self._owner_of(target.id) is None and self._variable(target.id)
+            current = self._if_bound(self.read(variable)) if variable else self.value(target)
+            self.assign(target, self._in_place(op, current, node.value, self.is_exact))
+        elif isinstance(target, ast.Attribute):
+            owner, name = self.value(target.value), self.attribute_name(target)
+            value = self._in_place(op, attribute(self, owner, name), node.value, self.is_exact and op is not ast.Pow)
+            set_attribute(self, owner, name, value)
         else:
-            raise Unsupported("changing this in place", "build a new value, as with dataclasses.replace")
+            container, index = self.value(target.value), self._index(target.slice)
+            is_slice = isinstance(index, SymbolicSlice)
+            current = (
+                slice_of(self, container, [index.start, index.stop, index.step])
+                if is_slice
+                else subscript(self, container, index)
+            )
+            value = self._in_place(op, current, node.value, self.is_exact and op is not ast.Pow)
+            self._change_item("__setitem__", container, index, value)
 
-    def _in_place(self, op: type[ast.AST], current: Any, operand: ast.expr) -> Any:
-        other = self.value(operand)
+    def _in_place(self, op: type[ast.AST], current: Any, operand: ast.expr, is_exact: bool) -> Any:
+        other, name = self.value(operand), f"__i{METHODS[op]}__"
+        other = self.computed(other) if self.scope.exact else other
 
         def update(value: Any) -> Any:
-            if isinstance(value, ListRef) and op is ast.Add:
-                extend(self, value, other)
-                return value
-            holder = value.cls if isinstance(value, Record) else value
-            shared = isinstance(value, ListRef | ConstDict | SymbolicDict) or any(
-                hasattr(holder, name) for name in _IN_PLACE
-            )
-            if shared or (isinstance(value, SymbolicSet) and value.cls is set):
-                raise Unsupported(
-                    "changing a set, a dict or a shared list in place",
-                    "write x = x + ..., x = x | ... for a set, or x[key] = ...",
-                )
-            return self._refuse_double(binary(self, op, value, other))
+            if special := special_method(value, name):
+                result = self.call(special, value, other)
+                self.cut_if(identical(result, NotImplemented), Unsupported("an operator that gives NotImplemented", ""))
+                return result
+            if method := method_of(value, name):
+                return self.call(method, other)
+            if hasattr(dict if isinstance(value, ConstDict) else class_of(value), name):
+                raise made_elsewhere() if is_known(value) else Unsupported("this operator in place", "use a method")
+            if is_exact == self.is_exact and not is_float(value):
+                return binary(self, op, value, other)
+            with self.inside(replace(self.scope, exact=False)):
+                return binary(self, op, value, other)
 
-        return self.each(current, update)
+        result = self.each(current, update)
+        return result if self.scope.exact else self.computed(result)
 
     def _FunctionDef(self, node: ast.FunctionDef) -> None:
         if node.decorator_list:
             raise Unsupported("a decorator on a nested function", "define it at the top of the file")
         if getattr(node, "type_params", None):  # They make a scope of their own, which could hide an outer name.
             raise Unsupported("type parameters on a nested function", "define it at the top of the file")
-        self.scope.names[node.name] = self.closure(node)
+        self.bind_name(node.name, self.closure(node))
 
     def _Return(self, node: ast.Return) -> None:
         self.leave(self.value(node.value) if node.value else None)
@@ -164,16 +214,27 @@ class Statements(Expressions):
         self.returns.append(self.exit(value))
         raise NoLivePath
 
-    def _Raise(self, node: ast.Raise) -> None:
-        self.fail()
+    def _Yield(self, node: ast.Yield) -> None:
+        self._give(self.value(node.value) if node.value else None)
 
-    def _Assert(self, node: ast.Assert) -> None:
-        if self.scope.function is self.contract_function:
-            self.asserted = terms.or_(self.asserted, self.live)
-        self.fail_if(terms.not_(self.test(node.test)))
+    def _YieldFrom(self, node: ast.YieldFrom) -> Symbolic:
+        for guard, item in self.walk(self.value(node.value)):
+            self.when(guard, partial(self._give, item))
+        return Symbolic()  # What an inner generator returns is not kept, so any use of this is refused.
+
+    def _give(self, value: Any) -> None:
+        assert self.yields is not None
+        self.when(self.yields.add(self.condition_in_call, value), lambda: self.leave(None))
 
     def _If(self, node: ast.If) -> None:
-        self.branch(self.test(node.test), lambda: self.block(node.body), lambda: self.block(node.orelse))
+        yes, no = partial(self.block, node.body), partial(self.block, node.orelse)
+        self.branch(self._condition(node.test), yes, no, partial(align_piles, self))
+
+    def _condition(self, node: ast.expr) -> Truth:
+        """Once it is tested, its parts are no longer held."""
+        held, result = len(self.held), self.test(node)
+        del self.held[held:]
+        return result
 
     def _Match(self, node: ast.Match) -> None:
         subject = self.value(node.subject)
@@ -216,17 +277,6 @@ class Statements(Expressions):
             loop.breaks.append(self.exit())
         self.join(loop.breaks)
 
-    def walk(self, iterable: Any) -> Iterator[Guarded]:
-        """The items of a loop. A list may be changed during the loop only at positions already visited."""
-        iterator = make_iterator(self, [], (iterable,), is_aligned=True)
-        items = sequence(self, iterable).items
-        for k in range(len(items) + 1):
-            for ref, was in iterator.sources.items():
-                now, start = self.contents(ref).items, k if iterator.is_aligned else 0
-                if len(now) != len(was.items) or not same_items(now[start:], was.items[start:]):
-                    raise Unsupported("changing a list while looping over it", "loop over a copy")
-            yield from items[k : k + 1]
-
     def _For(self, node: ast.For) -> None:
         self.loop_over(node, self.value(node.iter))
 
@@ -237,19 +287,27 @@ class Statements(Expressions):
             self.assign(node.target, item)
             self.block(node.body)
 
+        is_costly = self._budget_test()
         with suppress(NoLivePath):
+            self.cut_if(type(iterable) is range and range_length(iterable) > MAX_ITEMS, LongLoop(is_costly=True))  # type: ignore[operator]
             for guard, item in self.walk(iterable):
+                if isinstance(iterable, range | SymbolicRange) and is_costly():
+                    self.move_to(node.lineno)
+                    self.cut_if(guard, LongLoop(is_costly=True))
+                    break
                 self.when(guard, lambda: self._iterate(loop, lambda: body(item)))  # noqa: B023
             finished.append(self.exit())
         self._after_loop(loop, finished, node.orelse)
         self._simplify(entry, exits)
 
     def _While(self, node: ast.While) -> None:
-        self.repeat(node, lambda: self.test(node.test), lambda: self.block(node.body))
+        self.repeat(node, lambda: self._condition(node.test), lambda: self.block(node.body))
 
     def repeat(self, node: ast.While | ast.For, test: Callable[[], Truth], body: Callable[[], None]) -> None:
         """`while test(): body()`."""
         loop, finished, entry, exits = Loop(), list[Exit](), self.condition_in_call, self._exits()
+
+        raises = len(self.abnormal.raises)
 
         def finish() -> None:
             finished.append(self.exit())
@@ -260,21 +318,33 @@ class Statements(Expressions):
             self._iterate(loop, body)
 
         def count_exits() -> int:
-            return len(finished) + len(loop.breaks) + self._exits() - exits
+            raised = len(self.abnormal.raises) - raises if isinstance(getattr(node, "test", None), ast.Constant) else 0
+            return len(finished) + len(loop.breaks) + self._exits() - exits + raised
 
         with suppress(NoLivePath):
-            rounds = 0  # that may be the last
-            while rounds < MAX_UNROLLING:
+            rounds, is_costly = 0, self._budget_test()  # the rounds that may be the last
+            is_first = True
+            while rounds < self.max_unrolling and not is_costly(bool(rounds)):
                 before, known = self.exit(), count_exits()
                 iterate()
                 rounds += count_exits() > known
-                if rounds and not known:
+                if (rounds and not known) or (is_first and self.is_too_costly(node)):
                     self.close_loop(node, before, iterate, (finished, loop.breaks))
+                is_first = False
             self.branch(test(), lambda: None, finish)
-            self.place = (self.scope.source.filename, node.lineno)
-            self.cut_if(True, LongLoop())
+            self.move_to(node.lineno)
+            self.cut_if(True, LongLoop(is_costly=rounds < self.max_unrolling))
         self._after_loop(loop, finished, node.orelse)
         self._simplify(entry, exits)
+
+    def _budget_test(self) -> Callable[..., bool]:
+        """Tells whether a loop that starts now has used up its budget. One that neither draws nor may end has none."""
+        last_work, draws = self.work + self.loop_budget, len(self.draws)
+        return lambda may_end=False: self.work > last_work and (may_end or len(self.draws) > draws)
+
+    def is_too_costly(self, node: ast.stmt) -> bool:
+        """Whether a loop is to be closed after its first round, even if that cannot be the last."""
+        return False
 
     def close_loop(
         self, node: ast.stmt, before: Exit, iterate: Callable[[], None], exits: Sequence[list[Exit]]

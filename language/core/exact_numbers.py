@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from decimal import Decimal
 from fractions import Fraction
+from itertools import chain
 from types import MappingProxyType
 from typing import Any, TypeAlias
 
@@ -37,11 +38,14 @@ _large: deque[tuple[int, tuple[object, object]]] = deque(maxlen=64)
 _copies: dict[int, tuple[Any, list[Any], Any, list[Any]]] = {}
 _LARGE = 1000  # items
 _SMALL = 32  # items; a mutable container up to this size is examined again on each read
+_ONLY_DICTS = {dict}
 _MUTABLE = (list, set, dict, deque, MappingProxyType)
 
 
 class Opaque:
     """Marks a class that keeps its own numbers exact, so that conversion does not look inside."""
+
+    __slots__ = ()
 
 
 _WITHOUT_DOUBLES = (Opaque, str, bytes, bytearray, range, type(os.environ))
@@ -124,6 +128,8 @@ def _read_as_decimal(value: float) -> Number:
 
 def _convert(value: Any) -> Any:
     kind = type(value)
+    if (kind is list or kind is dict) and _is_small_and_plain(value):
+        return value
     if kind in _record_fields:
         parts = [getattr(value, name, None) for name in _record_fields[kind]]
     elif isinstance(value, float) and not hasattr(kind, "__members__"):
@@ -148,8 +154,8 @@ def _convert(value: Any) -> Any:
     if not _plain_types.issuperset(map(type, parts)):
         changed = [part if type(part) in _plain_types else exact(part) for part in parts]
         if any(map(operator.is_not, changed, parts)):
-            result = rebuild(value, changed)
-            if isinstance(value, _MUTABLE) and not isinstance(value, FrozenDict):
+            result = with_parts(value, changed)
+            if result is not value and isinstance(value, _MUTABLE) and not isinstance(value, FrozenDict):
                 _keep_copy(value, list(parts), result)
     if len(parts) > _SMALL or not isinstance(value, _MUTABLE):
         if len(_converted) > _MAX_CONVERTED:
@@ -159,6 +165,22 @@ def _convert(value: Any) -> Any:
         if len(parts) > _LARGE:
             _large.append((id(value), (value, result)))
     return result
+
+
+def _is_small_and_plain(container: Any) -> bool:
+    """A quick test for the commonest case: a short list or dict of plain values, or of dicts of those."""
+    if len(container) > _SMALL or _copies:
+        return False
+    if type(container) is list:
+        return _plain_types.issuperset(map(type, container))
+    if not _plain_types.issuperset(map(type, container)):
+        return False
+    rows = container.values()
+    return _plain_types.issuperset(map(type, rows)) or (
+        _ONLY_DICTS.issuperset(map(type, rows))
+        and sum(map(len, rows)) <= _SMALL * _SMALL
+        and _plain_types.issuperset(map(type, chain(*rows, *map(dict.values, rows))))
+    )
 
 
 def _keep_copy(value: Any, parts: list[Any], result: Any) -> None:
@@ -180,6 +202,26 @@ def _log_unconvertible(value: Any) -> Any:
             _converted[id(value)] = (value, value)
     if has_doubles:
         record(Cause.ROUNDED)
+    return value
+
+
+def with_parts(value: Any, parts: list[Any]) -> Any:
+    """A container that the current run owns takes the parts itself, since a change to a copy would be lost."""
+    owns = getattr(runtime.play, "_owns", None)
+    if not (isinstance(value, list | set | dict | deque) and type(value) is not FrozenDict and owns and owns(value)):
+        return rebuild(value, parts)
+    if isinstance(value, dict):
+        pairs = list(zip(parts[: len(value)], parts[len(value) :], strict=True))
+        value.clear()
+        for key, part in pairs:
+            value[key] = part
+    elif isinstance(value, set):
+        value.clear()
+        value.update(parts)
+    else:
+        base: Any = list if isinstance(value, list) else deque
+        for k, part in enumerate(parts):
+            base.__setitem__(value, k, part)
     return value
 
 

@@ -17,7 +17,7 @@ from .exact_numbers import (
     is_frozen_dataclass,
     is_named_tuple,
     preferring_simple_fractions,
-    rebuild,
+    with_parts,
 )
 from .runtime import runtime
 
@@ -73,7 +73,7 @@ def to_doubles(value: Any, *_: object) -> Any:
     else:
         return value
     changed = list(map(to_doubles, parts))
-    result = value if all(new is old for new, old in zip(changed, parts, strict=True)) else rebuild(value, changed)
+    result = value if all(new is old for new, old in zip(changed, parts, strict=True)) else with_parts(value, changed)
     if kind.__hash__ is not None and len(_converted) < _MAX_CONVERTED:
         _converted[id(value)] = value, result
     return result

@@ -29,9 +29,13 @@ class Runtime:
         self.in_doubles = False  # whether exact functions compute in IEEE doubles
         self.prefers_simple_fractions = False  # whether a rounded double is read as the nearest simple fraction
         self.all_exact = False  # whether code without @rules is made exact too, when it is imported
+        self.play: Any = None  # the `Play` of the step that is running in CPython, if one is
+        self.drawing: Any = None  # the `Drawing` of that step
+        self.counts_ties = False  # whether a uniform draw may come out at exactly a given number
         self.is_compiling = False  # whether the compiler is running users' code to fold a constant
         # While a rule waits for I/O that has a timeout of its own, this is a token that is new for each wait.
         self.io_wait: object = None
+        self.inputs: dict[str, Any] = {}  # of the call of a contract that is running
         self.term_requests = 0  # how many IR terms the compiler has asked for, which limits its work
         self.inexact_sites: dict[Any, None] = {}  # each `inexact_log.Site`, in the order in which they were logged
         self.names_fraction = False  # whether the user's files mention Fraction
@@ -74,6 +78,15 @@ class Runtime:
             for name, value in values.items():
                 undo.callback(_assign, owner, name, _assign(owner, name, value))
             yield
+
+    def later_referrers(self, target: object, kinds: set[type]) -> list[Any]:
+        """The objects of these types that refer to the target, among those that were made after it.
+
+        While the target is in the collector's youngest generation so are they, and the rest of the heap is skipped.
+        """
+        young = gc.get_objects(0)
+        found = young if id(target) in map(id, young) else gc.get_referrers(target)
+        return [each for each in found if type(each) in kinds and id(target) in map(id, gc.get_referents(each))]
 
     def install_once(self, install: Callable[[], T]) -> T:
         """Call `install`, unless this scope or one that encloses it already has. Returns what that call returned."""

@@ -96,7 +96,8 @@ def source_of(code: CodeType) -> Source:
     override: Source | None = runtime.source_overrides.get(code.co_filename)
     if override:
         return override
-    linecache.checkcache(code.co_filename)
+    if not (runtime.is_compiling and code.co_filename in _sources):
+        linecache.checkcache(code.co_filename)
     lines = linecache.getlines(code.co_filename)
     if not lines:
         raise _no_source(code)

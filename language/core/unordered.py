@@ -13,6 +13,10 @@ class OrderError(ModelError):
 class Unordered:
     """The base class of the containers whose order came from a set."""
 
+    __slots__ = ()
+
 
 class PlainSequence:
     """Marks our subclasses of list and tuple, which can be rebuilt from their items as those can."""
+
+    __slots__ = ()  # A list can become a shuffled pile only if it has the layout of a plain one.

@@ -1,5 +1,6 @@
 """Converting values to JSON for a program, and back."""
 
+from collections import deque
 from collections.abc import Mapping
 from enum import Enum, Flag
 from fractions import Fraction
@@ -8,14 +9,15 @@ from typing import Any
 import msgspec
 
 from ..core.errors import ModelError
-from ..core.exact_numbers import field_names, is_frozen_dataclass, is_named_tuple
+from ..core.strict_equality import named_parts
 
 MAX_DOUBLE = 2**1023  # A double holds anything below it.
 _JSON_SCALARS = {int, str, bool, type(None)}
 _MAX_EXPONENT_DIGITS = 4
 
 
-def to_json(value: Any) -> Any:
+def to_json(value: Any, within: tuple[int, ...] = ()) -> Any:
+    """`within` has the identities of the values that hold this one."""
     if type(value) in _JSON_SCALARS:
         return value
     if isinstance(value, Enum):
@@ -24,27 +26,38 @@ def to_json(value: Any) -> Any:
         return value.numerator
     if isinstance(value, Fraction | float) and -MAX_DOUBLE < value < MAX_DOUBLE:
         return float(value)
+    within = entered(value, within)
     if (fields := fields_of(value)) is not None:
-        return {name: to_json(item) for name, item in fields.items()}
-    if isinstance(value, tuple | list | range):
-        return list(map(to_json, value))
+        return {name: to_json(item, within) for name, item in fields.items()}
+    if isinstance(value, tuple | list | range | deque):
+        return [to_json(item, within) for item in value]
+    if hasattr(value, "__array__") and hasattr(value, "tolist"):
+        return to_json(value.tolist(), within)
     if isinstance(value, frozenset | set):
         return sorted(
-            map(to_json, value), key=lambda item: (0, item) if type(item) in (int, float) else (1, repr(item))
+            (to_json(item, within) for item in value),
+            key=lambda item: (0, item) if type(item) in (int, float) else (1, repr(item)),
         )
     raise ModelError(
         f"{repr(value)[:80]} cannot be sent to a program. "
-        "Send finite numbers, text, bools, None, enums, tuples, sets, dicts and frozen dataclasses."
+        "Send finite numbers, text, bools, None, enums, tuples, sets, lists, dicts and objects of your own classes."
     )
+
+
+def entered(value: Any, within: tuple[int, ...]) -> tuple[int, ...]:
+    if id(value) in within:
+        raise ModelError(
+            f"A {type(value).__name__} that leads back to itself has no form in JSON. "
+            "Leave that reference out, as with matches(program, view=lambda s: {...})."
+        )
+    return *within, id(value)
 
 
 def fields_of(value: Any) -> dict[str, Any] | None:
     """The keys and values of a value that is sent as a JSON object. None for any other value."""
-    if is_named_tuple(type(value)) or is_frozen_dataclass(type(value)):
-        return {name: getattr(value, name) for name in field_names(type(value))}
     if isinstance(value, Mapping):
         return {str(to_json(key)): item for key, item in value.items()}
-    return None
+    return named_parts(value)
 
 
 def from_json(value: Any) -> Any:

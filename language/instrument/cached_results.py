@@ -37,6 +37,10 @@ def find_changed_result() -> str | None:
     return next((place for value, text, place in _results.values() if _text(value) != text), None)
 
 
+def watched_results() -> dict[int, tuple[Any, str, str]]:
+    return _results
+
+
 def forget_results() -> None:
     _results.clear()
 

@@ -16,30 +16,33 @@ from ..core.inexact_log import Cause, has_logged, record, record_at
 from ..core.ownership import is_exact_frame, user_frame
 from ..core.runtime import runtime
 from ..core.transformer import Transformer, as_written
+from ..decks.pile import Pile
+from ..draws.uniform import Uniform
 
 _ORDINARY_NAMES = (vars(builtins).keys() - {"isinstance", "type"}) | {"replace", "floor", "ceil", "round_half_up"}
 _MAX_DOUBLE = 2**1023
+_STAND_INS = (Fraction, Uniform)  # for a float
 
 
 def _counts_as_float(value: object) -> bool:
     """A decimal cannot be told from a Fraction that the user made. If they make any, both answers are checked."""
     if type(value) is not Fraction or abs(value) > _MAX_DOUBLE:
-        return False
+        return type(value) is Uniform
     if runtime.names_fraction:
         record(Cause.TYPE)
     return not (runtime.names_fraction and runtime.all_exact)
 
 
 def is_instance(value: object, cls: Any) -> bool:
-    return isinstance(value, cls) or (type(value) is Fraction and isinstance(0.5, cls) and _counts_as_float(value))
+    return isinstance(value, cls) or (type(value) in _STAND_INS and isinstance(0.5, cls) and _counts_as_float(value))
 
 
 def type_of(value: object) -> type:
-    return float if _counts_as_float(value) else type(value)
+    return float if _counts_as_float(value) else list if type(value) is Pile else type(value)
 
 
 def _class_of(value: object) -> type:
-    return float if _counts_as_float(value) else value.__class__
+    return float if _counts_as_float(value) else list if type(value) is Pile else value.__class__
 
 
 class _MatchesDecimals(type):

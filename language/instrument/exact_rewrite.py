@@ -4,10 +4,13 @@ import ast
 import functools
 import math
 import operator
+import os
 import pickle
 import sys
+from collections.abc import Iterable
 from fractions import Fraction
 from itertools import pairwise
+from pathlib import Path
 from types import CellType, CodeType, FunctionType, MethodType
 from typing import Any, TypeVar, cast
 
@@ -61,6 +64,12 @@ def make_exact(rule: Any) -> Any:
 
 def is_exact(code: CodeType) -> bool:
     return id(code) in _exact_code
+
+
+def is_any_exact(files: Iterable[Path]) -> bool:
+    """Whether some function of these files has been made exact."""
+    names = {os.path.realpath(file) for file in files}
+    return any(os.path.realpath(name) in names for name in {code.co_filename for code, _ in _exact_code.values()})
 
 
 def definition_of(code: CodeType) -> tuple[Definition, Source]:
@@ -248,12 +257,15 @@ def is_empty(cell: CellType) -> bool:
     return cell == CellType()
 
 
+def enclosing_class(code: CodeType) -> str:
+    """The name of the innermost class that the code is written in, or ""."""
+    classes = [name for name, inner in pairwise(code.co_qualname.split(".")) if "<locals>" not in (name, inner)]
+    return classes[-1] if classes and classes[-1].isidentifier() else ""
+
+
 def compile_nested(node: Definition, free_names: list[str], old: CodeType) -> CodeType:
     """Compile inside a function that binds the free names, and a class that mangles private ones."""
-    scopes = old.co_qualname.split(".")
-    classes = [name for name, inner in pairwise(scopes) if "<locals>" not in (name, inner)]
-    owner = classes[-1] if classes and classes[-1].isidentifier() else ""
-    module: Any = ast.parse(f"def outer({', '.join(free_names)}):\n class _____{owner}: pass")
+    module: Any = ast.parse(f"def outer({', '.join(free_names)}):\n class _____{enclosing_class(old)}: pass")
     module.body[0].body[0].body = [node if isinstance(node, ast.FunctionDef) else ast.Expr(node)]
     code = compile(ast.fix_missing_locations(module), old.co_filename, "exec", dont_inherit=True, optimize=0)
     return next(part for part in list(nested_code(code))[3:] if part.co_name == old.co_name)

@@ -17,6 +17,7 @@ _SUMMARIES: dict[Method, str] = {
     "replayed in program": "a run, replayed in CPython and in the program",
     "replayed stored": "an earlier counterexample, replayed in CPython",
     "single call": "run in CPython",
+    "smallest cases": "the smallest {case}",
     "all inputs": "every input",
     "all unbounded inputs": "every input, no bound",
     "no input reaches": "no input gets as far as the condition",
@@ -52,6 +53,8 @@ def evidence_text(evidence: Evidence) -> str:
     match evidence.method, evidence.details:
         case "all cases", (int(cases),):
             return f"all {counted(cases, 'case')}"
+        case "all luck", (int(cases),):
+            return "every outcome of the luck" + f", in all {cases:,} cases" * (cases > 1)
         case "all claim cases", (int(cases),):
             return "in both cases" if cases == 2 else f"in all {cases:,} cases"
         case "induction", (used_lemma, used_bounds):

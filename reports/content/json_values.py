@@ -20,12 +20,14 @@ from ...results.types import (
     Estimate,
     Example,
     FigureValue,
+    Histogram,
     Interval,
     Result,
     Situation,
     json_number,
 )
 from .evidence import evidence_text
+from .histograms import is_cut_short
 from .reasons import message_text, optional_text
 from .values import rounded
 
@@ -149,10 +151,33 @@ def _situation(situation: Situation) -> dict[str, Any]:
     } | ({"seen": list(map(asdict, situation.seen))} if situation.seen else {})
 
 
+def histogram_json(histogram: Histogram) -> dict[str, Any]:
+    found: dict[str, Any] = {
+        "name": histogram.name,
+        "values": [{"value": bar.value, "probability": _number(bar.odds)} for bar in histogram.bars],
+        "left_out": _bound(histogram.left_out, 1),
+    }
+    if histogram.mean and histogram.sd:
+        quantiles = [{"share": float(share), "value": _number(value)} for share, value in histogram.quantiles]
+        found |= {"mean": _number(histogram.mean), "sd": _number(histogram.sd), "quantiles": quantiles}
+        for key in ("mean", "sd") if is_cut_short(histogram) else ():
+            found[key] = {"exact": None, "low": None, "high": None, "estimate": found[key].get("estimate")}
+    return found
+
+
 def answer_json(answer: Answer, odds: bool) -> str:
     found: dict[str, Any] = {"figure": answer.figure and figure_json(answer.figure)} if odds else {"safe": answer.safe}
     if answer.cells or not odds:
         found["cells"] = list(map(_cell, answer.cells))
+    if answer.histograms:
+        found["distributions"] = list(map(histogram_json, answer.histograms))
+    if answer.draws:
+        found["draws"] = [
+            {"location": asdict(site.place), "function": site.function, "ranges": site.ranges, "varies": site.varies}
+            for site in answer.draws
+        ]
+    if answer.raises:
+        found |= {"raises": _number(answer.raises), "counterexample": example_json(answer.counterexample)}
     if answer.with_full_sight:
         found["with_full_sight"] = _number(answer.with_full_sight)
     if answer.situations:

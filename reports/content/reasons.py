@@ -13,6 +13,9 @@ _LIMITS = {
     "memory": "the game is past the limit of {:,} MiB; raise --max-memory",
     "scored ends": "the score runs in CPython, and the game has more than {:,} ends; raise --max-states",
     "cases": "there are more than {:,} cases; raise --max-states",
+    "input work": "the cases together take too much work; narrow the inputs, or raise --max-states to {:,}",
+    "luck": "trying every outcome of the luck takes more than {:,} draws; raise --max-states, "
+    "or make the function a simulation() and claim always() of its result",
     "case work": "the cases together take too much work, so it was decided for only a few; "
     "narrow the inputs, or raise --max-states to {:,}",
     "program steps": "only playing every run proves a program right, and they take more than {:,} steps; "
@@ -25,6 +28,7 @@ _LIMITS = {
     "give each a few, as in numbers(0, 1, step=0.05)",
     "claim cases": "the inputs have too many cases to try them all, so it was decided for {}; "
     "narrow the inputs, or draw the input with play.any in start()",
+    "results": "it has more than {:,} different results; return only the numbers that matter",
     "separate cases": "more than {:,} cases would each need a search of its own, so it was decided for only a few; "
     "narrow the inputs",
 }
@@ -54,7 +58,9 @@ _OBSTACLES: dict[ObstacleKind, str] = {
     "inputs not listed": "the inputs cannot be listed",
     "states not listed": "the states could not be listed",
     "needs history": "listing the states cannot settle a claim about the order in which they come",
+    "real draw": "the outcomes of {} cannot be listed, as it is used here",
     "wide draw": "{!r} has too many values to list; give it a range of at most {:,}",
+    "slow cycles": "its games go round for too long for their odds to settle",
     "cover stopped": "the search stopped early",
     "crashes not excluded": "there is no gain loop, but a rule may raise or get stuck: never_stuck() is not proved",
     "unsettled loop": "a loop gained {:,} times in a row, and may go on for ever; {}",

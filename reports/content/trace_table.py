@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from ...language.draws.uniform import BETWEEN
 from ...results.types import Example, Plain, Step
 from .values import draw_text, value_text
 
@@ -58,14 +59,16 @@ def step_table(example: Example, max_rows: int = 30) -> StepTable:
     changed = {name for change in changes for name in change} | {n for s in example.steps[-1:] for n in s.derived}
     columns = [name for name in dict.fromkeys(name for state in states for name in state) if name in changed]
     if (len(states) == 1 or (example.loop is not None and not columns)) and len(states[0]) <= _MAX_COLUMNS:
-        columns = list(states[0])
+        columns = [name for name, value in states[0].items() if name != "state" or value != {}]
     # With too many fields for a column each, those that the condition reads get one, and the rest share one.
     shared = len(columns) > _MAX_COLUMNS
     if shared:
         columns = [name for name in columns if name in example.read][:_MAX_COLUMNS]
     rows = []
     for k, step in enumerate(example.steps):
-        happened = ", ".join(map(draw_text, step.draws)) or ("start" if k == 0 else "")
+        happened = ", ".join(draw_text(draw) for draw in step.draws if draw.value != BETWEEN) or (
+            "start" if k == 0 else ""
+        )
         cells = [value_text(states[k][name]) if name in states[k] else "" for name in columns]
         others = ", ".join(f"{name} {value_text(value)}" for name, value in changes[k].items() if name not in columns)
         rows.append([str(k), happened, *cells, *[others] * shared])

@@ -1,5 +1,6 @@
 """Values, figures and cells in a designer's words."""
 
+import re
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from fractions import Fraction
 
@@ -94,6 +95,8 @@ def draw_text(draw: DrawnValue) -> str:
     who = f"player {draw.by}: " if draw.by else ""
     if isinstance(draw.value, bool) and draw.kind != "choose":
         return draw.name if draw.value else f"no {draw.name}" if " " not in draw.name else f"{draw.name} no"
+    if called := re.fullmatch(r"(\w+) (at .+:\d+)(?:, against( .+))?", draw.name):
+        return f"{called[1]} {value_text(draw.value)}{called[3] or ''} {called[2]}"
     return f"{who}{draw.name} {value_text(draw.value)}"
 
 

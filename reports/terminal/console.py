@@ -12,14 +12,16 @@ from rich.table import Table
 from rich.text import Text
 
 from ...results.listing import Catalogue
-from ...results.types import OK, Answer, Example, Result, Situation
+from ...results.types import OK, Answer, Example, Histogram, Result, Situation
 from ..content.evidence import evidence_text
+from ..content.histograms import MAX_ROWS, draw_rows, odds_text, rows_of, summary_lines
 from ..content.optimal_moves import mixed_move_rows, move_rows, situation_headings
 from ..content.reasons import message_text
 from ..content.sections import Entry, Section
 from ..content.trace_table import difference_table, step_table
 from ..content.values import (
     cell_text,
+    clipped,
     figure_text,
     loss_text,
     named_values,
@@ -43,6 +45,7 @@ from ..content.verdicts import (
 
 _PIPED_WIDTH = 160
 _MAX_FIGURES = 6
+_MAX_LABEL, _BAR_WIDTH = 60, 30
 
 
 def _text(text: str, style: str = "") -> Text:
@@ -199,6 +202,8 @@ class Terminal:
                 self.line(text, "red")
             if answer.counterexample:
                 self.example(answer.counterexample, explained=True)
+        elif answer.histograms:
+            self._distributions(answer, verbose)
         elif answer.figure:
             self.line(figure_line(answer.figure), "bold")
             best = answer.figure.best
@@ -221,6 +226,31 @@ class Terminal:
             self.line(f"note: {message_text(note)}", "dim")
         if answer.is_cached:
             self.line("(from the cache)", "dim")
+
+    def histogram(self, histogram: Histogram, verbose: bool = False) -> None:
+        self.line(histogram.name, "bold")
+        rows = rows_of(histogram, len(histogram.bars) if verbose else MAX_ROWS)
+        most = max((row.share for row in rows), default=0) or 1
+        cells = (
+            [clipped(row.label, _MAX_LABEL), odds_text(row.odds, verbose), "█" * round(_BAR_WIDTH * row.share / most)]
+            for row in rows
+        )
+        self.table(["", "", ""], cells, (histogram.mean is not None, False))
+        for text in summary_lines(histogram):
+            self.line(text, indent=2)
+        self.line()
+
+    def _distributions(self, answer: Answer, verbose: bool) -> None:
+        for histogram in answer.histograms:
+            self.histogram(histogram, verbose)
+        if answer.raises and (example := answer.counterexample):
+            self.line(f"It raises an error with odds of {odds_text(answer.raises, verbose)}. For example:", "bold red")
+            self.example(example)
+            self.line()
+        if answer.draws:
+            self.table(["draw", "", "from"], draw_rows(answer.draws))
+            self.line()
+        self.line("; ".join(map(evidence_text, answer.evidence)), "dim")
 
     def _optimal_moves(self, situations: list[Situation], goal: str) -> None:
         if situations:

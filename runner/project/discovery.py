@@ -168,8 +168,14 @@ def game_source(game: str) -> tuple[Path, str]:
         module, name = BUNDLED[game]
         return PACKAGE / "models" / f"{module}.py", name
     file, _, name = game.rpartition(":")
+    if file and "." in name:
+        raise UsageError(
+            f"{name} is a method. Write a function that makes the object, plays one game and returns its result."
+        )
     if not file or not name.isidentifier():
-        raise UsageError(f"{game} is not a game. Write file.py:Class, or a bundled name. {suggest(game, BUNDLED)}")
+        raise UsageError(
+            f"{game} is not a game. Write file.py:Class, file.py:function, or a bundled name. {suggest(game, BUNDLED)}"
+        )
     path = Path(file) if Path(file).exists() else module_path(file, tuple(BUNDLED))
     path = path / "__init__.py" if path.is_dir() else path
     if not path.is_file():

@@ -19,11 +19,12 @@ from .bound_values import read_bounds
 from .executor import Executor, OnStatus, Stopped, Task, WorkerConfig
 from .relocation import Relocation
 from .session import RestartWorker, WorkerSession
+from .simulation_tasks import simulate
 from .tasks import Progress
 
 # Each of these opens its file itself, and returns what the codec can store.
 _CACHED = (
-    *(tasks.catalogue, tasks.check, tasks.ask, read_bounds),
+    *(tasks.catalogue, tasks.check, tasks.ask, simulate, read_bounds),
     *(analysis_tasks.coverage, analysis_tasks.floats, analysis_tasks.check_under),
 )
 

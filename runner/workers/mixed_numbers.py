@@ -19,7 +19,9 @@ from ...language.core.float_mode import in_doubles
 from ...language.core.inexact_log import Cause, Site, all_exact, has_logged
 from ...language.core.paths import short_path
 from ...language.core.runtime import runtime
-from ...results.types import ERROR, FAILED, OK, Answer, Estimate, Place, Result
+from ...language.instrument.exact_rewrite import is_any_exact
+from ...results.codec import json_text
+from ...results.types import ERROR, FAILED, OK, Answer, Estimate, Histogram, Place, Result
 from ..project.loader import Loaded
 from .session import WorkerSession
 
@@ -39,7 +41,8 @@ def confirm(session: WorkerSession, file: Path, work: Callable[[Loaded], A]) -> 
     if has_changed_copy():
         runtime.inexact_sites[Site(Cause.COPIED)] = None
     sites = list(dict.fromkeys([*runtime.inexact_sites, *loaded.inexact]))
-    if not sites or _verdict(mixed) in ("error", "unknown"):
+    is_plain_python = isinstance(mixed, Answer) and mixed.histograms and not is_any_exact([*session.sources(), file])
+    if not sites or is_plain_python or _verdict(mixed) in ("error", "unknown"):
         return mixed
     causes = {site.cause for site in sites}
     with preferring_simple_fractions():
@@ -89,7 +92,7 @@ def _verdict(outcome: Result | Answer) -> str:
     if isinstance(outcome, Result):
         return outcome.verdict
     if outcome.status == OK:
-        return "proved" if outcome.figure or outcome.safe is not None else "refuted"
+        return "proved" if outcome.figure or outcome.histograms or outcome.safe is not None else "refuted"
     return {ERROR: "error", FAILED: "raises"}.get(outcome.status, "unknown")
 
 
@@ -105,7 +108,18 @@ def _confirms(other: A | None, mixed: A) -> bool:
         return False
     if isinstance(mixed, Answer) and [cell.safe for cell in mixed.cells] != [cell.safe for cell in other.cells]:
         return False
+    if isinstance(mixed, Answer) and not all(map(_have_same_odds, other.histograms, mixed.histograms)):
+        return False
     return all(map(_overlap, _figures(other), _figures(mixed)))
+
+
+def _have_same_odds(a: Histogram, b: Histogram) -> bool:
+    """Doubles may split one value into several that are very near it, so numbers are compared by their statistics."""
+    if a.mean and a.sd and b.mean and b.sd:
+        return _overlap(a.mean, b.mean) and _overlap(a.sd, b.sd)
+    theirs = {json_text(bar.value): bar.odds for bar in b.bars}
+    nothing = Estimate(Fraction(0), Fraction(1) if b.games else b.left_out)
+    return all(_overlap(bar.odds, theirs.get(json_text(bar.value), nothing)) for bar in a.bars)
 
 
 def _overlap(a: Estimate, b: Estimate) -> bool:

@@ -88,7 +88,7 @@ class WorkerSession:
         """The file as a fresh import leaves it, whatever has run since."""
         self.reset()
         if file != self.file or self.loaded is None:
-            from ...interpreter.nondeterminism import intercept  # It loads NumPy, which only a worker needs.
+            from ...interpreter.randomness.interception import intercept  # It loads NumPy, which only a worker needs.
 
             self.close()
             intercept()

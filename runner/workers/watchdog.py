@@ -4,12 +4,15 @@ import gc
 import multiprocessing
 import os
 import sys
+import textwrap
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from types import FrameType
 
+from ...interpreter.encode_values import plain
+from ...interpreter.play import START
 from ...language.core.ownership import is_users_file
 from ...language.core.paths import short_path
 from ...language.core.runtime import runtime
@@ -17,6 +20,7 @@ from ...language.instrument.exact_rewrite import is_exact
 from .memory_limit import MemoryLimit, resident_bytes
 
 HEARTBEAT = 0.25  # seconds
+_SHOWN_DRAWS, _SHOWN_LETTERS = 8, 300
 
 
 @contextmanager
@@ -37,7 +41,7 @@ def _outermost_rule(frame: FrameType | None, anchor: FrameType) -> tuple[FrameTy
     while frame is not None and frame is not anchor:
         code = frame.f_code
         own = is_users_file(code.co_filename) and "-packages" not in code.co_filename
-        if is_exact(code) or (own and code.co_name == "<module>"):
+        if own or is_exact(code):
             outermost = frame
         if not place and (own or is_exact(code)):
             place = f"{short_path(code.co_filename)}:{frame.f_lineno}"
@@ -68,15 +72,31 @@ def start_watchdog(
             # An import may be loading large libraries.
             importing = rule is not None and rule.f_code.co_name == "<module>"
             if place and memory.is_exceeded(resident, resident - resident_before, importing):
-                send("stopped", memory.describe(place))
+                send("stopped", memory.describe(place) + _describe_run())
                 break
             if rule is not None and time.monotonic() - since > seconds * (2 if importing else 1):
-                send("stopped", f"{place}: {describe_timeout(seconds)}")
+                send("stopped", f"{place}: {describe_timeout(seconds)}{_describe_run()}")
                 break
             send("progress", doing())
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
+
+
+def _describe_run() -> str:
+    """What the code that is running was given: a contract's inputs, or the state and the draws of a step."""
+    play = runtime.play
+    given = [f"{name}={_brief(value)}" for name, value in runtime.inputs.items()]
+    if (state := getattr(play, "_before", START)) is not START:
+        given.append(f"the state {_brief(state)}")
+    if drawn := list(getattr(play, "drawn", ())):
+        shown = [f"{draw.offer.name} = {_brief(draw.value)}" for draw in drawn[-_SHOWN_DRAWS:]]
+        given.append(f"the draws {'..., ' * (len(drawn) > _SHOWN_DRAWS)}{', '.join(shown)}")
+    return f" This happened with {', '.join(given)}." if given else ""
+
+
+def _brief(value: object) -> str:
+    return textwrap.shorten(str(plain(value)), _SHOWN_LETTERS, placeholder=" ...")
 
 
 def describe_timeout(seconds: float) -> str:

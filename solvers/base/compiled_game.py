@@ -1,15 +1,19 @@
 """A game compiled to a transition system, which is cross-checked against runs sampled in CPython."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from fractions import Fraction
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
-from ...compiler.choice_variables import Pick, evaluator_at
 from ...compiler.ir.evaluate import Evaluator
-from ...compiler.symbolic.values import Unsupported, concrete
+from ...compiler.ir.terms import Truth
+from ...compiler.symbolic.choice_variables import Pick, evaluator_at
+from ...compiler.symbolic.core.concretise import concrete
+from ...compiler.symbolic.core.values import Unsupported
+from ...compiler.symbolic_play import Draw
 from ...compiler.transition_system import Outcome, System, Transition, compile_game, picks_for
+from ...interpreter.encode_values import plain
 from ...interpreter.play import Choice, holds, size_of
 from ...interpreter.purity import PurityScan
 from ...interpreter.random_values import random_runs
@@ -18,8 +22,7 @@ from ...interpreter.trace import Move, Trace, replay
 from ...interpreter.user_errors import FAULTS
 from ...language.claims import BoundGame
 from ...language.core.errors import Discarded, ModelError, suggest
-from ...language.core.float_mode import is_in_doubles
-from ...language.core.strict_equality import alike
+from ...language.core.strict_equality import have_same_contents
 from .context import CheckContext, Disagreement
 from .identity import key_of
 
@@ -91,8 +94,6 @@ class CompiledGame:
     @cached_property
     def constants(self) -> dict[str, Pick] | None:
         """Where the game compiles, these are its system's."""
-        if is_in_doubles():  # The compiler knows only exact numbers.
-            return None
         try:
             return self._system.constants if self._system else picks_for(self.bound_game.open)
         except Unsupported:
@@ -100,7 +101,7 @@ class CompiledGame:
 
     @cached_property
     def _system(self) -> System | None:
-        found = None if is_in_doubles() else self.context.shared.get(("system", self.key), self._compile)
+        found = self.context.shared.get(("system", self.key), self._compile)
         self.unsupported = found if isinstance(found, Unsupported) else None
         return found if isinstance(found, System) else None
 
@@ -152,22 +153,15 @@ class CompiledGame:
         if k:
             evaluate.values |= self.row_of(system, trace.moves[k - 1])
         transition = system.step if k else system.start
-        drawn = (draw for draw in trace.draws[k] if draw.assignment is None)
-        for draw in transition.draws:
-            if evaluate(draw.when):
-                made = next(drawn, None)
-                if made is None or (made.offer.kind, made.offer.by) != (draw.kind, evaluate(draw.by)):
-                    raise Disagreement("the compiled rules make a draw that CPython does not")
-                evaluate.values |= draw.pick.locate(made.value, evaluate)
-                _compare_draw(draw.pick, made, evaluate)
-        if next(drawn, None) and not evaluate(transition.abnormal.cut):
-            raise Disagreement("CPython makes a draw that the compiled rules do not")
+        bind_draws(transition.draws, trace.draws[k], transition.abnormal.cut, evaluate)
         return transition, evaluate
 
     def row_of(self, system: System, move: Move) -> dict[Any, Any]:
         if move.key not in self._rows:
             if (row := system.row_of(move.state)) is None:
-                raise Disagreement(f"CPython reaches the state {move.state}, which the compiled rules have no room for")
+                raise Disagreement(
+                    f"CPython reaches the state {plain(move.state)}, which the compiled rules have no room for"
+                )
             self._rows[move.key] = row
         return self._rows[move.key]
 
@@ -181,9 +175,14 @@ class CompiledGame:
         if (evaluate(abnormal.fails), evaluate(abnormal.discards)) != expected:
             raise Disagreement(f"CPython and the compiled rules differ on whether step {k} of a run raises")
         if finished:
-            after = system.state_at({variable: evaluate(value) for variable, value in transition.row.items()})
-            if not alike(after, trace.moves[k].state):
-                raise Disagreement(f"CPython gives {trace.moves[k].state} where the compiled rules give {after}")
+            move, row = trace.moves[k], {variable: evaluate(value) for variable, value in transition.row.items()}
+            after = system.state_at(row)
+            if not (
+                row == self.row_of(system, move)
+                if system.shape.has_unread_parts
+                else have_same_contents(after, move.state)
+            ):
+                raise Disagreement(f"CPython gives {plain(move.state)} where the compiled rules give {plain(after)}")
 
     def _compare_outcome(self, system: System, outcome: Outcome, condition: Any, of_step: bool) -> None:
         for trace, k in self._compared_steps():
@@ -193,10 +192,24 @@ class CompiledGame:
             states = [move.state for move in moves]
             evaluate = self.evaluator_of(system, trace, k)[1] if of_step else Evaluator(self.row_of(system, moves[0]))
             if not (of_step and evaluate(system.step.abnormal.any)):
-                compare_outcome(outcome, evaluate, lambda: holds(condition, *states), f"of {states[-1]}")  # noqa: B023
+                compare_outcome(outcome, evaluate, lambda: holds(condition, *states), states[-1])  # noqa: B023
 
 
-def compare_outcome(outcome: Outcome, evaluate: Evaluator, in_cpython: Callable[[], bool], of: str) -> None:
+def bind_draws(sites: Sequence[Draw], choices: list[Choice], cut: Truth, evaluate: Evaluator) -> None:
+    """Give the variables of the compiled draws the values that a run in CPython drew."""
+    drawn = (choice for choice in choices if choice.assignment is None)
+    for draw in sites:
+        if evaluate(draw.when):
+            made = next(drawn, None)
+            if made is None or (made.offer.kind, made.offer.by) != (draw.kind, evaluate(draw.by)):
+                raise Disagreement("the compiled rules make a draw that CPython does not")
+            evaluate.values |= draw.pick.locate(made.value, evaluate)
+            _compare_draw(draw.pick, made, evaluate)
+    if next(drawn, None) and not evaluate(cut):
+        raise Disagreement("CPython makes a draw that the compiled rules do not")
+
+
+def compare_outcome(outcome: Outcome, evaluate: Evaluator, in_cpython: Callable[[], bool], of: Any) -> None:
     abnormal = outcome.abnormal
     if evaluate(abnormal.cut):
         return
@@ -210,7 +223,7 @@ def compare_outcome(outcome: Outcome, evaluate: Evaluator, in_cpython: Callable[
     except FAULTS:
         actual = "raises"
     if actual != compiled:
-        raise Disagreement(f"{of}, CPython says {actual} and the compiled condition says {compiled}")
+        raise Disagreement(f"of {plain(of)}, CPython says {actual} and the compiled condition says {compiled}")
 
 
 def _compare_draw(pick: Pick, made: Choice, evaluate: Evaluator) -> None:

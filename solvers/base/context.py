@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import Any
 
-from ...compiler.symbolic.values import Unsupported
+from ...compiler.symbolic.core.values import Unsupported
 from ...interpreter.purity import PurityScan
 from ...interpreter.user_errors import is_mistake
 from ...language.core.errors import RuleproofError, Stuck
@@ -101,7 +101,8 @@ class CheckContext:
 
     def note_uncompiled(self, reason: Unsupported) -> None:
         where = f"{short_path(reason.place[0])}:{reason.place[1]}: " if reason.place else ""
-        self.note(f"{where}{reason.what} is not compiled, so it ran in CPython alone. For Z3, {reason.advice}.")
+        if reason.advice:  # Without any, the user has nothing to mend, and the evidence says which engine ran.
+            self.note(f"{where}{reason.what} is not compiled, so it ran in CPython alone. For Z3, {reason.advice}.")
 
     def child(self, **options: Any) -> "CheckContext":
         """A context for an auxiliary check. It shares the cache, but has its own evidence, figures and notes."""

@@ -6,20 +6,23 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from enum import Enum
+from functools import partial
+from operator import attrgetter
 from types import FunctionType
 from typing import Any
 
 from ...interpreter.comparison_watch import Watching
 from ...interpreter.encode_values import plain, plain_by_name, plain_option
+from ...interpreter.heap.graph import state_key
+from ...interpreter.heap.guards import read_only
 from ...interpreter.play import Choice
 from ...interpreter.state_diff import ABSENT
 from ...interpreter.trace import Trace
 from ...interpreter.user_errors import FAULTS, describe, place_of, where
 from ...language.claims import Invariant
 from ...language.core.errors import Discarded, ModelError
-from ...language.core.exact_numbers import field_names, is_frozen_dataclass, is_named_tuple
 from ...language.core.paths import short_path
-from ...language.core.strict_equality import alike
+from ...language.core.strict_equality import have_same_contents, named_parts
 from ...language.core.transformer import HELPER
 from ...language.instrument.exact_rewrite import definition_of, recompile
 from ...results.evidence import Engine
@@ -28,6 +31,7 @@ from .context import Crash
 from .table_provenance import rows_at, rows_compared
 
 _MAX_DIFFERENCES = 30
+_MAX_DEPTH = 4  # of the attributes that are named
 
 
 def name_of(function: Any) -> str:
@@ -88,7 +92,7 @@ def _derived(state: Any, condition: Any) -> dict[str, Plain]:
     for name in getattr(getattr(condition, "__code__", None), "co_names", ()):
         if isinstance(getattr(type(state), name, None), property):
             with suppress(*FAULTS, Discarded):
-                values[name] = plain(getattr(state, name))
+                values[name] = plain(read_only(attrgetter(name), state))
     return values
 
 
@@ -109,16 +113,19 @@ def loop_text(trace: Trace, loop: int) -> str:
 
 
 def _differences(before: Any, after: Any, name: str) -> list[str]:
-    if alike(before, after):
+    if have_same_contents(before, after):
         return []
-    if type(before) is type(after) and (is_named_tuple(type(before)) or is_frozen_dataclass(type(before))):
-        parts = [(f"{name}.{k}".lstrip("."), getattr(before, k), getattr(after, k)) for k in field_names(type(before))]
-    elif type(before) is type(after) is tuple and len(before) == len(after):
-        if Counter(before) == Counter(after):
+    fields, later = named_parts(before), named_parts(after) or {}
+    if name.count(".") > _MAX_DEPTH:  # Objects may refer to each other.
+        return []
+    if type(before) is type(after) and fields is not None:
+        parts = [(f"{name}.{k}".lstrip("."), fields.get(k), later.get(k)) for k in fields | later]
+    elif type(before) is type(after) and type(before) in (tuple, list) and len(before) == len(after):
+        if Counter(map(state_key, before)) == Counter(map(state_key, after)):
             return [f"the order of {name or 'the state'}"]
         parts = [(f"{name or 'state'}[{k}]", *pair) for k, pair in enumerate(zip(before, after, strict=True))]
         if name:  # Which items differ may be due to their order.
-            return [f"part of {name}" if any(alike(old, new) for _, old, new in parts) else name]
+            return [f"part of {name}" if any(have_same_contents(old, new) for _, old, new in parts) else name]
     else:
         return [name or "the state's value"]
     return [text for label, old, new in parts for text in _differences(old, new, label)]
@@ -164,8 +171,8 @@ def counterexample(trace: Trace, claim: Invariant, engine: Engine, shortest: boo
         reason,
         engine,
         condition,
-        compared=last_comparison(condition, *states),
-        rows_used=rows_compared(condition, *states),
+        compared=read_only(partial(last_comparison, condition), *states),
+        rows_used=read_only(partial(rows_compared, condition), *states),
         place=place_of(condition),
         shortest=shortest,
     )

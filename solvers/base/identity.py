@@ -12,6 +12,7 @@ from ...language.core.frozen_dict import FrozenDict
 from ...language.core.transformer import HELPER
 from ...language.instrument.exact_rewrite import is_empty
 from ...language.model import Model
+from ...language.simulation.game import Simulation
 
 _CODE_PARTS = (
     *("code", "exceptiontable", "flags", "name", "names", "varnames", "freevars", "cellvars"),
@@ -58,7 +59,9 @@ def key_of(value: Any, depth: int = 0) -> Hashable:
     if depth > _MAX_DEPTH:
         return _Same(value)
     parts: Any
-    if isinstance(value, Model) and not any(vars(base).get("__slots__") for base in kind.__mro__):
+    if kind is Simulation:
+        parts = value.call
+    elif isinstance(value, Model) and not any(vars(base).get("__slots__") for base in kind.__mro__):
         parts = [part for item in vars(value).items() if item[0] != "_overrides" for part in item]
     elif kind is FunctionType and not any(map(is_empty, value.__closure__ or ())):
         cells = zip(value.__code__.co_freevars, (cell.cell_contents for cell in value.__closure__ or ()), strict=True)

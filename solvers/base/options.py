@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass
 
 NATIVE_STATES, CPYTHON_STATES = 20_000_000, 200_000
+NATIVE_CASES = 100_000_000  # of the inputs of one contract
 DEFAULT_MIB = 2048
 TIMEOUT = 10  # seconds, for one call of a rule
 

@@ -20,7 +20,7 @@ from ..base.context import CheckContext, ClaimResult, Crash, Status
 from ..base.shared_work import SharedWork
 from ..dispatch import conjunction, decide, leaves
 from ..fuzz.hypothesis_driver import fuzz
-from ..properties.for_all_inputs import Call, call, case_count, every_case, refutation
+from ..properties.contract_calls import Call, call, case_count, every_case, refutation
 from .batches import Batch, truths_of
 from .family_solver import Failure
 from .work import GAMES_OF_WORK, TooLarge, Work

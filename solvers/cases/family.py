@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 
 from ...compiler.columns import Column, entry
 from ...compiler.ir import terms
-from ...compiler.symbolic.builtins import handles
-from ...compiler.symbolic.comparisons import truth
-from ...compiler.symbolic.path_state import PathState
-from ...compiler.symbolic.values import is_known, record
+from ...compiler.symbolic.core.path_state import PathState
+from ...compiler.symbolic.core.values import Ref, Unsupported, is_known, record, variants
+from ...compiler.symbolic.library.registry import handles
+from ...compiler.symbolic.operations.comparisons import truth
+from ...interpreter.heap.graph import can_change
 from ...interpreter.play import as_truth
 from ...interpreter.trace import replay
 from ...language.claims import BoundGame
@@ -43,6 +44,18 @@ def _shown(whole: Any, state: Any, case: int, sees: Any) -> Any:
 def _compile_shown(path: PathState, whole: Any, state: Any, case: Any, sees: Any) -> Any:
     is_state = sees is state and not is_known(state)
     return whole if is_state else record(Playing, {"case": case, "state": sees, "steps": 0})
+
+
+def _changed_in_place(state: Any) -> Any:
+    """The next state, where a step returns None."""
+    return state if can_change(state) else None
+
+
+@handles(_changed_in_place)
+def _compile_changed_in_place(path: PathState, state: Any) -> Any:
+    if not all(isinstance(variant, Ref) for _, variant in variants(state)):
+        raise Unsupported("a step that may return None", "")
+    return state
 
 
 def _is_false(answer: Any) -> Any:
@@ -138,7 +151,7 @@ class Family:
         if isinstance(s, Playing):
             state = s.state
             after = entry(self.games, case).step(state, _CasePlay(play, s, state, case, self.answered))
-            return Playing(case, after, s.steps + self.stride)
+            return Playing(case, _changed_in_place(state) if after is None else after, s.steps + self.stride)
         return Playing(case, entry(self.games, case).start(_CasePlay(play, s, None, case, self.answered)))
 
     def over(self, s: Any) -> Any:

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from ...interpreter.fingerprint import fingerprint
+from ...interpreter.heap.graph import state_key
 from ...language.claims import CanForce, Ends, Invariant, Measure
 from ...language.core.errors import RuleproofError
 from ...language.monitors import Always, EachStep, EndsWithin, Monitor, Never, NeverStuck
@@ -35,8 +35,8 @@ from ..exhaustive.solve.reduced_measure import valuation_of
 from ..exhaustive.solve.values import Valuation, ends_of, plan_for
 from ..exhaustive.solve.wide_steps import has_wide_steps
 from ..imperfect_information.explore import may_hide
-from ..native.arithmetic import NativeUnsupported
 from ..native.game import Watch
+from ..native.machine_numbers import NativeUnsupported
 from ..properties.safety import CRASHES_NOT_EXCLUDED
 from ..smt import induction
 from ..smt.safety_problem import Problem, problem_for
@@ -158,9 +158,9 @@ class FamilySolver:
 
     def _waiting_nodes(self, space: StateSpace) -> list[int]:
         """By case. These states come first, and reading them back is quicker than looking each up."""
-        first = {space.state(number): number for number in range(1, min(self.family.size, space.count) + 1)}
+        first = {state_key(space.state(number)): number for number in range(1, min(self.family.size, space.count) + 1)}
         states = map(Waiting, range(self.family.size))
-        numbers = [first.get(state) or space.number_of(state, fingerprint(state)) for state in states]
+        numbers = [first.get(key := state_key(state)) or space.number_of(state, key) for state in states]
         if None in numbers:
             raise Disagreement("the search of many cases at once has missed one")
         nodes: list[int] = space.store.nodes[np.array(numbers)].tolist()

@@ -7,8 +7,8 @@ from ...compiler.ir import terms
 from ...compiler.transition_system import System
 from ..base.compiled_game import CompiledGame
 from ..exhaustive.explore.state_space import Plan
-from ..native.arithmetic import NativeUnsupported
 from ..native.game import native_game, note_native_unsupported
+from ..native.machine_numbers import NativeUnsupported
 from .graph import ObservedGame, share_nodes
 from .native_space import ObservedNativeSpace, ObservingCode
 from .python_space import ObservedPythonSpace

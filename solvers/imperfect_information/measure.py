@@ -50,9 +50,9 @@ def solve_with_sight(
     with_full_sight = partial(solve_measure, compiled_game, constants, measure, insists, advises)
     if measure.push is None:
         return with_full_sight()
-    if not may_hide(compiled_game):
+    if not may_hide(compiled_game) or compiled_game.system() is None:
         found = with_full_sight()
-        if not (found.is_free and may_hide(compiled_game)):
+        if found.hides_nothing or not (found.is_free and may_hide(compiled_game)):
             return found
 
     def solve(space: ObservedSpace) -> Measured | None:

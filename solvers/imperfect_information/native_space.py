@@ -13,7 +13,8 @@ import numpy as np
 
 from ...compiler.ir.evaluate import Evaluator, in_order
 from ...compiler.ir.terms import Term
-from ...compiler.symbolic.values import Unsupported, concrete, require_data, terms_in
+from ...compiler.symbolic.core.concretise import concrete, require_data, terms_in
+from ...compiler.symbolic.core.values import Counted, Unsupported, has_part, without_order
 from ...compiler.symbolic_play import Draw
 from ...interpreter.play import START
 from ...language.game import FULL_SIGHT
@@ -25,14 +26,19 @@ from ..exhaustive.explore.state_space import Plan
 from ..exhaustive.explore.state_store import EXPANDED
 from ..exhaustive.explore.step_tree import Fork, Tree, fork
 from ..exhaustive.explore.successors_native import SuccessorCode
-from ..native.arithmetic import NativeUnsupported, values_in
+from ..native.arithmetic import values_in
 from ..native.game import NativeGame
+from ..native.machine_numbers import NativeUnsupported
 from .observations import FullView, Observations
 from .python_space import ObservingStepper
 from .solution import TooLarge
 
 MAX_SIGNATURES = 1_000_000  # Decoded, each takes about a kilobyte.
 _COMPARED_STATES, _COMPARED_BRANCHES = 6, 150
+
+
+def _is_counted(value: Any) -> bool:
+    return isinstance(value, Counted)
 
 
 class _Site:
@@ -43,6 +49,8 @@ class _Site:
         shown = [draw.sees] if draw.sees is not FULL_SIGHT else [state]
         if draw.sees is FULL_SIGHT:
             shown += [part for earlier in before for part in (earlier.when, earlier.name, earlier.pick.value)]
+        if any(has_part(each, _is_counted) for each in shown):  # Its order may give a secret away.
+            raise without_order()
         pick, (variable,) = draw.pick, draw.pick.variables
         parts = [draw.by, draw.name, *map(require_data, shown), *(pick.span or ()), *(pick.weights or ())]
         # The options are one value in terms of the chosen position. Its other inputs are in the signature.

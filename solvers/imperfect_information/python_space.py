@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+from ...interpreter.heap.graph import copy_of
+from ...interpreter.heap.kinds import Uncopyable
 from ...interpreter.play import START, Choice, ChoicePoint, size_of
 from ...interpreter.user_errors import LocatedModelError
 from ...language.game import FULL_SIGHT
@@ -13,14 +15,14 @@ from ..exhaustive.explore.state_space import Plan
 from ..exhaustive.explore.state_store import MET_DISCARD
 from ..exhaustive.explore.step_tree import Fork, Tree
 from ..exhaustive.explore.successors_python import Stepper
-from .observations import FullView, Observations, copy_mutable_parts, key_of
+from .observations import FullView, Observations, key_of
 
 
 class ObservingStepper(Stepper):
     """The `by` of a "choose" fork is the number of its observation."""
 
     def observe(self, observations: Observations, of_policies: bool = True) -> None:
-        self.observations, self.observes_policies, self.copies_sight = observations, of_policies, copy_mutable_parts
+        self.observations, self.observes_policies, self.copies_sight = observations, of_policies, _as_it_is_now
 
     def make_fork(self, point: ChoicePoint, children: list[Tree], state: Any, before: Sequence[Choice]) -> Tree:
         if point.kind != "choose" or len(children) != size_of(point.options):
@@ -49,10 +51,22 @@ class ObservingStepper(Stepper):
         )
 
 
+def _as_it_is_now(sees: Any) -> Any:
+    try:
+        return copy_of(sees)
+    except Uncopyable:  # `key_of` refuses it, in a designer's words.
+        return sees
+
+
 def _shown(point: ChoicePoint, state: Any, before: Sequence[Choice]) -> Any:
     if point.sees is not FULL_SIGHT:
         return point.sees
-    return FullView(None if state is START else state, tuple((choice.offer.name, choice.value) for choice in before))
+    return FullView(None if state is START else state, tuple(map(_shown_draw, before)))
+
+
+def _shown_draw(choice: Choice) -> tuple[str, Any]:
+    """Options that look alike are told apart by their positions."""
+    return choice.offer.name, choice.scripted
 
 
 class ObservedPythonSpace(PythonStateSpace):

@@ -15,9 +15,9 @@ from ...compiler.ir import terms
 from ...compiler.ir.evaluate import substitute
 from ...compiler.ir.terms import Term, Truth, Value
 from ...compiler.symbolic.calls import Compiler
-from ...compiler.symbolic.comparisons import equal
-from ...compiler.symbolic.indexed_unions import by_equality
-from ...compiler.symbolic.values import (
+from ...compiler.symbolic.core.concretise import map_terms, require_data, terms_in
+from ...compiler.symbolic.core.values import (
+    Counted,
     IndexedUnion,
     Record,
     Seq,
@@ -25,10 +25,9 @@ from ...compiler.symbolic.values import (
     Unsupported,
     is_dense,
     is_known,
-    map_terms,
-    require_data,
-    terms_in,
 )
+from ...compiler.symbolic.operations.comparisons import equal
+from ...compiler.symbolic.operations.indexed_unions import by_equality
 from ...compiler.symbolic_play import Draw
 from ...compiler.transition_system import System, Transition
 from ...language.game import FULL_SIGHT
@@ -128,6 +127,8 @@ def _always_shown(value: Any) -> list[Term]:
     """The terms whose values can be read from a value, whatever it is."""
     if isinstance(value, Record):
         return [term for part in value.fields.values() for term in _always_shown(part)]
+    if isinstance(value, Counted):
+        return [count for count in value.counts.values() if isinstance(count, Term)]
     if isinstance(value, Seq) and is_dense(value.items):
         return [term for _, part in value.items for term in _always_shown(part)]
     if isinstance(value, IndexedUnion):

@@ -9,51 +9,21 @@ import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from ...compiler.ir import doubles
 from ...compiler.ir.evaluate import in_order
 from ...compiler.ir.terms import Table, Term, Value
+from .floating_point import FloatingPoint
 from .jit import kernel
 from .llvm import Assembly
+from .machine_numbers import INT64_MAX, INT64_MIN, ONE, ZERO, Ratio, Whole, known, too_large, whole
 from .structs import Words
 
-INT64_MIN, INT64_MAX = -(2**63), 2**63 - 1
 _SMALL = 2**26
 _MAX_UNREDUCED = 2**20  # a fraction whose denominator varies is reduced only once that is this large
-
-
-class NativeUnsupported(Exception):
-    """The rules compile, but cannot run as machine code. The message says why."""
-
-
-def too_large() -> NativeUnsupported:
-    return NativeUnsupported("a number in the rules, or its denominator, needs more than 64 bits")
-
-
-class Whole(NamedTuple):
-    name: str
-    lo: int = INT64_MIN
-    hi: int = INT64_MAX
-
-
-class Ratio(NamedTuple):
-    num: Whole
-    denom: Whole
-
-
-def whole(number: int) -> Whole:
-    if not INT64_MIN <= number <= INT64_MAX:
-        raise too_large()
-    return Whole(str(number), number, number)
-
-
-def known(a: Whole) -> int | None:
-    return a.lo if a.lo == a.hi else None
-
-
-ZERO, ONE = whole(0), whole(1)
 
 
 def width_of(term: Term) -> int:
@@ -106,6 +76,7 @@ class Arithmetic(Assembly):
     def __init__(self) -> None:
         super().__init__()
         self.values: dict[Term, Any] = {}
+        self.doubles: dict[str, str] = {}  # the double that each ordinal was made from, whose zero may have a sign
         self._overflow = self.cell("i1")
         self.do(f"store i1 false, ptr {self._overflow}")
 
@@ -193,6 +164,8 @@ class Arithmetic(Assembly):
 
     def _formula(self, term: Term) -> Any:
         op, args = term.op, term.args
+        if op in doubles.OPERATIONS:
+            return FloatingPoint(self, self.number, self.overflow_if, self.doubles).formula(term)
         if op == "not":
             return self.value(f"xor i1 {self.truth(args[0])}, true")
         if op in ("and", "or"):

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from ...compiler.choice_variables import evaluator_at, variables_of
 from ...compiler.ir import terms
 from ...compiler.ir.evaluate import Evaluator
 from ...compiler.ir.terms import Term
@@ -15,7 +14,8 @@ from ...compiler.monitors import lower_to_ir
 from ...compiler.reduction.question import Question
 from ...compiler.reduction.quotient import reduce_states
 from ...compiler.state_layout import Shape
-from ...compiler.symbolic.values import concrete
+from ...compiler.symbolic.choice_variables import evaluator_at, variables_of
+from ...compiler.symbolic.core.concretise import concrete
 from ...compiler.transition_system import Outcome, System, Transition, compile_game
 from ...interpreter.monitors import lower_to_python
 from ...interpreter.trace import ConcreteMonitor
@@ -23,8 +23,9 @@ from ...language.claims import BoundGame
 from ...language.monitors import Monitor, Never, NeverStuck
 from ..base.compiled_game import CompiledGame
 from ..base.context import CheckContext
-from .arithmetic import NativeUnsupported, row_for, values_in, width_of
+from .arithmetic import row_for, values_in, width_of
 from .llvm import Compiled
+from .machine_numbers import NativeUnsupported
 from .step_codegen import CHECKED, FAULTY, MARKED, OVER, Checks, label_code
 from .structs import Words
 

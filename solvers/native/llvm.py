@@ -105,8 +105,11 @@ class Assembly:
         self.do(f"br i1 {self.value(f'icmp slt i64 {current}, {last}')}, label %{top}, label %{after}")
         self.block(after)
 
-    def compiled(self, parameters: str, kind: str = "i64", unoptimised: bool = False) -> "Compiled":
-        """`unoptimised` code takes a fifth of the time to compile, and several times as long to run."""
+    def compiled(self, parameters: str, kind: str = "i64", unoptimised: bool = False, patience: int = 1) -> "Compiled":
+        """`unoptimised` code takes a fifth of the time to compile, and several times as long to run.
+
+        Code that will run for long is optimised up to `patience` times the usual size.
+        """
         body = "\n".join((*self.cells, *self.lines))
         declared = {
             f"declare {result} {name}({', '.join(argument.split()[0] for argument in arguments.split(', '))})"
@@ -116,7 +119,7 @@ class Assembly:
         callees = [f"@callees = global [{len(self.callees)} x i64] zeroinitializer"] * bool(self.callees)
         return _compiled(
             "\n".join((*sorted(declared), *self.tables, *callees, function)),
-            not unoptimised and len(self.lines) <= _MAX_OPTIMISED_LINES,
+            not unoptimised and len(self.lines) <= patience * _MAX_OPTIMISED_LINES,
             tuple(self.callees),
         )
 

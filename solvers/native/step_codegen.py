@@ -12,8 +12,9 @@ from ...compiler.ir import terms
 from ...compiler.ir.evaluate import in_order
 from ...compiler.ir.terms import Amount, Term, Truth, Value
 from ...compiler.transition_system import Outcome, Transition
-from .arithmetic import Arithmetic, NativeUnsupported, Whole, whole
+from .arithmetic import Arithmetic
 from .llvm import Compiled
+from .machine_numbers import NativeUnsupported, Whole, whole
 
 MAX_TERMS = 60_000
 _PARAMETERS = "ptr %engine, ptr %row, ptr %after, ptr %drawn, ptr %constants"

@@ -1,152 +1,58 @@
-"""Contracts that return a bool or assert, for all inputs: fuzzing, one SMT query, or enumeration.
+"""Contracts that return a bool or assert, for all inputs: fuzzing, SMT queries, or enumeration.
 
-A proof is an unsatisfiable query for a failing input, or a call on every input. The compiled contract is compared with
-CPython on random inputs first, and every failing input is replayed in CPython.
+A proof is an unsatisfiable query for a failing input, or a run on every input, natively or in CPython. The compiled
+contract is compared with CPython on random inputs first, and every failing input is replayed in CPython.
 """
 
-import ast
 import math
-import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from itertools import islice, product
 from random import Random
 from typing import Any
 
-from ...compiler.choice_variables import evaluator_at
+from ...compiler.cyclic_loops import CyclicCompiler
 from ...compiler.ir import terms
-from ...compiler.symbolic.values import Unsupported
+from ...compiler.ir.cancellation import cancel
+from ...compiler.symbolic.calls import Compiler
+from ...compiler.symbolic.choice_variables import evaluator_at
+from ...compiler.symbolic.core.path_state import MAX_WORK
+from ...compiler.symbolic.core.values import TooBig, Unsupported
+from ...compiler.symbolic.operations.sequences import LongLoop
 from ...compiler.transition_system import PartlyCompiled, Promise, compile_promise
-from ...interpreter.encode_values import plain_by_name
-from ...interpreter.external_session import clear_caches, restart_programs
+from ...interpreter.play import ChoicePoint
 from ...interpreter.random_values import Drawer, edge_favouring
-from ...interpreter.repeatability import is_unrepeatable, unrepeatable
-from ...interpreter.trace import OffScript
-from ...interpreter.user_errors import FAULTS, LocatedModelError, describe, place_of, where
-from ...language.claims import Claim, Figure
+from ...interpreter.repeatability import unrepeatable
+from ...interpreter.trace import OffScript, as_offered
 from ...language.contracts import Contract
-from ...language.core.errors import Discarded
-from ...language.core.program_state import SetupCalls
-from ...language.core.runtime import runtime
-from ...language.core.source import nested_code
 from ...language.domains import OneOf
 from ...results.evidence import Engine, Method
 from ...results.reasons import Limit, Obstacle, Reason, combine_reasons
-from ...results.types import Example
-from ..base.context import CheckContext, ClaimResult, Crash, Disagreement, Status
-from ..base.counterexample import last_comparison, statement_at
-from ..base.table_provenance import as_listed, rows_at, rows_compared
+from ..base.compiled_game import bind_draws
+from ..base.context import CheckContext, ClaimResult, Disagreement, Status
+from ..exhaustive.inputs.boxes import smallest_cases
 from ..fuzz.hypothesis_driver import fuzz
+from ..native.machine_numbers import NativeUnsupported
 from ..sampling.random_testing import random_test_inputs
-from ..smt.inputs import find_inputs
+from ..smt.inputs import Found, find_inputs
 from ..smt.solver import GaveUp, Irrational, Session
+from .contract_calls import Call, call, call_with, case_count, every_case, refutation
+from .native_inputs import NativeInputs
 
 _FEW_CASES = 2000  # so few that trying each is quicker than Z3
+_FEW_DRAWS = 20_000  # likewise, in all the runs of a contract that draws
 _CROSS_CHECKED_INPUTS = 20
 _ATTEMPTS_PER_INPUT = 5  # at random, since some fail the assumptions
+_SMALLEST_PER_RUN = 50  # cases that CPython tries in order, of too many, for each unit of `Options.runs`
+_BRIEF = 0.1  # the share of its effort that Z3 gets before native code has had its turn
+_LONG_LOOP, _THOROUGH = 2000, 4  # the rounds of a loop in Z3's last attempt, and its share of effort
 _MAX_ROWS = 2000  # of one domain, in one query to Z3
 _MAX_PARTS = 250  # of the long domains, in all their combinations
 
 
-@dataclass
-class Call:
-    """One call of a contract. `result` is a bool or a claim, or None if nothing was checked."""
-
-    inputs: dict[str, Any]
-    result: Any = None
-    fault: BaseException | None = None
-
-    @property
-    def failed(self) -> bool:
-        return self.result is False or self.fault is not None
-
-    @property
-    def gives_claim(self) -> bool:
-        return isinstance(self.result, Claim)
-
-    @property
-    def ends_search(self) -> bool:
-        """A failure refutes the contract. A claim shows that it is for the game engines, and not for this checker."""
-        return self.failed or self.gives_claim
-
-
 _Stage = tuple[Engine, Callable[[], ClaimResult | Call | None]]
-
-
-def call(contract: Contract, inputs: dict[str, Any]) -> Call:
-    asserts, runtime.programs.setup = contract.tally.asserts, (setup := SetupCalls())
-    try:
-        result = contract.function(**contract.fixed, **inputs)
-        if result is None and contract.must_return:
-            message = f"{contract.name} returned nothing for these inputs. Return on every path, or use assume()."
-            raise LocatedModelError(message, place_of(contract.function))
-        if result is None:
-            return Call(inputs, contract.tally.asserts > asserts or None)
-        if isinstance(result, Claim):
-            setup.keep()
-            return Call(inputs, result)
-        if type(result).__name__ not in ("bool", "bool_"):
-            advice = "Compare it with a number" if isinstance(result, Figure) else "Return a bool or a claim"
-            raise LocatedModelError(
-                f"{contract.name} returned a value of type {type(result).__name__}. {advice}.",
-                place_of(contract.function),
-            )
-        return Call(inputs, bool(result))
-    except Discarded:
-        return Call(inputs)
-    except FAULTS as fault:
-        return Call(inputs, fault=fault)
-    finally:
-        runtime.programs.setup = None
-        if setup.calls:
-            clear_caches()
-
-
-def case_count(contract: Contract) -> int | None:
-    sizes = [domain.size for domain in contract.domains.values()]
-    return 0 if 0 in sizes else None if None in sizes else math.prod(size or 0 for size in sizes)
-
-
-def every_case(contract: Contract, limit: int | None = None) -> Iterator[dict[str, Any]]:
-    """The inputs in order, taking at most `limit` values of each domain."""
-    columns = (islice(domain, limit) for domain in contract.domains.values())
-    return (dict(zip(contract.domains, values, strict=True)) for values in product(*columns))
-
-
-def refutation(contract: Contract, failed: Call, engine: Engine) -> ClaimResult:
-    """Replay a failure and build its counterexample. An exception other than the contract's own assert is a crash."""
-    restart_programs()
-    if not is_unrepeatable(failed):
-        failed = replace(failed, inputs={n: as_listed(v, contract.domains[n]) for n, v in failed.inputs.items()})
-    again, function = failed if is_unrepeatable(failed) else call(contract, failed.inputs), contract.function
-    if not again.failed:
-        raise unrepeatable()
-    example = Example(
-        "the contract returned False", plain_by_name(failed.inputs), place=place_of(function), engine=engine
-    )
-    statement, remark = None, ""
-    if again.fault is None:
-        statement = statement_at(function, None, ast.Return)
-    else:
-        example = replace(example, rows_used=rows_at(again.fault))
-        frame, line = list(traceback.walk_tb(again.fault.__traceback__))[-1]
-        if isinstance(again.fault, AssertionError) and any(
-            frame.f_code is code for code in nested_code(function.__code__)
-        ):
-            statement, remark = statement_at(function, line, ast.Assert), str(again.fault)
-        if statement is None:
-            raise Crash(replace(example, reason=describe(again.fault), place=where(again.fault)), again.fault)
-    if statement:
-        example = replace(example, reason=f"{statement[0]} is false{remark and ': '}{remark}", place=statement[1])
-    example = replace(
-        example, rows_used=example.rows_used or rows_compared(function, **contract.fixed, **failed.inputs)
-    )
-    compared = last_comparison(function, **contract.fixed, **failed.inputs)
-    return ClaimResult(
-        Status.FALSE, replace(example, compared=[side for side in compared if side[0] not in failed.inputs])
-    )
 
 
 class _InputCheck:
@@ -156,12 +62,38 @@ class _InputCheck:
         self.reached = False
         self.failed: Call | None = None  # a failure that was met before the engines ran
         self.gaps: list[Reason] = []
+        self.uncompiled: list[Unsupported] = []
+        self.is_z3_done = False
+        self.draws_left, self.missed_luck = 0, False  # of the search that is trying every outcome of the draws
+        self._pick_at_random = Drawer(edge_favouring(context.options.seed), context.purity_scan).pick
         self.listed = {name: domain.values for name, domain in contract.domains.items() if isinstance(domain, OneOf)}
 
-    def _call(self, inputs: dict[str, Any]) -> Call:
-        made = call(self.contract, inputs)
+    def _call(self, inputs: dict[str, Any], pick: Callable[[ChoicePoint], Any] | None = None) -> Call:
+        """One run. If the contract draws, `pick` makes the draws, or else they are random."""
+        made = call_with(self.contract, inputs, pick or self._pick_at_random)
         self.reached |= made.result is not None
         return made
+
+    def _call_for_all_luck(self, inputs: dict[str, Any]) -> Call:
+        made = call(self.contract, inputs, self.draws_left)
+        self.reached |= made.result is not None
+        self.draws_left = max(0, self.draws_left - made.draws)
+        self.missed_luck |= made.is_partial
+        return made
+
+    def _replay(self, found: Found) -> Call:
+        """Past the part that is compiled, the draws are random."""
+        script = iter(found.script)
+
+        def pick(point: ChoicePoint) -> Any:
+            for value in script:
+                return as_offered(value, point.options)
+            return self._pick_at_random(point)
+
+        try:
+            return self._call(found.inputs, pick)
+        except OffScript:
+            raise Disagreement(f"the compiled contract and CPython draw differently at {found.inputs}") from None
 
     def decide(self) -> ClaimResult | Call:
         for inputs in islice(every_case(self.contract, 3), 30):
@@ -172,6 +104,8 @@ class _InputCheck:
                 break
         self.reached = False
         outcome = self._run_stages()
+        for reason in self.uncompiled:
+            self.context.note_uncompiled(reason)
         if self.failed and isinstance(outcome, ClaimResult) and outcome.status is not Status.FALSE:
             return self._refute(self.failed, "fuzz")  # The engines missed it, or it fails only the first time.
         return outcome
@@ -180,25 +114,34 @@ class _InputCheck:
         uses = self.context.uses
         few = self.cases is not None and self.cases <= min(_FEW_CASES, self.context.options.state_limit())
         if not self.contract.domains or self.cases == 0 or (few and uses("exhaustive")):
-            outcome = self._every_case()
+            outcome = self._every_case(_FEW_DRAWS)
             is_proved = isinstance(outcome, ClaimResult) and outcome.status is Status.TRUE
             if is_proved and self.contract.domains and uses("fuzz"):
                 passed, ending = self._try_random_inputs()
                 if ending:
                     raise Disagreement("every case passed, and then one failed under fuzzing")
                 self.context.add_evidence("fuzz", "fuzzed inputs", input=passed)
-            return outcome or self._undecided()
-        deciders: list[_Stage] = [("z3", self._z3), ("exhaustive", self._every_case)]
+            if outcome or not self.missed_luck:
+                return outcome or self._undecided()
+        deciders: list[_Stage] = [
+            ("exhaustive", self._cover_natively),
+            ("z3", self._z3),
+            ("exhaustive", self._every_case),
+            ("z3", self._z3_on_long_loops),
+        ]
         if any(len(values) > _MAX_ROWS for values in self.listed.values()):
-            deciders = [("exhaustive", self._every_case), ("z3", self._z3_by_parts)]
+            deciders = [
+                ("exhaustive", self._every_case),
+                ("exhaustive", self._cover_natively),
+                ("z3", self._z3_by_parts),
+            ]
         elif uses("z3") and uses("fuzz") and not self.failed and isinstance(self._promise, Promise):
             # Hypothesis takes ten times as long as most proofs, so it waits unless a quicker test finds a failure.
             passed, missed = self._try_random_inputs()
             if missed is None:
-                if outcome := self._z3():
+                if outcome := self._z3(_BRIEF):
                     self.context.add_evidence("fuzz", "fuzzed inputs", input=passed)
                     return outcome
-                del deciders[0]
             elif missed.gives_claim:
                 return missed
             else:  # The other stages may find simpler inputs.
@@ -206,6 +149,7 @@ class _InputCheck:
         stages: list[_Stage] = [
             ("fuzz", self._fuzz),
             *deciders,
+            ("exhaustive", self._smallest_cases),
             ("fuzz", self._each_value),
             ("fuzz", self._random_test),
         ]
@@ -234,7 +178,7 @@ class _InputCheck:
 
     def _fuzz(self) -> ClaimResult | Call | None:
         def trial(drawer: Drawer) -> tuple[Call | None, bool]:
-            made = self._call(drawer.values(self.contract.domains))
+            made = self._call(drawer.values(self.contract.domains), drawer.pick)
             return made if made.ends_search else None, made.failed or made.result is not None
 
         found = fuzz(self.context, 3 * self.context.options.runs, trial, is_final=lambda made: made.gives_claim)
@@ -246,8 +190,9 @@ class _InputCheck:
     def _try_random_inputs(self) -> tuple[int, Call | None]:
         """As many inputs as `_fuzz` tries, with no shrinking: how many passed, and any call that ends the search."""
         drawer = Drawer(edge_favouring(self.context.options.seed), self.context.purity_scan)
-        wanted, passed = min(3 * self.context.options.runs, self.cases or math.inf), 0
-        for _ in range(_ATTEMPTS_PER_INPUT * int(wanted)):
+        wanted, passed = 3 * self.context.options.runs, 0
+        wanted = wanted if self.missed_luck else min(wanted, self.cases or wanted)
+        for _ in range(_ATTEMPTS_PER_INPUT * wanted):
             if (made := self._call(drawer.values(self.contract.domains))).ends_search:
                 return passed, made
             if (passed := passed + (made.result is not None)) == wanted:
@@ -260,6 +205,74 @@ class _InputCheck:
             return compile_promise(self.contract)
         except Unsupported as reason:
             return reason
+
+    def _random_inputs(self) -> list[dict[str, Any]]:
+        drawer = Drawer(Random(self.context.options.seed).randint, self.context.purity_scan)
+        return [drawer.values(self.contract.domains) for _ in range(_CROSS_CHECKED_INPUTS)]
+
+    @cached_property
+    def _cyclic_promise(self) -> Promise | Unsupported:
+        """With each long loop as a cycle, if it has any."""
+        unrolled = self._promise
+        reasons = [unrolled.reason] if isinstance(unrolled, PartlyCompiled) else []
+        reasons += [reason for _, reason in unrolled.abnormal.cuts] if isinstance(unrolled, Promise) else []
+        if any(isinstance(reason, LongLoop | TooBig) for reason in reasons):
+            with suppress(Unsupported):
+                return compile_promise(self.contract, CyclicCompiler(None))
+        return unrolled
+
+    @cached_property
+    def _native(self) -> NativeInputs | None:
+        if isinstance(promise := self._cyclic_promise, Unsupported) or promise.draws:
+            return None
+        self.draws_left, self.missed_luck = self.context.options.state_limit(), False
+        try:
+            native = NativeInputs(promise, self.cases, self.context.options, self._call_for_all_luck)
+        except NativeUnsupported:
+            return None
+        native.cross_check(self._random_inputs())
+        return native
+
+    def _cover_natively(self) -> ClaimResult | Call | None:
+        self.context.progress("every case, in native code")
+        if (native := self._native) is None:
+            return None
+        ending = native.cover()
+        if (ending or native.is_proved) and not native.unsettled:
+            self.uncompiled.clear()
+        if ending:
+            return self._conclude(ending, "exhaustive")
+        if not native.is_proved or self.missed_luck:
+            return None
+        if native.has_loops and not (self.reached or self.contract.must_return):  # An assert in a loop may have run.
+            return None
+        self.context.add_evidence("exhaustive", "all cases", native.search.cases)
+        return ClaimResult(Status.TRUE if self.reached else Status.VACUOUS)
+
+    def _smallest_cases(self) -> ClaimResult | Call | None:
+        """The cases are too many to cover, but a bug often has a small case."""
+        self.context.progress("the smallest cases")
+        options, tried = self.context.options, 0
+        if native := self._native:
+            ending, gap = native.refute(), native.gap
+            tried = 0 if native.is_abandoned else native.search.cases
+        else:
+            ending, gap = None, Limit("cases", options.state_limit())
+            for inputs in smallest_cases(
+                self.contract.domains, min(options.state_limit(), _SMALLEST_PER_RUN * options.runs)
+            ):
+                tried += 1
+                if (made := self._call(inputs)).ends_search:
+                    ending = made
+                    break
+        if ending:
+            return self._conclude(ending, "exhaustive")
+        if self.missed_luck:
+            gap = Limit("luck", options.state_limit())
+        self.gaps.append(Obstacle("inputs not listed") if self.cases is None else gap)
+        if tried:
+            self.context.add_evidence("exhaustive", "smallest cases", case=tried)
+        return None
 
     def _each_value(self) -> ClaimResult | Call | None:
         """Fuzzing would miss most rows of a long table."""
@@ -274,7 +287,7 @@ class _InputCheck:
         return None
 
     def _random_test(self) -> ClaimResult | None:
-        if isinstance(self._promise, Unsupported):
+        if isinstance(self._promise, Unsupported) or self._promise.draws:
             return None
         try:
             checked, inputs = random_test_inputs(self._promise, self.context.options)
@@ -288,57 +301,80 @@ class _InputCheck:
             raise Disagreement(f"native code found the inputs {inputs}, which do not fail in CPython")
         return self._refute(made, "fuzz")
 
-    def _every_case(self) -> ClaimResult | Call | None:
-        limit = self.context.options.state_limit()
-        if self.cases is None or self.cases > limit:
-            self.gaps.append(Obstacle("inputs not listed") if self.cases is None else Limit("cases", limit))
+    def _every_case(self, max_draws: int | None = None) -> ClaimResult | Call | None:
+        if self.cases is None or self.cases > self.context.options.state_limit():
             return None
         self.context.progress("every case")
+        self.draws_left = budget = max_draws or self.context.options.state_limit()
+        self.missed_luck = False
         for k, inputs in enumerate(every_case(self.contract) if self.cases else ()):
-            made = self._call(inputs)
+            made = self._call_for_all_luck(inputs)
             if made.ends_search:
                 return self._conclude(made, "exhaustive")
-            if k < _CROSS_CHECKED_INPUTS and call(self.contract, inputs).result != made.result:
+            if made.is_partial:
+                return None
+            if k < _CROSS_CHECKED_INPUTS and not made.draws and call(self.contract, inputs).result != made.result:
                 raise unrepeatable()
-        if self.contract.domains:
+        if self.draws_left < budget:
+            self.context.add_evidence("exhaustive", "all luck", self.cases)
+        elif self.contract.domains:
             self.context.add_evidence("exhaustive", "all cases", self.cases)
         else:
             self.context.add_evidence("exhaustive", "single call")
         return ClaimResult(Status.TRUE if self.reached else Status.VACUOUS)
 
-    def _z3(self) -> ClaimResult | Call | None:
+    def _z3(self, share: float = 1) -> ClaimResult | Call | None:
+        """With a `share` of its effort that turns out too small, it is left to be tried again."""
+        if self.is_z3_done:
+            return None
         self.context.progress("Z3")
+        self.is_z3_done = True
         if isinstance(promise := self._promise, Unsupported):
             reason = promise
-            self.context.note_uncompiled(reason)
+            self.uncompiled.append(reason)
             self.gaps.append(Obstacle("contract not compiled"))
             return self._past_assumptions(reason.so_far) if isinstance(reason, PartlyCompiled) else None
         self._cross_check(promise)
         session, abnormal = Session(self.context.options.z3_effort, name_products=True), promise.abnormal
         finished = terms.not_(abnormal.any)
         try:
-            wrong = terms.or_(abnormal.fails, terms.and_(finished, terms.not_(promise.holds)))
-            if (inputs := find_inputs(session, promise, wrong, simple=True)) is not None:
-                if not (made := self._call(inputs)).failed:
-                    raise Disagreement(f"Z3 found the inputs {inputs}, which do not fail in CPython")
+            wrong = terms.or_(abnormal.fails, terms.and_(finished, terms.not_(cancel(promise.holds))))
+            if found := find_inputs(session, promise, wrong, simple=True, share=share):
+                if not (made := self._replay(found)).failed:
+                    raise Disagreement(f"Z3 found the inputs {found.inputs}, which do not fail in CPython")
                 return self._refute(made, "z3")
             for condition, cut in abnormal.cuts:
-                if (inputs := find_inputs(session, promise, condition, simple=True)) is not None:
-                    self.context.note_uncompiled(cut)
+                if found := find_inputs(session, promise, condition, simple=True, share=share):
+                    self.uncompiled.append(cut)
                     self.gaps.append(Obstacle("contract partly compiled"))
-                    return self._conclude(self._call(inputs), "z3")
-            inputs = None if self.reached else find_inputs(session, promise, terms.and_(finished, promise.checked))
-        except Irrational as found:
-            self.gaps.append(Obstacle("irrational", (found.near,)))
+                    return self._conclude(self._replay(found), "z3")
+            found = None if self.reached else find_inputs(session, promise, terms.and_(finished, promise.checked))
+        except Irrational as irrational:
+            self.gaps.append(Obstacle("irrational", (irrational.near,)))
             return None
         except GaveUp:
-            self.gaps.append(Obstacle("inputs undecided"))
+            self.is_z3_done = share >= 1
+            self.gaps += [Obstacle("inputs undecided")] * self.is_z3_done
             return None
-        if inputs is not None and self._call(inputs).result is not True:
-            raise Disagreement(f"Z3 found the inputs {inputs}, which do not pass in CPython")
+        if found and self._replay(found).result is not True:
+            raise Disagreement(f"Z3 found the inputs {found.inputs}, which do not pass in CPython")
         method: Method = "all unbounded inputs" if self.cases is None else "all inputs"
         self.context.add_evidence("z3", method if self.reached else "no input reaches")
         return ClaimResult(Status.TRUE if self.reached else Status.VACUOUS)
+
+    def _z3_on_long_loops(self) -> ClaimResult | Call | None:
+        """Each loop that Z3 has found a way to the end of is unrolled further, for as long as the work allows."""
+        if not any(isinstance(reason, LongLoop) for reason in self.uncompiled):
+            return None
+        compiler, deeper = Compiler(), _InputCheck(self.contract, self.context)
+        compiler.max_unrolling, compiler.loop_budget, deeper.reached = _LONG_LOOP, MAX_WORK // 3, self.reached
+        try:
+            vars(deeper)["_promise"] = compile_promise(self.contract, compiler)
+        except Unsupported:
+            return None
+        if outcome := deeper._z3(_THOROUGH):
+            self.uncompiled.clear()
+        return outcome
 
     def _z3_by_parts(self) -> ClaimResult | Call | None:
         """Domains that are too long for one query are taken a part at a time."""
@@ -353,7 +389,7 @@ class _InputCheck:
         for chosen in product(*parts.values()):
             domains = {**self.contract.domains, **dict(zip(parts, chosen, strict=True))}
             part = _InputCheck(replace(self.contract, domains=domains), self.context)
-            part.gaps, part.reached = self.gaps, self.reached
+            part.gaps, part.uncompiled, part.reached = self.gaps, self.uncompiled, self.reached
             self.context.evidence_counts = dict(before)  # What Z3 showed of one part is no evidence for the whole.
             outcome = part._z3()
             self.reached |= part.reached
@@ -365,27 +401,27 @@ class _InputCheck:
         """Where fuzzing never met the assumptions, Z3 may still find one input that does."""
         session = Session(self.context.options.z3_effort, name_products=True)
         with suppress(GaveUp):
-            inputs = None if self.reached else find_inputs(session, promise, terms.not_(promise.abnormal.any), True)
-            if inputs is not None:
-                return self._conclude(self._call(inputs), "z3")
+            found = None if self.reached else find_inputs(session, promise, terms.not_(promise.abnormal.any), True)
+            if found:
+                return self._conclude(self._replay(found), "z3")
         return None
 
     def _cross_check(self, promise: Promise) -> None:
         """Require the compiled contract and CPython to agree on some random inputs."""
-        drawer, abnormal = (
-            Drawer(Random(self.context.options.seed).randint, self.context.purity_scan),
-            promise.abnormal,
-        )
-        for _ in range(_CROSS_CHECKED_INPUTS):
-            inputs = drawer.values(self.contract.domains)
+        abnormal = promise.abnormal
+        for inputs in self._random_inputs():
             evaluate = evaluator_at(promise.inputs, inputs)
+            made = self._call(inputs) if promise.draws else None
+            if made and made.is_partial:
+                continue
+            bind_draws(promise.draws, made.drawn if made else [], abnormal.cut, evaluate)
             if evaluate(abnormal.cut):
                 continue
             if evaluate(abnormal.any):
                 compiled = False if evaluate(abnormal.fails) else None
             else:
                 compiled = evaluate(promise.holds) if evaluate(promise.checked) else None
-            made = self._call(inputs)
+            made = made or self._call(inputs)
             if compiled != (False if made.failed else made.result):
                 raise Disagreement(f"the compiled contract and CPython differ at {inputs}")
 

@@ -2,26 +2,35 @@
 
 import gc
 import math
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from functools import cache, partial
 from itertools import product
 from typing import Any
 
+from ...interpreter.play import as_truth
 from ...language.claims import BoundGame, Measure
 from ...language.core.errors import ModelError
 from ...language.core.paths import short_path
+from ...language.simulation.game import Simulation
 from ...results.reasons import Message, Obstacle, SampledFigure
 from ...results.types import Cell, Estimate, FigureValue, Situation, Topic, counted
 from ..base.compiled_game import CompiledGame, compiled_game_of
 from ..base.context import CheckContext, Disagreement, NoFigure
-from ..base.counterexample import name_of
+from ..base.counterexample import crash_of, name_of
 from ..base.identity import key_of
 from ..base.labels import policies_text, topic_of
 from ..base.options import CPYTHON_STATES
+from ..distribution.native_chain import native_game_for
+from ..distribution.sampled import sample_natively
+from ..distribution.statistics import as_number
+from ..distribution.tabulation import Request
 from ..exhaustive.solve.measure import Measured
 from ..imperfect_information.measure import solve_with_sight
-from ..sampling.confidence import RISK
-from ..sampling.monte_carlo import Sampler
+from ..native.machine_numbers import NativeUnsupported
+from ..sampling.confidence import RISK, Tally
+from ..sampling.monte_carlo import Sample, Sampler
 from ..smt.parameter_regions import Cover, Region, position_of, single_cell
 from .fuzz_oracle import Observation, observe
 from .opponent_constants import name_sole_opponents
@@ -181,10 +190,10 @@ def _estimate(measure: Measure, compiled_game: CompiledGame, request: MeasureReq
     values = math.prod(domain.size or math.inf for domain in domains.values())
     if values > MAX_SAMPLED_VALUES:
         raise NoFigure(Obstacle("open constants in sample", (", ".join(domains),)))
-    sampler, cells = Sampler(compiled_game, measure), []
+    sampler, cells = cache(partial(Sampler, compiled_game, measure)), []
     for chosen in product(*domains.values()):
         constants = dict(zip(domains, chosen, strict=True))
-        sample = sampler.sample(constants)
+        sample = _sample_simulation(measure, compiled_game) or sampler().sample(constants)
         cells.append(replace(single_cell(constants), value=sample.estimate(request.risk / int(values), 1 - RISK)))
         context.add_evidence("sampling", "sampled games", game=sample.games)
         if sample.unfinished:
@@ -199,6 +208,26 @@ def _estimate(measure: Measure, compiled_game: CompiledGame, request: MeasureReq
                 "A sampled mean with no known limits can miss a rare and extreme outcome, so it refutes nothing."
             )
     return _best_of(cells, measure if domains else replace(measure, push=None))
+
+
+def _sample_simulation(measure: Measure, compiled_game: CompiledGame) -> Sample | None:
+    """A simulation is mostly one long loop, which only its automaton can run in native code."""
+    if not isinstance(measure.bound_game.game, Simulation) or measure.bound_game.open or measure.function is None:
+        return None
+    request = Request(compiled_game, measure.function)
+    with suppress(NativeUnsupported):
+        if (game := native_game_for(request)) and (found := sample_natively(request, game)):
+            if found.failure:
+                raise crash_of(found.failure, "sampling")
+            is_goal = measure.kind == "probability"
+            sample = Sample(measure, Tally(), int(found.endless * found.games), *(Fraction(0), Fraction(1)) * is_goal)
+            for key, weight in found.weights.items():
+                value = as_truth(found.results[key]) if is_goal else as_number(found.results[key])
+                if value is None:
+                    return None
+                sample.tally.add(value, int(weight * found.games))
+            return sample
+    return None
 
 
 def _best_of(cells: list[Cell], measure: Measure, free: bool = False) -> MeasureResult:

@@ -6,11 +6,11 @@ from typing import Any
 
 import z3
 
-from ...compiler.choice_variables import variables_of
 from ...compiler.ir import terms
 from ...compiler.ir.evaluate import Evaluator
 from ...compiler.ir.terms import Truth
-from ...compiler.symbolic.values import concrete
+from ...compiler.symbolic.choice_variables import variables_of
+from ...compiler.symbolic.core.concretise import concrete
 from ...interpreter.trace import as_offered
 from ...language.claims import BoundGame
 from ...language.domains import OneOf

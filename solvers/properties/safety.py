@@ -10,7 +10,7 @@ from typing import Any
 
 from ...compiler.ir import terms
 from ...interpreter.monitors import lower_to_python
-from ...interpreter.play import MAX_DRAWS
+from ...interpreter.play import max_draws
 from ...interpreter.random_values import Drawer, random_runs
 from ...interpreter.repeatability import is_unrepeatable, unrepeatable
 from ...interpreter.shrinker import shrink
@@ -18,6 +18,7 @@ from ...interpreter.trace import ConcreteMonitor, Trace, replay
 from ...interpreter.user_errors import LocatedModelError, is_mistake, place_of
 from ...language.claims import BoundGame, Invariant
 from ...language.monitors import Always, NeverStuck
+from ...language.simulation.game import Simulation
 from ...results.evidence import Engine, Method
 from ...results.reasons import Limit, Obstacle, Reason, combine_reasons
 from ...results.types import counted
@@ -40,6 +41,7 @@ SEARCH_DEPTH, _QUICK_BMC_DEPTH = 40, 10
 _TINY_BMC_SHARE, _QUICK_BMC_SHARE = 0.04, 0.5  # shares of Z3's effort, for the early bounded searches
 _STEPS_PER_RUN = 80
 _MIN_EARLY_RUNS = 4
+_BRIEF_EFFORT = 0.5
 _MAX_AUXILIARY_STATES = 20_000  # for shortening a run, and for checking a lemma
 CRASHES_NOT_EXCLUDED = "No rule was seen to raise or get stuck, but that is not proved for every other run."
 _INDUCTION_FAILED, _NEEDS_LEMMA = Obstacle("induction failed"), Obstacle("induction failed without lemma")
@@ -74,9 +76,14 @@ def fuzz_runs(
 def _require_steps_to_finish(compiled_game: CompiledGame) -> None:
     traces = compiled_game.samples
     if traces and all(trace.end == "endless step" for trace in traces):
-        game = compiled_game.bound_game.game
+        game, most = compiled_game.bound_game.game, max_draws(compiled_game.bound_game)
+        if isinstance(game, Simulation):
+            raise LocatedModelError(
+                f"{game!r} makes more than {most:,} draws, so it may loop for ever. Simulate one game, and not many.",
+                place_of(game.call[0]),
+            )
         raise LocatedModelError(
-            f"One step makes more than {MAX_DRAWS:,} draws, so it may loop for ever. End the loop, or make each "
+            f"One step makes more than {most:,} draws, so it may loop for ever. End the loop, or make each "
             "time round it a step.",
             place_of(game.step if traces[0].moves else game.start),
         )
@@ -106,8 +113,9 @@ class _SafetyCheck:
         stages = (
             (uses("fuzz") and not is_fuzzed, self._fuzz),
             (uses_quick_bmc and self.claim.monitor.seeks_witness, partial(self._bounded_search, _TINY_BMC_SHARE)),
-            (uses("z3"), self._induction),
+            (uses("z3") and uses("exhaustive"), partial(self._induction, is_brief=True)),
             (uses("exhaustive"), self._merged_draws),
+            (uses("z3"), self._induction),
             (uses("exhaustive"), self._every_state),
             (uses_quick_bmc, partial(self._bounded_search, _QUICK_BMC_SHARE)),
             (uses("fuzz"), self._random_runs),
@@ -208,8 +216,11 @@ class _SafetyCheck:
             self.compiled_game.context = self.context
         return self._refute(shorter or trace, "fuzz", shortest)
 
-    def _induction(self) -> ClaimResult | None:
+    def _induction(self, is_brief: bool = False) -> ClaimResult | None:
+        """Z3 is slow on steps with many draws, so there it first gets a brief attempt, before those are merged."""
         claim, context = self.claim, self.context
+        if self.holds or (is_brief and not (self.problem and has_wide_steps(self.compiled_game))):
+            return None
         if (problem := self.problem) is None:
             self.gaps.append(Obstacle("rules not compiled"))
             return None
@@ -217,7 +228,10 @@ class _SafetyCheck:
         outcome = self.compiled_game.compiled(claim.lemma) if claim.lemma else None
         lemma = terms.and_(finishes(outcome), outcome.value) if outcome else None
         reasons = [_NEEDS_LEMMA if claim.monitor.takes_lemma else _INDUCTION_FAILED]
-        proof = induction.prove(problem, lemma, context.options.z3_effort, lambda: reasons.append(_NEEDS_EFFORT))
+        effort = _BRIEF_EFFORT if is_brief else context.options.z3_effort
+        proof = induction.prove(problem, lemma, effort, lambda: reasons.append(_NEEDS_EFFORT))
+        if proof is None and is_brief:
+            return None
         if proof is None:
             for reason in problem.cuts:
                 context.note_uncompiled(reason)

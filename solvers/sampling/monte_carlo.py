@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
 from fractions import Fraction
+from functools import partial
 from itertools import accumulate, chain, pairwise
 from random import Random
 from typing import Any
@@ -17,7 +18,7 @@ from typing import Any
 import numpy as np
 
 from ...compiler.ir import terms
-from ...compiler.symbolic.values import Unsupported
+from ...compiler.symbolic.core.values import Unsupported
 from ...compiler.transition_system import compile_score
 from ...interpreter.play import ChoicePoint, holds, size_of
 from ...interpreter.shrinker import shrink
@@ -30,8 +31,8 @@ from ..base.context import Disagreement, NoFigure
 from ..base.counterexample import crash_of
 from ..base.undefined_odds import no_assume, no_odds, open_decision
 from ..exhaustive.solve.terminal_rewards import score_of
-from ..native.arithmetic import NativeUnsupported, too_large
 from ..native.game import Watch, native_game, note_native_unsupported
+from ..native.machine_numbers import NativeUnsupported, too_large
 from ..native.step_codegen import MARKED, OVER, OVERFLOW, OVERFLOWED, score_code
 from .confidence import Tally, chernoff_lower_bound, chernoff_upper_bound
 from .simulator import GAMES_PER_BATCH, UNFINISHED, Batch, Simulator
@@ -47,6 +48,13 @@ _RANGES: dict[str, tuple[Any, Any]] = {
     "length": (Fraction(0), terms.INF),
     "mean": (-terms.INF, terms.INF),
 }
+
+
+def pick_at_true_odds(random: Random, offer: ChoicePoint) -> Any:
+    if offer.weights is None:
+        return offer.options[random.randrange(size_of(offer.options))]
+    totals = list(accumulate(offer.weights))
+    return offer.options[bisect_right(totals, random.randrange(totals[-1]))]
 
 
 class _NoOdds(BaseException):
@@ -179,17 +187,11 @@ class Sampler:
         asked, sample, random = self.context.options.sample, self._new_sample(), Random(self.context.options.seed)
         steps = max(_CPYTHON_STEPS, (asked or 0) * _STEPS_PER_GAME)
 
-        def pick(offer: ChoicePoint) -> Any:
-            if offer.weights is None:
-                return offer.options[random.randrange(size_of(offer.options))]
-            totals = list(accumulate(offer.weights))
-            return offer.options[bisect_right(totals, random.randrange(totals[-1]))]
-
         def picks() -> Iterator[Callable[[ChoicePoint], Any]]:
             nonlocal steps
             for _ in range(MAX_GAME_STEPS + 1):
                 steps -= 1
-                yield pick
+                yield partial(pick_at_true_odds, random)
 
         while sample.games < (asked or CPYTHON_GAMES) and steps > 0 and sample.unfinished < 3 + sample.tally.games:
             if (value := self._play_in_cpython(constants, picks())) is None:

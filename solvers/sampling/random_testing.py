@@ -13,7 +13,7 @@ import numpy as np
 from ...compiler.ir import terms
 from ...compiler.ir.evaluate import in_order
 from ...compiler.state_layout import Shape
-from ...compiler.symbolic.path_state import AbnormalExits
+from ...compiler.symbolic.core.path_state import AbnormalExits
 from ...compiler.symbolic_play import Draw
 from ...compiler.transition_system import Outcome, Promise, System, Transition
 from ...interpreter.monitors import lower_to_python
@@ -23,8 +23,8 @@ from ...language.claims import Invariant
 from ..base.compiled_game import CompiledGame
 from ..base.context import Disagreement
 from ..base.options import Options
-from ..native.arithmetic import NativeUnsupported
 from ..native.game import NativeGame, Watch, native_game
+from ..native.machine_numbers import NativeUnsupported
 from ..native.step_codegen import CHECKED, FAULTY, MARKED, OVER, OVERFLOWED, STEP_FAILED, Checks
 from .simulator import GAMES_PER_BATCH, UNFINISHED, Simulator
 

@@ -1,7 +1,7 @@
 """Random draws for native code. The generator is SplitMix64, and a draw at true odds has no rounding in it."""
 
-from ..native.arithmetic import INT64_MAX, INT64_MIN
 from ..native.jit import high_half, inline, is_below, kernel
+from ..native.machine_numbers import INT64_MAX, INT64_MIN
 from ..native.structs import Struct, Words
 
 _GOLDEN = 0x9E3779B97F4A7C15

@@ -10,17 +10,17 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from fractions import Fraction
 from typing import Any
 
-from ...compiler.choice_variables import variables_of
 from ...compiler.ir.evaluate import default_of
 from ...compiler.ir.terms import Term
+from ...compiler.symbolic.choice_variables import variables_of
 from ...compiler.symbolic_play import Draw
 from ...compiler.transition_system import Transition
 from ...interpreter.trace import Script
 from ..base.options import cores
-from ..native.arithmetic import INT64_MAX, INT64_MIN, whole
 from ..native.game import NativeGame
 from ..native.jit import call_at, kernel
 from ..native.llvm import Compiled
+from ..native.machine_numbers import INT64_MAX, INT64_MIN, whole
 from ..native.step_codegen import FAULTY, MARKED, OVER, OVERFLOWED, Checks, StepWriter
 from ..native.structs import Bytes, Indexes, Struct, Words
 from .rng import Stream, any_integer, below, restart, weighted_position

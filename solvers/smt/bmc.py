@@ -13,7 +13,7 @@ import z3
 from ...compiler.ir import terms
 from ...compiler.ir.evaluate import Evaluator
 from ...compiler.ir.terms import Term, Truth
-from ...compiler.symbolic.values import concrete
+from ...compiler.symbolic.core.concretise import concrete
 from ...compiler.transition_system import Transition
 from ...interpreter.trace import Script
 from .minimize_model import simplest

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, TypeVar
 from ...compiler.ir import terms
 from ...compiler.ir.evaluate import Evaluator, default_of, substitute
 from ...compiler.ir.terms import Term, Truth, Value
-from ...compiler.symbolic.values import concrete
+from ...compiler.symbolic.core.concretise import concrete
 from ...interpreter.random_values import Drawer
 from ...interpreter.trace import Script
 from ..base.context import CheckContext

@@ -11,9 +11,10 @@ from typing import Any
 
 import z3
 
-from ...compiler.ir import terms
+from ...compiler.ir import doubles, terms
 from ...compiler.ir.evaluate import in_order
 from ...compiler.ir.terms import Term, Value
+from .rounding import Rounding
 
 _MAX_SPREAD = 32
 _MAX_RELATED_PRODUCTS = 40
@@ -32,6 +33,7 @@ class Encoding:
         self.variables: list[Term] = []
         self.products: list[Term] = []
         self.definitions: list[Any] = []
+        self.rounding = Rounding(self)
         self._numerals: dict[int | Fraction, Any] = {}
         self._bounds: dict[Term, list[Any]] = {}
         self._laws: dict[object, list[Any]] = {}
@@ -46,6 +48,7 @@ class Encoding:
             return self._numerals[value]
         for term in in_order([value], self.terms):
             self.terms[term] = self._translated(term)
+            self.rounding.follow(term)
         return self.terms[value]
 
     def scaled(self, value: Value, den: int | None) -> Any:
@@ -68,7 +71,12 @@ class Encoding:
 
     def _translated(self, term: Term) -> Any:
         op, args = term.op, term.args
+        if op in doubles.OPERATIONS:
+            return self.rounding.translate(term)
         match op:
+            case "le" | "eq" if any(map(self.rounding.is_double, args)):
+                a, b = map(self.rounding.value, args)
+                return a <= b if op == "le" else a == b
             case "var":
                 self.variables.append(term)
                 return self.unknown(term, f"v{len(self.variables)}")
@@ -85,7 +93,7 @@ class Encoding:
             case "mul":
                 return self._product(term)
             case "lookup":
-                return self._look_up(self(args[0]), args[1].entries, term.den)
+                return self.look_up(self(args[0]), args[1].entries, term.den)
         den = terms.common_denominator(*args) if term.sort == "bool" else term.den
         a, b = (self.scaled(arg, den) for arg in args)
         match op:
@@ -112,7 +120,7 @@ class Encoding:
         made = z3.Z3_mk_ite(self.context.ref(), condition.ast, a.ast, b.ast)
         return (z3.BoolRef if isinstance(a, z3.BoolRef) else z3.ArithRef)(made, self.context)
 
-    def _look_up(self, index: Any, entries: Sequence[int | Fraction], den: int | None) -> Any:
+    def look_up(self, index: Any, entries: Sequence[int | Fraction], den: int | None) -> Any:
         """A balanced tree of comparisons, with a leaf for each run of equal entries."""
         starts = [k for k, entry in enumerate(entries) if k == 0 or entry != entries[k - 1]]
 

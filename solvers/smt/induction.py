@@ -23,7 +23,7 @@ class Proof:
 
 
 def prove(
-    problem: Problem, lemma: Truth | None, effort: int, on_give_up: Callable[[], None] = lambda: None
+    problem: Problem, lemma: Truth | None, effort: float, on_give_up: Callable[[], None] = lambda: None
 ) -> Proof | None:
     """`on_give_up` is called for each attempt that ran out of effort."""
     good = terms.not_(terms.or_(problem.bad_state, problem.cut_state))

@@ -14,11 +14,11 @@ from typing import Any, Generic, TypeVar
 
 import z3
 
-from ...compiler.choice_variables import Pick, evaluator_at, variables_of
 from ...compiler.ir import terms
 from ...compiler.ir.evaluate import Evaluator
 from ...compiler.ir.terms import Term, Truth
-from ...compiler.symbolic.values import concrete
+from ...compiler.symbolic.choice_variables import Pick, evaluator_at, variables_of
+from ...compiler.symbolic.core.concretise import concrete
 from ...interpreter.encode_values import plain, plain_by_name
 from ...interpreter.trace import as_offered
 from ...language.domains import Domain, Grid, OneOf, Reals

@@ -3,12 +3,13 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ...compiler.choice_variables import variables_of
 from ...compiler.ir import terms
 from ...compiler.ir.evaluate import Evaluator
 from ...compiler.ir.terms import Term, Truth
 from ...compiler.monitors import lower_to_ir
-from ...compiler.symbolic.values import Unsupported, concrete
+from ...compiler.symbolic.choice_variables import variables_of
+from ...compiler.symbolic.core.concretise import concrete
+from ...compiler.symbolic.core.values import Unsupported
 from ...compiler.transition_system import Outcome, Transition
 from ...interpreter.monitors import monitor_states
 from ...interpreter.trace import Script

@@ -1,8 +1,8 @@
 """Z3 queries, within a budget of Z3's own resource units, which do not depend on the machine's speed."""
 
 import time
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from fractions import Fraction
 from typing import Any
 
@@ -13,6 +13,8 @@ from ...language.core.runtime import runtime
 from .encoding import Encoding
 
 _UNITS = 2_000_000  # for each point of effort
+_MAX_REFINEMENTS = 24  # of what Z3 knows about rounding, for one query
+_UNITS_PER_LEMMA = 2000
 WATCHDOG = 60  # seconds, for one query
 
 
@@ -25,6 +27,16 @@ class Irrational(GaveUp):
 
     def __init__(self, near: float) -> None:
         self.near = near
+
+
+@contextmanager
+def _temporarily(solver: Any, facts: list[Any]) -> Iterator[None]:
+    solver.push()
+    try:
+        solver.add(facts)
+        yield
+    finally:
+        solver.pop()
 
 
 class Session(Encoding):
@@ -42,6 +54,27 @@ class Session(Encoding):
 
     def check(self, solver: Any, share: float = 1) -> Any:
         """A model, or None if there is none. Raises `GaveUp` if Z3 cannot tell."""
+        applications = self.rounding.applications(solver.assertions()) if self.rounding.functions else []
+        if not applications:
+            model = self._solve(solver, share)
+            if model is not None and applications is None:
+                raise GaveUp
+            return model
+        rounding = self.rounding
+        with _temporarily(solver, list(rounding.laws(applications, self._numerals))):
+            for _ in range(_MAX_REFINEMENTS):
+                model = self._solve(solver, share)
+                if model is None or not (lemmas := rounding.refine(applications, model)):
+                    return model
+                self.left -= _UNITS_PER_LEMMA * len(lemmas)
+                solver.add(lemmas + rounding.corrected(applications, model))
+                with _temporarily(solver, rounding.pins(model)):  # Often only the last bits of the model were wrong.
+                    model = self._solve(solver, share)
+                    if model is not None and not rounding.refine(applications, model):
+                        return model
+        raise GaveUp
+
+    def _solve(self, solver: Any, share: float) -> Any:
         if self.left <= 0:
             raise GaveUp
         solver.set(rlimit=max(1, min(int(self.left * share), 2**32 - 1)), timeout=1000 * self.seconds, ctrl_c=False)

@@ -5,7 +5,7 @@ from fractions import Fraction
 from functools import cache
 
 import pytest
-from support import checked, module_from
+from support import UNCOMPILED, checked, module_from
 
 from ruleproof.solvers.base.options import Options
 from ruleproof.solvers.check import answer
@@ -40,7 +40,7 @@ def figures():
     return odds.max() + odds.min(by=1) + game.length().min() + game.mean(lambda n: n).max() >= 0
 """
 # The second keeps the rules from compiling, so that they run in CPython.
-HINDRANCES = ["pass", "try: pass\n        finally: pass"]
+HINDRANCES = ["pass", UNCOMPILED]
 
 
 def maze(seed, hindrance="pass", cycles=False, by="OWNERS[n]"):

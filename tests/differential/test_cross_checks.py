@@ -38,7 +38,7 @@ def test_a_wrong_graph_is_caught_by_cpython(monkeypatch):
 def test_wrong_native_code_is_caught_by_cpython(monkeypatch):
     compared = Arithmetic._compare
     monkeypatch.setattr(Arithmetic, "_compare", lambda code, order, *ab: compared(code, order.replace("g", "l"), *ab))
-    assert disagreements(engine="exhaustive") == {"invariant", "figure"}
+    assert disagreements(engine="exhaustive") == {"function", "invariant", "figure"}
 
 
 @pytest.mark.parametrize("name", ["function", "invariant"])

@@ -7,7 +7,7 @@ import pytest
 from support import module_from
 
 from ruleproof.compiler.ir.evaluate import Evaluator
-from ruleproof.compiler.symbolic.values import Unsupported
+from ruleproof.compiler.symbolic.core.values import Unsupported
 from ruleproof.compiler.transition_system import compile_game
 
 GAME = """

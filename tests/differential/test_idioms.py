@@ -11,7 +11,7 @@ import pytest
 from support import module_from
 
 from ruleproof import ints, lists
-from ruleproof.compiler.symbolic.values import Unsupported
+from ruleproof.compiler.symbolic.core.values import Unsupported
 
 SHARED = """
 import heapq, random
@@ -125,6 +125,29 @@ BY_SUIT, DOUBLES = {Suit.CUPS: 1, Suit.COINS: 3}, deque([0.5, 1.5])
 """
 
 EVERYDAY = """
+# __post_init__
+n = a * 1000
+return Clamped(n) == Clamped(b)
+# try
+n = a
+try:
+    return 1 // n
+except ZeroDivisionError:
+    return 0
+# a generator kept for later
+later = (x for x in xs)
+return sum(later)
+# a generator function
+n = a
+return sum(evens(n))
+# nonlocal
+def bump():
+    nonlocal a
+    a += 1
+bump()
+return a
+# doubles in an unmarked function
+return plain_half(a) < b, plain_ratio(a) < b
 # early return
 if a < 0:
     return -1
@@ -518,35 +541,12 @@ match Tier(a):
 
 # The line to blame ends in a comment, which holds part of what must be said.
 DECLINED = """
-# __post_init__
-n = a * 1000
-return Clamped(n)  # building a Clamped
-# try
-n = a
-try:  # `try`
-    return 1 // n
-except ZeroDivisionError:
-    return 0
-# a generator kept for later
-later = (x for x in xs)  # a generator
-return sum(later)
-# a generator function
-n = a
-return sum(evens(n))  # the generator evens()
-# nonlocal
-def bump():
-    nonlocal a  # `nonlocal`
-    a += 1
-bump()
 # a shared list that changes
 n = a
-SHARED_LIST.append(n)  # .append
+SHARED_LIST.append(n)  # made outside the rules
 # a loop over a set
 for x in frozenset(xs):  # a loop over a set
     return x
-# random numbers
-n = a
-return n + random.randint(1, 6)  # randint()
 # a call that spans lines
 return math.gcd(  # gcd()
     a,
@@ -617,17 +617,10 @@ def test_declined_code_is_named_with_its_line(compiled, shared, body):
     assert reason.advice
 
 
-@pytest.mark.parametrize("name", ["plain_half", "plain_ratio"])
-def test_doubles_are_blamed_on_the_undecorated_function(compiled, shared, name):
-    [reason] = reasons(compiled, rule(shared, f"return {name}(a)"), *DOMAINS)
-    assert reason.what == "arithmetic in doubles"
-    assert reason.place == (shared.__file__, getattr(shared, name).__code__.co_firstlineno)
-
-
 def test_few_lines_that_make_a_huge_graph_are_declined(compiled, shared, monkeypatch):
     function = rule(shared, "for k in range(5):\n    xs = tuple(sorted((k - b, *xs)))[a:]\nreturn xs")
     assert not reasons(compiled, function, *DOMAINS)
-    monkeypatch.setattr("ruleproof.compiler.symbolic.path_state.MAX_TERMS", 200)
+    monkeypatch.setattr("ruleproof.compiler.symbolic.core.path_state.MAX_TERMS", 200)
     [reason] = reasons(compiled, function, *DOMAINS)
     assert "so much" in reason.what
 

@@ -8,7 +8,7 @@ from support import module_from, results_of
 
 from ruleproof import ints
 from ruleproof.compiler.ir.evaluate import in_order
-from ruleproof.compiler.symbolic.values import terms_in
+from ruleproof.compiler.symbolic.core.concretise import terms_in
 
 CARDS = """
     from enum import StrEnum

@@ -9,7 +9,7 @@ from support import module_from
 
 from ruleproof import ints, numbers
 from ruleproof.compiler.ir import terms
-from ruleproof.compiler.symbolic.values import Unsupported
+from ruleproof.compiler.symbolic.core.values import Unsupported
 from ruleproof.solvers.smt.encoding import Encoding
 
 
@@ -110,7 +110,7 @@ def test_small_shifts_and_exponents(compiled, sign):
         check(compiled, rule(f"{constant} {sign} a"), WHOLE["int"])
 
 
-@pytest.mark.parametrize("expression", ["a & b", "a << b", "a ** b", "round(a, b)", "float(a)", "(a / 2) & 1"])
+@pytest.mark.parametrize("expression", ["a & b", "a << b", "a ** b", "round(a, b)", "(a / 2) & 1"])
 def test_what_has_no_formula_is_declined(compiled, expression):
     with pytest.raises(Unsupported):
         compiled(rule(expression, "a, b"), ints(), ints())

@@ -6,7 +6,7 @@ from itertools import product
 from random import Random
 
 import pytest
-from support import checked, module_from
+from support import UNCOMPILED, checked, module_from
 
 from ruleproof import contract
 from ruleproof.reports.terminal.console import Terminal
@@ -30,7 +30,7 @@ class Maze(Game[int]):
 def wary(sign, bar): return (sign + bar) % 4 < 2
 def won(n): return n == len(ROOMS)
 """
-WAYS = {"compiled": "pass", "in CPython": "try: pass\n        finally: pass"}
+WAYS = {"compiled": "pass", "in CPython": UNCOMPILED}
 
 
 def decided(claim, **options):

@@ -8,7 +8,7 @@ from itertools import product
 from random import Random
 
 import pytest
-from support import checked, module_from
+from support import UNCOMPILED, checked, module_from
 
 from ruleproof import contract
 from ruleproof.solvers.exhaustive.explore import successors_native
@@ -115,7 +115,7 @@ class Oracle:
 
 
 def game_of(source, compiles):
-    hindrance = "pass" if compiles else "try: pass\n        finally: pass"
+    hindrance = "pass" if compiles else UNCOMPILED
     return module_from(
         source
         + f"""

@@ -9,8 +9,10 @@ from support import module_from
 from ruleproof.compiler.ir import terms
 from ruleproof.compiler.ir.evaluate import Evaluator
 from ruleproof.compiler.state_layout import Layout, Shape
-from ruleproof.compiler.symbolic import path_state, sequences
-from ruleproof.compiler.symbolic.values import Unsupported, concrete
+from ruleproof.compiler.symbolic.core import path_state
+from ruleproof.compiler.symbolic.core.concretise import concrete
+from ruleproof.compiler.symbolic.core.values import Unsupported
+from ruleproof.compiler.symbolic.operations import sequences
 from ruleproof.solvers.smt.encoding import Encoding
 
 PROGRAMS, RUNS = 200, 16

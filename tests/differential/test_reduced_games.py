@@ -156,7 +156,7 @@ def test_claims_about_a_wide_step():
 @pytest.mark.parametrize("sees", ["None", "secret if rounds < 45 else None"])
 def test_a_secret_is_not_seen_through_a_loop_with_no_cap(sees, monkeypatch):
     if sees == "None":  # The loop is then too long to unroll at all.
-        monkeypatch.setattr("ruleproof.compiler.symbolic.path_state.MAX_WORK", 400)
+        monkeypatch.setattr("ruleproof.compiler.symbolic.core.path_state.MAX_WORK", 400)
     source = once(
         "secret, rounds = d(play, 2), 0",
         "while d(play, 2) == 1: rounds += 1",

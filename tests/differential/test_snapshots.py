@@ -196,8 +196,7 @@ return int({reading})
 """
     figure = once(body, helpers).mean(itself)
     found = reduced(figure)
-    assert (found is None) == (" is same" in reading)
-    assert found is None or found.value == unreduced(figure)
+    assert found.value == unreduced(figure)
 
 
 WALK = """
@@ -217,10 +216,8 @@ class Walk(Game):
         return Walker()
 
     def step(self, s, play):
-        try:
-            place = 2 if arrives(play, 0.1) else 1 - s.place
-        except KeyError:
-            raise
+        with memoryview(b''): pass
+        place = 2 if arrives(play, 0.1) else 1 - s.place
         return Walker(place, s.score - 10, (*s.log, place))
 
     def over(self, s):
@@ -253,10 +250,8 @@ def test_a_rare_crash_is_shown_with_whole_states():
                 return (0, 0)
 
             def step(self, s, play):
-                try:
-                    heads = sum(play.chance("coin", 0.5) for _ in range(40))
-                except KeyError:
-                    raise
+                with memoryview(b''): pass
+                heads = sum(play.chance("coin", 0.5) for _ in range(40))
                 return (s[0] + 1, s[1] + 7 + 0 // (heads - 37) if s[0] else 7)
 
             def over(self, s):
@@ -278,10 +273,8 @@ def test_invariants_and_termination():
                 return (0, 0, 0)
 
             def step(self, s, play):
-                try:
-                    heads = sum(play.chance("coin", 0.5) for _ in range(10))
-                except KeyError:
-                    raise
+                with memoryview(b''): pass
+                heads = sum(play.chance("coin", 0.5) for _ in range(10))
                 while play.chance("again", 0.5):
                     assume(heads != 3)
                 return (min(2, s[0] + (heads > 8)), heads > 9, s[2] + 1)
@@ -291,10 +284,8 @@ def test_invariants_and_termination():
 
         class Fair(Pool):
             def step(self, s, play):
-                try:
-                    return (s[0] + play.chance("on", 0.5), 0, s[2] + 1)
-                except KeyError:
-                    raise
+                with memoryview(b''): pass
+                return (s[0] + play.chance("on", 0.5), 0, s[2] + 1)
 
         class Idle(Fair):
             def step(self, s, play):
@@ -332,10 +323,8 @@ def test_advice_shows_whole_states():
                 return (0, 5)
 
             def step(self, s, play):
-                try:
-                    return (1 + play.chance("win", play.choose("odds", (0.25, 0.5))), s[1] + 1)
-                except KeyError:
-                    raise
+                with memoryview(b''): pass
+                return (1 + play.chance("win", play.choose("odds", (0.25, 0.5))), s[1] + 1)
 
             def over(self, s):
                 return s[0] > 0

@@ -102,3 +102,16 @@ def test_stopping_the_command_leaves_no_worker_behind(tmp_path, stop, status):
     assert process.returncode == status
     time.sleep(0.2)
     assert not any(is_running(int(worker.stem)) for worker in workers)
+
+
+def test_an_endless_loop_names_the_inputs_that_cause_it(tmp_path):
+    source = """
+        @contract(hp=ints(1, 9), blow=ints(0, 3))
+        def falls(hp, blow):
+            while hp > 0:
+                hp -= blow * (hp != 7 or blow != 2) + (blow == 0)
+            return True
+    """
+    ran = ruleproof_process("check", write(tmp_path / "a.py", source), "--timeout", 1, cwd=tmp_path)
+    assert ran.status in (1, 2)
+    assert "hp=7, blow=2" in ran.out

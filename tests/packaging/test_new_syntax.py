@@ -12,7 +12,6 @@ BODIES = {
     "generic function": ((3, 12), "def size[SHADOWED](): return SHADOWED != 7\n return n + size()"),
     "generic class": ((3, 12), "class Box[T]: size = 1\n return n + Box.size"),
     "t-string": ((3, 14), 'return t"{n + 1} of {n / 2:.1f}".values[0]'),
-    "bare except list": ((3, 14), "try: return n + 1\n except KeyError, ValueError: return 0"),
     "unpacked list": ((3, 15), "return sum([*part for part in ((n,), (1,))])"),
     "unpacked generator": ((3, 15), "return sum(*part for part in ((n,), (1,)))"),
     "unpacked dict": ((3, 15), "return {**part for part in ({0: 0}, {0: n + 1})}[0]"),
@@ -34,6 +33,13 @@ def test_the_verdicts_are_cpythons(name):
     results = results_of(rules_with(READABLE[name]) + more, max_states=100)
     assert [result.verdict for result in results.values()] == ["proved", "tested", "refuted"]
     assert "is not compiled" in results["unbounded"].notes[0]
+
+
+@pytest.mark.skipif(sys.version_info < (3, 14), reason="The syntax is newer than this Python.")
+def test_a_list_of_errors_without_brackets_is_compiled():
+    body = "try: return (1, 2)[n] * 0\n except KeyError, IndexError: return 0"
+    results = results_of(rules_with(body) + "@contract(n=ints(0))\ndef zero(n): return up0(n) == 0")
+    assert (results["zero"].verdict, results["zero"].notes) == ("proved", [])
 
 
 def test_coverage_and_mutation_read_it_without_a_warning(tmp_path):

@@ -16,11 +16,13 @@ from enum import EnumType
 from fractions import Fraction
 from functools import partial
 from types import (
+    BuiltinMethodType,
     FunctionType,
     GeneratorType,
     MappingProxyType,
     MethodDescriptorType,
     MethodType,
+    MethodWrapperType,
     ModuleType,
     WrapperDescriptorType,
 )
@@ -29,6 +31,9 @@ from typing import Any
 from ...core.ownership import ENGINE_MODULES
 from ...core.strict_equality import alike
 from ...core.unordered import OrderError, Unordered
+from ...decks.pile import Pile
+from ...decks.readers import prepare_reader
+from ...draws.sources import RandomSource
 from ..numpy_clock import call_without_clock
 from .iteration import call_on_each, check_side_effect, open_iterations
 from .iterators import check_read, note_made
@@ -147,6 +152,9 @@ def _module_of(function: Any) -> str:
     return getattr(function, "__module__", None) or ""
 
 
+_BOUND_BUILTINS = (BuiltinMethodType, MethodWrapperType)
+
+
 def _is_trusted(function: Any) -> bool:
     """Whether it is instrumented, or ruleproof's own, or a constructor that only stores its arguments."""
     if type(function) is MethodType:
@@ -175,6 +183,8 @@ def _has_effect(function: Any) -> bool:
         return any(function is mutator for mutator in _MUTATING) or name.startswith("insort")
     if name == "choose" and _module_of(function).startswith(ENGINE_MODULES):
         return True  # A player knows the earlier choices when making a later one.
+    if isinstance(owner, RandomSource) and not owner.is_fixed():
+        return name == "shuffle"  # Other draws are independent, so their order makes no difference.
     is_generator = isinstance(owner, random.Random) or _module_of(type(owner)).startswith("numpy.random")
     return is_generator or (name in MUTATORS and (isinstance(owner, Unordered) or not _is_trusted(function)))
 
@@ -192,8 +202,12 @@ def _prepare_foreign(function: Any, arguments: tuple[Any, ...], keywords: dict[s
     is_unbound = type(function) in (MethodDescriptorType, WrapperDescriptorType)
     if is_unbound and arguments and arguments[0] is not None and isinstance(arguments[0], function.__objclass__):
         function, arguments = function.__get__(arguments[0]), arguments[1:]
+    if type(function) in _BOUND_BUILTINS and type(function.__self__) is Pile:
+        function = getattr(function.__self__, function.__name__)
     if "key" in keywords and function is not dict:
         keywords["key"] = _wrap_callback(keywords["key"])
+    if Pile in map(type, arguments) and (reader := prepare_reader(function, arguments, keywords)):
+        return reader
     owner, name = getattr(function, "__self__", None), getattr(function, "__name__", "")
     if (_module_of(function) or _module_of(type(owner))).startswith("numpy"):
         deeply_ordered((arguments, keywords))

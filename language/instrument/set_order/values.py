@@ -172,6 +172,8 @@ def _propagate(base: type, name: str) -> Callable[..., Any]:
 
 
 class _Sequence(Unordered, PlainSequence):
+    __slots__ = ()
+
     def __radd__(self: Any, other: Any) -> Any:
         base = list if isinstance(self, list) else tuple
         return taint(base([*other, *self])) if isinstance(other, base) else NotImplemented
@@ -184,8 +186,12 @@ class UnorderedTuple(_Sequence, tuple[Any, ...]):
 class SortedList(PlainSequence, list[Any]):
     """What an `UnorderedList` becomes when it is sorted in place, since no object can be turned into a plain list."""
 
+    __slots__ = ()
+
 
 class UnorderedList(_Sequence, list[Any]):
+    __slots__ = ()
+
     def __iadd__(self, other: Any) -> Any:  # type: ignore[misc]
         return list.__iadd__(self, items_of(other))
 

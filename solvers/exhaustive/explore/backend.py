@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from ...base.compiled_game import CompiledGame
-from ...native.arithmetic import NativeUnsupported
 from ...native.game import Watch, native_game, note_native_unsupported
+from ...native.machine_numbers import NativeUnsupported
 from .bfs_native import NativeStateSpace
 from .bfs_python import PythonStateSpace
 from .state_space import Plan, StateSpace

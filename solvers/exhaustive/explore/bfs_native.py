@@ -21,7 +21,7 @@ from ....interpreter.trace import Script
 from ...base.compiled_game import CompiledGame
 from ...base.context import Disagreement
 from ...base.options import cores
-from ...native.arithmetic import NativeUnsupported, too_large
+from ...native.machine_numbers import NativeUnsupported, too_large
 from ...native.step_codegen import FAULTY, MARKED, OVER, OVERFLOW, OVERFLOWED, STEP_FAILED
 from ...native.structs import Words
 from . import bfs_kernels

@@ -1,17 +1,19 @@
 """Naming the fields that make a game too large: those with the most distinct values among a sample of its states."""
 
+from collections import deque
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from ....compiler.symbolic.values import class_of, fields_of, is_transparent
-from ....interpreter.fingerprint import fingerprint
+from ....interpreter.heap.graph import state_key
+from ....language.core.strict_equality import named_parts
 from ....results.reasons import LargeField, Limit
 
 SAMPLE = 400  # states
 _NAMED = 3
+_MAX_DEPTH = 5  # of the attributes that are named, since objects may refer to each other
 _MIN_GROWING = 20  # values
 
 
@@ -27,17 +29,17 @@ def with_large_fields(limit: Limit, states: Sequence[Any], is_in_order: bool) ->
     for state in states:
         for name, value in _fields(state):
             values.setdefault(name, []).append(value)
-    distinct: dict[str, set[Hashable]] = {name: set(map(fingerprint, held)) for name, held in values.items()}
+    distinct: dict[str, set[Hashable]] = {name: set(map(state_key, held)) for name, held in values.items()}
     names = sorted((name for name in values if len(distinct[name]) > 1), key=lambda name: -len(distinct[name]))
     named = [name for name in names[:_NAMED] if len(distinct[name]) ** 3 >= len(distinct[names[0]])]
     return replace(limit, fields=tuple(LargeField(name, is_in_order and _grows(values[name])) for name in named))
 
 
 def _fields(state: Any, path: str = "") -> Iterator[tuple[str, Any]]:
-    if type(state) is dict:  # the variables of a loop
-        yield from state.items()
-    elif is_transparent(class_of(state)):
-        for name, value in fields_of(state).items():
+    if type(state) is dict and not path:  # such as the variables of a loop
+        yield from ((str(name), value) for name, value in state.items())
+    elif path.count(".") < _MAX_DEPTH and (named := named_parts(state)) is not None:
+        for name, value in named.items():
             yield from _fields(value, f"{path}.{name}" if path else name)
     elif type(state) is tuple and not path:
         yield from ((f"state[{k}]", value) for k, value in enumerate(state))
@@ -45,9 +47,16 @@ def _fields(state: Any, path: str = "") -> Iterator[tuple[str, Any]]:
         yield path or "the state", state
 
 
-def _size(value: Any) -> Any:
-    if isinstance(value, tuple | frozenset | str):
-        return len(value) + (0 if isinstance(value, str) else sum(map(_size, value)))
+def _size(value: Any, depth: int = _MAX_DEPTH) -> Any:
+    if isinstance(value, str):
+        return len(value)
+    if isinstance(value, tuple | frozenset | list | set | dict | deque) and depth:
+        return len(value) + sum(
+            _size(item, depth - 1)
+            for item in (
+                value.values() if type(value) is dict else list.copy(value) if isinstance(value, list) else value
+            )
+        )
     return abs(value.numerator) + value.denominator if hasattr(value, "denominator") else 0
 
 

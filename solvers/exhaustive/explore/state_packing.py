@@ -12,8 +12,8 @@ from itertools import cycle, islice
 import numpy as np
 
 from ....compiler.ir.terms import Term
-from ...native.arithmetic import INT64_MAX, INT64_MIN
 from ...native.jit import inline, kernel
+from ...native.machine_numbers import INT64_MAX, INT64_MIN
 from ...native.structs import Struct, Words
 from .hash_table import HashTable, table_for
 

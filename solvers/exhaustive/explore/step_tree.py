@@ -18,6 +18,7 @@ class Fork(NamedTuple):
     by: int
     children: tuple[Any, ...]
     weights: tuple[int, ...] = ()
+    observation: int | None = None  # a number for what the player sees, if that is not everything
 
 
 Tree: TypeAlias = Fork | int

@@ -12,9 +12,9 @@ import numpy as np
 from ....compiler.ir.evaluate import default_of
 from ....compiler.ir.terms import Term
 from ....compiler.transition_system import Transition, compile_score
-from ...native.arithmetic import NativeUnsupported, Whole, whole
 from ...native.game import NativeGame
 from ...native.llvm import Compiled
+from ...native.machine_numbers import NativeUnsupported, Whole, whole
 from ...native.step_codegen import Checks, StepWriter, score_code
 from ...native.structs import fields_of
 from .game_graph import KINDS

@@ -4,16 +4,18 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
-from ....compiler.choice_variables import evaluator_at
 from ....compiler.ir import terms
 from ....compiler.ir.terms import Truth
-from ....compiler.symbolic.values import Unsupported
+from ....compiler.symbolic.choice_variables import evaluator_at
+from ....compiler.symbolic.core.values import Unsupported
 from ....compiler.transition_system import compile_answer
+from ....interpreter.draw_sequences import DrawSequences
 from ....interpreter.fingerprint import Mutable, fingerprint
-from ....interpreter.play import MAX_DRAWS, Choice, ChoicePoint, ConcretePlay, TooManyDraws, size_of
+from ....interpreter.play import Choice, ChoicePoint, ConcretePlay, TooManyDraws, max_draws, size_of
 from ....interpreter.user_errors import FAULTS
 from ....language.core.errors import Discarded
 from ....language.core.strict_equality import position_among
+from ....language.draws.primitives import GRID
 from ....language.game import FULL_SIGHT
 from ....results.reasons import Limit, Obstacle, Reason
 from ...base.compiled_game import CompiledGame
@@ -53,37 +55,24 @@ class Stepper:
 
         `forks` holds [choice point, options, position] for each draw of the current branch.
         """
-        stack = [] if forks is None else forks
-        depth = 0
-
-        def pick(point: ChoicePoint) -> Any:
-            nonlocal depth
-            if depth == len(stack):
-                stack.append([point, self._options(point), 0])
-            depth += 1
-            return stack[depth - 1][1][stack[depth - 1][2]]
-
-        concrete_play = ConcretePlay(self.compiled_game.bound_game, self.constants, pick)
+        sequences = DrawSequences(self._options, forks)
+        concrete_play = ConcretePlay(self.compiled_game.bound_game, self.constants, sequences.pick)
         concrete_play.copies_sight = self.copies_sight
         while True:
-            depth = 0
             try:
                 result: Any = concrete_play.move(state)
             except (*FAULTS, Discarded, TooManyDraws) as stop:
                 result = stop
             yield concrete_play.drawn, result
-            while stack and stack[-1][2] + 1 == len(stack[-1][1]):
-                stack.pop()
-            if not stack:
+            if not sequences.advance():
                 return
-            stack[-1][2] += 1
 
     def _options(self, point: ChoicePoint) -> Sequence[Any]:
         if point.kind == "any" or (point.kind == "choose" and size_of(point.options) > 1):
             self.met.add(point.kind)
         if is_listable(point):
             return point.options if point.domain is None else tuple(point.domain)
-        self.unlisted = Obstacle("wide draw", (point.name, MAX_OPTIONS))
+        self.unlisted = why_unlistable(point)
         tried = tuple(islice(point.options if point.domain is None else point.domain, _SAMPLED_VALUES))
         if not tried:
             raise TooManyDraws
@@ -98,7 +87,7 @@ class Stepper:
             if isinstance(result, FAULTS) or (self.strict and isinstance(result, Discarded)):
                 raise StepFailed(drawn)
             if isinstance(result, TooManyDraws):
-                self.unlisted = self.unlisted or Limit("draws", MAX_DRAWS)
+                self.unlisted = self.unlisted or Limit("draws", max_draws(self.compiled_game.bound_game))
                 return UNLISTED
             tree: Tree = DISCARDED if isinstance(result, Discarded) else leaf(*result)
             children += [[] for _ in forks[len(children) :]]
@@ -177,6 +166,13 @@ def _limits_sight(point: ChoicePoint, state: Any, before: Sequence[Choice]) -> b
 def _cost_of(drawn: list[Choice]) -> int:
     """The cost of one step in CPython, in steps of native code."""
     return 4 + len(drawn) // 2
+
+
+def why_unlistable(point: ChoicePoint) -> Obstacle:
+    """A draw that stands for a real number has no range that the user could narrow."""
+    if point.domain is None and point.options == range(GRID):
+        return Obstacle("real draw", (point.name.removeprefix("the seed of ").partition(", in parts")[0],))
+    return Obstacle("wide draw", (point.name, MAX_OPTIONS))
 
 
 def is_listable(point: ChoicePoint) -> bool:

@@ -9,9 +9,9 @@ from collections.abc import Iterable
 from ....compiler.automaton.locations import Automaton, Branching, Edge, Location
 from ....compiler.ir.evaluate import in_order
 from ....compiler.ir.terms import Term, same
-from ...native.arithmetic import ONE, Ratio, Whole, whole
 from ...native.jit import call_at, inline
 from ...native.llvm import Compiled
+from ...native.machine_numbers import ONE, Ratio, Whole, whole
 from ...native.step_codegen import DrawWriter, terms_under
 from ...native.structs import Words, fields_of
 from ..explore.game_graph import CHANCE, KINDS

@@ -21,7 +21,7 @@ from ....results.types import Estimate, counted
 from ...base.compiled_game import CompiledGame
 from ...base.context import NoFigure
 from ...base.options import cores
-from ...native.arithmetic import NativeUnsupported
+from ...native.machine_numbers import NativeUnsupported
 from ...native.structs import Words
 from ..explore.game_graph import Objective
 from ..explore.lookahead import LookaheadFailed

@@ -10,15 +10,18 @@ import numpy as np
 from ....compiler.automaton.build import build_automaton
 from ....compiler.automaton.locations import Location, Terminal
 from ....compiler.automaton.sites import Payoff
-from ....compiler.choice_variables import evaluator_at
+from ....compiler.ir import terms
 from ....compiler.ir.evaluate import Evaluator
 from ....compiler.reduction.question import Question
-from ....compiler.symbolic.values import Unsupported
+from ....compiler.symbolic.choice_variables import evaluator_at
+from ....compiler.symbolic.core.concretise import concrete, map_terms, terms_in
+from ....compiler.symbolic.core.values import Unsupported
 from ....interpreter.play import holds
 from ....language.core.exact_numbers import exact
 from ...base.compiled_game import CompiledGame
-from ...native.arithmetic import NativeUnsupported, row_for
+from ...native.arithmetic import row_for, values_in
 from ...native.llvm import Compiled
+from ...native.machine_numbers import NativeUnsupported
 from ...native.structs import Words
 from ..explore.situations import Situations
 from .codegen import Expander, compile_children
@@ -43,6 +46,11 @@ class ReducedGame:
         self.system = failing_on_violation(question, query.monitor) if query.monitor else question.system
         on_discard = Terminal.END if query.monitor else Terminal.FAILURE
         payoff = Payoff(self.goal and question.outcomes[0], self.score and question.outcomes[0], on_discard)
+        if query.keeps_score:
+            found = dict.fromkeys(terms_in(question.outcomes[0].value))
+            copies = {term: terms.variable(term.sort, term.lo, term.hi, term.den) for term in found}
+            self.result = map_terms(question.outcomes[0].value, copies.__getitem__)
+            payoff.kept = {copy: term for term, copy in copies.items()}
         self.automaton = automaton = build_automaton(self.system, payoff, query.carries_totals)
         self.columns = Columns(automaton)
         self.situations = Situations((root for at in automaton.locations for root in at.roots), automaton.constants)
@@ -67,6 +75,11 @@ class ReducedGame:
         if (values := self.system.row_of(state)) is None:
             return None
         return row_for(self.state.variables, values), Evaluator(values)(self.automaton.carried)
+
+    def result_at(self, row: Sequence[int]) -> Any:
+        """The score that a row of the final location stands for."""
+        assert self.automaton.final is not None
+        return concrete(self.result, Evaluator(values_in(self.automaton.final.variables, row)))
 
     def value_at_stop(self, over: Callable[..., Any], state: Any) -> Fraction | None:
         """The value of a state at which runs stop, by the rules in CPython. None if they go on."""

@@ -42,6 +42,7 @@ class Explorer(Searcher):
     edge_capacity: int
     wanted: int  # how many children the next node has, if there is no room for them
     failed: int  # the value drawn on the way to a FAILURE
+    passes_failures: int  # whether a FAILURE is a child like any other
 
 
 @kernel
@@ -60,7 +61,7 @@ def _explore(explorer: Explorer) -> int:
         for k in range(count):
             record, new = k * stride, table.count
             location = records[record + KEY] & explorer.location_mask
-            if location == FAILURE:
+            if location == FAILURE and not explorer.passes_failures:
                 explorer.failed = records[record + DRAWN]
                 return FAILED
             explorer.met |= STOPPED_EARLY if location == EARLY_GOAL else 0
@@ -128,7 +129,7 @@ class ReducedGraph(Search):
         explorer = self.explorer
         while not self.limit and self.edges < edges and (stop := _explore(explorer)):
             if stop == FAILED and not explorer.met & explorer.forbidden:
-                raise Abandoned(self._failing_run())
+                raise Abandoned(self.run_to(explorer.next, explorer.failed))
             if stop != SHARED_FULL:
                 self.recover(explorer, stop)
                 continue
@@ -151,9 +152,10 @@ class ReducedGraph(Search):
             path.append(int(self.explorer.parents[path[-1]]))
         return path[::-1]
 
-    def _failing_run(self) -> Run:
-        explorer, path = self.explorer, self._path_to(self.explorer.next)
-        return Run.along(self.game, self.keys[path], np.append(explorer.drawn[path[1:]], explorer.failed))
+    def run_to(self, node: int, drawn: int) -> Run:
+        """A shortest run to a node, which then draws this value."""
+        path = self._path_to(node)
+        return Run.along(self.game, self.keys[path], np.append(self.explorer.drawn[path[1:]], drawn))
 
     def lasso(self, inside: Any) -> Run:
         """A run that stays among these nodes once it meets one, and stops after going round a cycle twice."""

@@ -13,7 +13,7 @@ import numpy as np
 
 from ....compiler.automaton.locations import Automaton, Location, Terminal
 from ....compiler.ir.terms import Term
-from ...native.arithmetic import INT64_MAX, INT64_MIN
+from ...native.machine_numbers import INT64_MAX, INT64_MIN
 from ...native.structs import Words
 
 # A terminal's key is its own number. Kernels need these as plain ints.

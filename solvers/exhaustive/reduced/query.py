@@ -1,6 +1,6 @@
 """What is asked of a game, and the compiled system on which it is asked."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -13,10 +13,10 @@ from ....compiler.reduction.question import Question
 from ....compiler.reduction.quotient import reduce_states
 from ....compiler.state_layout import Shape
 from ....compiler.symbolic.calls import Compiler
-from ....compiler.symbolic.path_state import AbnormalExits
-from ....compiler.symbolic.sequences import LongLoop
-from ....compiler.symbolic.values import TooBig
-from ....compiler.transition_system import Outcome, System, compile_game, compile_score
+from ....compiler.symbolic.core.path_state import AbnormalExits
+from ....compiler.symbolic.core.values import TooBig
+from ....compiler.symbolic.operations.sequences import LongLoop
+from ....compiler.transition_system import Outcome, System, compile_game, compile_score, compile_value
 from ....language.game import FULL_SIGHT
 from ....language.monitors import Monitor
 from ...base.compiled_game import CompiledGame
@@ -26,14 +26,20 @@ Function = Callable[..., Any] | None
 
 @dataclass(frozen=True)
 class Query:
-    """The odds of the `goal`, or the mean `score`, or else the length. A run that violates the `monitor` fails."""
+    """The odds of the `goal`, or the mean `score`, or else the length. A run that violates the `monitor` fails.
+
+    With `keeps_score`, the score may be any value, and each one that it takes is a node.
+    """
 
     goal: Function = None
     score: Function = None
     monitor: Monitor | None = None
     carries_totals: bool = True
+    keeps_score: bool = False
 
     def outcomes_on(self, system: System) -> list[Outcome]:
+        if self.score and self.keeps_score:
+            return [compile_value(self.score, system.state)]
         if self.monitor and self.monitor.condition:
             return [(system.of_step if self.monitor.window == 2 else system.of_state)(self.monitor.condition)]
         return (
@@ -63,14 +69,15 @@ def failing_on_violation(question: Question, monitor: Monitor) -> System:
     return replace(system, over=Outcome(system.over.value, with_violations(system.over.abnormal)))
 
 
-def _long_loops(system: System) -> Iterator[tuple[str, int] | None]:
+def _long_loops(system: System) -> dict[tuple[str, int] | None, bool]:
+    """The place of each, and whether it was too costly to unroll."""
     cuts = (reason for part in (system.start, system.step) for _, reason in part.abnormal.cuts)
-    return (reason.place for reason in cuts if isinstance(reason, LongLoop))
+    return {reason.place: reason.is_costly for reason in cuts if isinstance(reason, LongLoop)}
 
 
 def has_long_loops(compiled_game: CompiledGame) -> bool:
     system = compiled_game.system()
-    return any(_long_loops(system)) if system else isinstance(compiled_game.unsupported, TooBig)
+    return bool(_long_loops(system)) if system else isinstance(compiled_game.unsupported, TooBig)
 
 
 def compile_query(compiled_game: CompiledGame, query: Query) -> Question | None:
@@ -81,7 +88,7 @@ def compile_query(compiled_game: CompiledGame, query: Query) -> Question | None:
 
     def recompile(shape: Shape | None) -> Question:
         states = () if shape else (move.state for trace in compiled_game.samples for move in trace.moves)
-        new_compiler = partial(CyclicCompiler, set(_long_loops(system)) if system else None) if has_cycles else Compiler
+        new_compiler = partial(CyclicCompiler, _long_loops(system) if system else None) if has_cycles else Compiler
         again = compile_game(compiled_game.bound_game, constants, states, shape, new_compiler)
         return Question(again, query.outcomes_on(again))
 

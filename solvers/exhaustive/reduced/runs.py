@@ -10,14 +10,15 @@ from typing import Any
 import numpy as np
 
 from ....compiler.automaton.locations import Location, Terminal
-from ....compiler.choice_variables import evaluator_at
 from ....compiler.cyclic_loops import BackEdge, LoopHead
 from ....compiler.ir.evaluate import Evaluator
-from ....compiler.symbolic.values import concrete
+from ....compiler.symbolic.choice_variables import evaluator_at
+from ....compiler.symbolic.core.concretise import concrete
 from ....compiler.transition_system import System
 from ....interpreter.play import holds, size_of
 from ....interpreter.trace import ConcreteMonitor, Trace, replay
 from ....language.core.exact_numbers import exact
+from ....language.core.strict_equality import have_same_contents
 from ...base.compiled_game import CompiledGame
 from ...base.context import Disagreement
 from ...native.jit import kernel
@@ -50,8 +51,13 @@ class Run:
         monitor: ConcreteMonitor = lambda _: None,
     ) -> Trace:
         drawn = [value for at, value in zip(self.locations, self.drawn, strict=True) if at.draw]
-        steps = islice(_steps(game.system, constants, drawn), self.locations.count(game.state) + 1)
-        return replay(compiled_game.bound_game, constants, list(steps), monitor)
+        script = script_of(game, constants, drawn, self.locations.count(game.state))
+        return replay(compiled_game.bound_game, constants, script, monitor)
+
+
+def script_of(game: ReducedGame, constants: dict[str, Any], drawn: Sequence[int], steps: int) -> list[list[Any]]:
+    """For the start and so many steps, given the value of each draw's variable."""
+    return list(islice(_steps(game.system, constants, drawn), steps + 1))
 
 
 def _steps(system: System, constants: dict[str, Any], drawn: Sequence[int]) -> Iterator[list[Any]]:
@@ -99,6 +105,7 @@ def cross_check(compiled_game: CompiledGame, game: ReducedGame, constants: dict[
         child = children[random.randrange(len(children))].tolist()
         run.locations.append(location := game.columns.locations[(key[0] & walker.location_mask) - FIRST_LOCATION])
         run.drawn.append(child[DRAWN])
+        result = game.result_at(game.code.layout.node(key)[1]) if location is game.automaton.final else None
         odds += [Fraction(child[WEIGHT], int(children[:, WEIGHT].sum()))] * bool(location.draw)
         paid += Fraction(child[REWARD], child[REWARD_DENOMINATOR]) if child[REWARD] else 0
         key, end = np.array(child[KEY:], np.int64), child[KEY] & walker.location_mask
@@ -106,11 +113,13 @@ def cross_check(compiled_game: CompiledGame, game: ReducedGame, constants: dict[
     if end in (Terminal.FAILURE, Terminal.CUT):
         return
     trace = run.replay(compiled_game, game, constants)
-    if trace.end not in ("endless step", "discarded") and not _agrees(trace, game, end, odds, paid):
+    if trace.end not in ("endless step", "discarded") and not _agrees(
+        trace, game, end, odds, result if game.automaton.final else paid
+    ):
         raise Disagreement("CPython and the native code differ on a random run")
 
 
-def _agrees(trace: Trace, game: ReducedGame, end: int, odds: list[Fraction], paid: Fraction) -> bool:
+def _agrees(trace: Trace, game: ReducedGame, end: int, odds: list[Fraction], paid: Any) -> bool:
     if trace.end != ("over" if end in (Terminal.END, Terminal.GOAL) else "depth"):
         return False
     draws = [draw for step in trace.draws for draw in step if draw.assignment is None]
@@ -127,5 +136,7 @@ def _agrees(trace: Trace, game: ReducedGame, end: int, odds: list[Fraction], pai
             *[False] * (len(met) - 1),
             end in (Terminal.GOAL, Terminal.EARLY_GOAL),
         ]
+    if game.score and game.automaton.final:
+        return len(draws) == len(odds) and (end != Terminal.END or have_same_contents(paid, game.score(last)))
     expected = (exact(game.score(last)) if game.score else len(trace.moves) - 1) if end == Terminal.END else paid
     return bool(len(draws) == len(odds) and paid == expected)

@@ -1,4 +1,4 @@
-"""Stand-ins for what a snapshot leaves out: a number that is only added to, a log, and the order of a list.
+"""Stand-ins for what a snapshot leaves out: a total, a log that is never read, and the order of a list.
 
 Each supports the few operations whose result does not depend on what was left out. Any other operation marks the slots
 that it came from as needed, and the search starts again (counterexample-guided abstraction refinement). A search that
@@ -6,6 +6,7 @@ finishes has thus run every reachable operation without reading a thing that was
 """
 
 import operator
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from fractions import Fraction
@@ -15,7 +16,13 @@ from typing import Any, NoReturn, TypeAlias
 from ....interpreter.fingerprint import Mutable, fingerprint, treat_as_atom
 from ....language.core import exact_numbers, float_mode
 from ....language.core.exact_numbers import Opaque
+from ....language.core.ownership import is_users_file
 from ....language.core.unordered import Unordered
+from ....language.decks import shuffling
+from ....language.decks.pile import as_shown
+from ....language.decks.printing import is_only_shown
+from ....language.draws import standard
+from ....language.draws.undecided import parts_within
 from ....language.instrument import unmarked
 from ....language.instrument.set_order import calls, iteration, values
 
@@ -23,14 +30,16 @@ Slot: TypeAlias = object  # where a value is held: a variable of a function, a f
 NUMBERS = (int, bool, Fraction)
 
 # Code that asks for a value's class only to find doubles and sets, or to leave an operator to the other operand.
-_CLASSIFIERS = {module.__file__ for module in (exact_numbers, float_mode, unmarked, calls, iteration, values)}
+_CLASSIFYING_MODULES = (exact_numbers, float_mode, unmarked, calls, iteration, values, shuffling, standard)
+_CLASSIFIERS = {module.__file__ for module in _CLASSIFYING_MODULES}
 _FRACTION_OPERATOR = Fraction.__add__.__code__
 # What instrumented code calls for `sorted`, `sum`, `min` and the like. With no `key`, their results show no order.
 _SYMMETRIC = {reader.__code__ for reader in calls.SYMMETRIC_READERS}
+_PLAIN_FORMAT = re.compile(r"[<>^]?\+?\d*,?")
 _OPERATORS = "add sub mul matmul truediv floordiv mod divmod pow lshift rshift and xor or"
 _OTHER_METHODS = (
-    "eq ne lt le gt ge hash bool neg pos abs invert int float complex index round trunc floor ceil repr str bytes "
-    "format len iter reversed contains getitem setitem delitem imul getattr setattr delattr dir sizeof reduce reduce_ex"
+    "eq ne lt le gt ge hash bool neg pos abs invert int float complex index round trunc floor ceil bytes "
+    "len iter reversed contains getitem setitem delitem imul getattr setattr delattr dir sizeof reduce reduce_ex"
 )
 
 
@@ -55,6 +64,16 @@ class StandIn(Opaque):
     def _observe(self, *_: object, **__: object) -> NoReturn:
         self._origins.needed.update(self._slots)
         raise Observed
+
+    def __format__(self, specification: str = "") -> str:
+        """Text that is only printed is dropped, so it need not be right."""
+        frame = sys._getframe(1)
+        is_printed = is_users_file(frame.f_code.co_filename) and is_only_shown(frame)
+        if not is_printed or (specification and type(self) is not Total) or not _PLAIN_FORMAT.fullmatch(specification):
+            self._observe()
+        return "?"
+
+    __str__ = __repr__ = __format__
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
@@ -139,6 +158,29 @@ class Log(StandIn):
 treat_as_atom(Total, Log)
 
 
+def contents_of(slot: Slot) -> Slot:
+    """The slot for which items a list holds. That of the list itself is for their order."""
+    return slot, "contents"
+
+
+class ListLog(StandIn, Unordered):
+    """A list that is only added to."""
+
+    def __init__(self, origins: Origins, slot: Slot) -> None:
+        vars(self).update(_origins=origins, _slots=(slot,))
+
+    def append(self, item: object) -> None:
+        pass
+
+    def extend(self, items: Any) -> None:
+        if type(items) not in (list, tuple, ListLog, Bag):
+            self._observe()
+
+    def __iadd__(self, items: Any) -> "ListLog":
+        self.extend(items)
+        return self
+
+
 def can_be_log(value: Any) -> bool:
     try:
         return type(value) is tuple and fingerprint(value) is not None
@@ -160,7 +202,7 @@ _BAG_TYPES: list[set[type]] = [{int}, set(), {str}, {bool}]
 
 
 class Bag(StandIn, Unordered):
-    """A list whose order is not known until it is sorted. As `Unordered`, it reaches the symmetric readers."""
+    """A list of unknown order until it is sorted or shuffled. As `Unordered`, it reaches the symmetric readers."""
 
     _items: list[Any]
     _is_sorted = False
@@ -188,9 +230,33 @@ class Bag(StandIn, Unordered):
         return self._items.count(item)
 
     def append(self, item: object) -> None:
-        self._to_change(False).append(item)
-        if not can_be_bag(self._items):
-            observe(item if type(item) is Total else self)
+        self.extend([item])
+
+    def extend(self, items: Any) -> None:
+        is_bag = type(items) is Bag
+        if type(items) not in (list, tuple, Bag) or (is_bag and type(items._items) is not list):
+            observe(items if issubclass(type(items), StandIn) else self)
+        if is_bag and not items._is_sorted:
+            vars(self)["_slots"] = (*self._slots, *items._slots)
+        is_sorted = self._is_sorted and not (is_bag and not items._is_sorted)
+        self._to_change(is_sorted).extend(items._items if is_bag else items)
+        if not is_sorted and (type(self._items) is not list or not can_be_bag(self._items)):
+            observe(next((item for item in list.__iter__(self._items) if type(item) is Total), self))
+
+    def __iadd__(self, items: Any) -> "Bag":
+        self.extend(items)
+        return self
+
+    def clear(self) -> None:
+        self._to_change(True)
+        vars(self)["_items"] = []
+
+    def _in_any_order(self) -> list[Any]:
+        return list(self._items) if type(self._items) is list else self._observe()
+
+    def _replace_order(self, pile: list[Any]) -> None:
+        self._to_change(True)
+        vars(self)["_items"] = pile
 
     def remove(self, item: object) -> None:
         self._to_change(self._is_sorted).remove(item)
@@ -220,5 +286,16 @@ class Bag(StandIn, Unordered):
             vars(self)["_readers"] -= 1
 
 
-def items_in(bag: Bag) -> list[Any]:
-    return bag._items
+def require_whole(value: Any) -> Any:
+    """The value, if it holds no stand-in. Otherwise the search starts again, and keeps what was left out."""
+    for part in parts_within(value):
+        if issubclass(type(part), StandIn):
+            observe(part)
+    return value
+
+
+def as_data(value: Any) -> Any:
+    """For a message. What is left out counts as None, since it does not make the search larger."""
+    if type(value) is Bag:
+        return tuple(as_shown(value._items))
+    return None if issubclass(type(value), StandIn) or callable(value) else value

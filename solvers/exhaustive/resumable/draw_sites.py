@@ -10,12 +10,18 @@ from typing import Any
 
 from ....language.core.ownership import is_users_file
 
-# A line and a column: the end of a call, or just inside the start of a loop whose iterator draws.
-Point = tuple[int, int]
+# A line and a column: the end of a call, just inside the end of an operator, or just inside the start of a loop.
+Point = tuple[int, float]
+
+_OPERATORS = {"COMPARE_OP", "BINARY_OP", "BINARY_SUBSCR", "BINARY_SLICE", "CONTAINS_OP"}
 
 
 def end_of(node: Any) -> Point:
     return node.end_lineno, node.end_col_offset
+
+
+def operator_of(node: Any) -> Point:
+    return node.end_lineno, node.end_col_offset - 0.5
 
 
 def head_of(loop: Any) -> Point:
@@ -45,8 +51,10 @@ class DrawSites:
     def _add(self, code: CodeType, offset: int) -> None:
         line, last_line, column, last_column = next(islice(code.co_positions(), offset // 2, None))
         if line and last_line and column is not None and last_column is not None:
-            is_loop = dis.opname[code.co_code[offset]] == "FOR_ITER"
-            self._points[code.co_filename].add((line, column + 1) if is_loop else (last_line, last_column))
+            while (operation := dis.opname[code.co_code[offset]]) == "CACHE":
+                offset -= 2
+            end = last_line, last_column - 0.5 * (operation in _OPERATORS)
+            self._points[code.co_filename].add((line, column + 1) if operation == "FOR_ITER" else end)
         if code.co_flags & CO_GENERATOR:
             self._generators.update([name for name in code.co_qualname.split(".") if name.isidentifier()][-1:])
         self.size = len(self._generators) + sum(map(len, self._points.values()))

@@ -33,6 +33,7 @@ class Inspection(PurityScan):
         self.add(*roots)
         found = list(self._reachable.found.values())
         self.may_copy, self.may_stand_in, self.may_reorder_sets = not self.has_program, True, True
+        self.compares_identity = False
         # A cache hands the same object to later runs, so an object that is new need not be one run's own.
         self.has_cache = any(isinstance(value, _CACHED) and is_users(value.__wrapped__) for value in found)
         for value in found:
@@ -62,7 +63,7 @@ class Inspection(PurityScan):
             elif isinstance(node, ast.Compare):
                 for op, left, right in zip(node.ops, [node.left, *node.comparators], node.comparators, strict=False):
                     if isinstance(op, ast.Is | ast.IsNot):
-                        self.may_copy &= _is_singleton(left, namespace) or _is_singleton(right, namespace)
+                        self.compares_identity |= not any(_is_singleton(side, namespace) for side in (left, right))
 
 
 def _is_singleton(node: ast.expr, namespace: dict[str, Any]) -> bool:

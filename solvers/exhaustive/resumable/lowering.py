@@ -11,11 +11,12 @@ from functools import partial
 from typing import Any
 
 from .blocks import CALL, NEXT, PREFIX, RETURN, THUNK, YIELD, Blocks, expression, jump, template
-from .draw_sites import Point, end_of, head_of, points_in
+from .draw_sites import Point, end_of, head_of, operator_of, points_in
 from .frames import EXHAUSTED, Generator
 
 _COLLECTED = {ast.ListComp: list, ast.SetComp: set, ast.DictComp: dict, ast.GeneratorExp: None}
 _CONSUMERS = {"sum", "min", "max", "any", "all", "sorted", "list", "tuple"}
+_OPERATORS = (ast.Compare, ast.BinOp, ast.Subscript)
 # The fields that hold the operands, in the order of evaluation.
 _OPERANDS: dict[type, tuple[str, ...]] = {
     **dict.fromkeys((ast.Attribute, ast.Starred, ast.keyword, ast.NamedExpr), ("value",)),
@@ -51,6 +52,11 @@ class Lowering:
     def _is_drawing_call(self, node: ast.AST) -> bool:
         return isinstance(node, ast.Call) and end_of(node) in self.points and not self._is_helper(node.func)
 
+    def _is_drawing_operator(self, node: ast.AST) -> bool:
+        """Comparing a uniform draw is one, and so is reading a card of a pile."""
+        is_read = isinstance(getattr(node, "ctx", ast.Load()), ast.Load)
+        return isinstance(node, _OPERATORS) and is_read and operator_of(node) in self.points
+
     def _draws_inside(self, node: Any) -> bool:
         """Whether the code of a lambda or a comprehension draws, and can be moved into a `def`."""
         if isinstance(node, ast.Lambda):
@@ -68,7 +74,7 @@ class Lowering:
             return self._draws_inside(node) or self._suspends(node.generators[0].iter)
         if isinstance(node, ast.For) and (self.splits_loops or head_of(node) in self.points):
             return True
-        if isinstance(node, ast.Yield | ast.YieldFrom):
+        if isinstance(node, ast.Yield | ast.YieldFrom) or self._is_drawing_operator(node):
             return True
         return self._is_drawing_call(node) or any(map(self._suspends, ast.iter_child_nodes(node)))
 
@@ -77,8 +83,12 @@ class Lowering:
             if not self._suspends(statement):
                 self.blocks.add(*self.blocks.fit(statement))
             elif not self._statement(statement):
-                self._call(expression("nothing()", statement, nothing=self.blocks.helper(bool)))
+                self._pause(statement)
                 self.blocks.add(*self.blocks.fit(statement))
+
+    def _pause(self, at: ast.AST) -> None:
+        """A place for a snapshot, before code that draws and cannot be suspended."""
+        self._call(expression("nothing()", at, nothing=self.blocks.helper(bool)))
 
     def _statement(self, node: ast.stmt) -> bool:
         """Returns whether it knows the statement."""
@@ -157,7 +167,7 @@ class Lowering:
         )
         head, fetched, orelse = self._go_to_new_block(node), blocks.new(), blocks.new()
         at = ast.Pass(lineno=node.lineno, col_offset=node.col_offset, end_lineno=node.lineno)
-        at.end_col_offset = head_of(node)[1]
+        at.end_col_offset = node.col_offset + 1
         names = {"items": items.id, "item": blocks.temporary(), "fetched": fetched, "orelse": orelse, "event": NEXT}
         names |= {"type": helper(type), "Generator": helper(Generator), "done": helper(EXHAUSTED)}
         names |= {"bind": helper(partial), "next": helper(next)}
@@ -223,6 +233,8 @@ class Lowering:
             case _ if type(node) in _COLLECTED:
                 return self._comprehension(node)
         node = self._operands(node)
+        if self._is_drawing_operator(node):
+            self._pause(node)
         return self._call(node) if self._is_drawing_call(node) else node
 
     def _operands(self, node: Any) -> Any:

@@ -46,6 +46,7 @@ class _Normalise(ast.NodeTransformer):
 
     def __init__(self, function: ast.FunctionDef, blocks: Blocks) -> None:
         self.function, self.blocks = function, blocks
+        self.globals: list[ast.stmt] = []  # the declarations, which must come before the loop over the blocks
 
     def visit_FunctionDef(self, node: Any) -> Any:
         return self.generic_visit(node) if node is self.function else node
@@ -53,6 +54,10 @@ class _Normalise(ast.NodeTransformer):
     visit_ClassDef = visit_AsyncFunctionDef = visit_Lambda = visit_FunctionDef
 
     def visit_Nonlocal(self, node: ast.Nonlocal) -> Any:
+        return template("pass", node)
+
+    def visit_Global(self, node: ast.Global) -> Any:
+        self.globals.append(node)
         return template("pass", node)
 
     def visit_AnnAssign(self, node: ast.AnnAssign) -> Any:
@@ -144,7 +149,7 @@ class Programs:
             self._inner[label := f"{PREFIX}{len(self._inner)}"] = _Tree(inner, cells, tree.points)
             inner.body[:0] = template(repr(label), inner)
 
-        _Normalise(node, blocks).visit(node)
+        (normalise := _Normalise(node, blocks)).visit(node)
         for inner in [part for part in ast.walk(node) if isinstance(part, ast.FunctionDef) and part is not node]:
             register(inner)
         bodies = Lowering(blocks, tree.points, register, splits_loops).lower(node)
@@ -153,7 +158,8 @@ class Programs:
         variables = [name for name in names if name not in cells]
         (resumable,) = template(f"def f({COUNTER}, {THUNK}): pass", node)
         resumable.name = old.co_name
-        resumable.body = [*(ast.Nonlocal([name]) for name in variables), dispatch_loop(bodies, node)]
+        declarations = [*normalise.globals, *(ast.Nonlocal([name]) for name in variables)]
+        resumable.body = [*declarations, dispatch_loop(bodies, node)]
         code = compile_nested(resumable, [*variables, *cells], old).replace(co_qualname=old.co_qualname)
         if code.co_flags & CO_GENERATOR:  # A `yield` is inside a statement that stays whole.
             return None
@@ -188,6 +194,6 @@ def _can_be_resumable(function: ast.FunctionDef) -> bool:
     for node in ast.walk(function):
         name = getattr(node, "id", getattr(node, "arg", None)) or ""
         is_mangled = name.startswith("__") and not name.endswith("__")
-        if isinstance(node, ast.Global) or is_mangled or name in _READ_THE_FRAME:
+        if is_mangled or name in _READ_THE_FRAME:
             return False
     return True

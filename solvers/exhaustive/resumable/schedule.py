@@ -18,6 +18,7 @@ SMALL_STATES, SMALL_WORK = 4000, 50_000  # a game within both is enumerated plai
 FIRST_NODES = 1000  # explored before the gain is first judged
 _RUN_RATIO = 4  # plain runs that cost as much as one between snapshots
 _STATE_RATIO = 2
+_WIDE = 200  # sequences of draws in one step
 
 
 class _NoGain(Exception):
@@ -28,7 +29,7 @@ def attempt_reduction(space: StateSpace, solve: Callable[[PythonStateSpace | Non
     """`solve` is given the plain search to compare itself with, or None if that cannot finish."""
     if not (isinstance(space, PythonStateSpace) and space.compiled_game.context.options.reductions):
         return None
-    if not space.proves_large(SMALL_STATES, SMALL_WORK):
+    if not (_looks_large(space) or space.proves_large(SMALL_STATES, SMALL_WORK)):
         return None
     with suppress(NotReducible):
         if space.compiled_game.bound_game.open:  # Only the plain search finds the constants that play alike.
@@ -40,6 +41,13 @@ def attempt_reduction(space: StateSpace, solve: Callable[[PythonStateSpace | Non
         if isinstance(space.unlisted, Limit):  # A loop with no cap has turned up after all.
             return solve(None)
     return None
+
+
+def _looks_large(space: PythonStateSpace) -> bool:
+    """Whether a sampled step has so many sequences of draws that plain enumeration is not worth starting."""
+    steps = (step for trace in space.compiled_game.samples for step in trace.draws)
+    sizes = ([size_of(draw.offer.options) or 1 for draw in step if not draw.assignment] for step in steps)
+    return any(step[1:] and math.prod(step) > _WIDE for step in sizes)
 
 
 def explore_in_stages(search: Search, plain: PythonStateSpace | None) -> Iterator[Explored]:

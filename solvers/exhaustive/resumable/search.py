@@ -7,7 +7,7 @@ learns most of what would otherwise restart the search.
 
 import random
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 from itertools import repeat
 from typing import Any, NamedTuple, NoReturn
@@ -15,6 +15,7 @@ from typing import Any, NamedTuple, NoReturn
 from ....interpreter.fingerprint import bytes_in
 from ....interpreter.play import ChoicePoint, size_of
 from ....interpreter.trace import ConcreteMonitor, OffScript, Trace, play_out
+from ....interpreter.user_errors import is_mistake, where
 from ....language.core.errors import Discarded
 from ....results.types import counted
 from ...base.compiled_game import CompiledGame
@@ -24,7 +25,7 @@ from ...base.memory_limit import memory_budget
 from ...base.undefined_odds import no_assume
 from ..explore.game_graph import CHANCE, STATE
 from ..explore.state_store import STEPS_PER_STATE
-from ..explore.step_tree import DISCARDED, UNLISTED, Tree, fork
+from ..explore.step_tree import DISCARDED, UNLISTED, Fork, Tree, fork
 from ..explore.successors_python import is_listable
 from .abstract_values import Form, Slot, form_of
 from .frames import NotReducible
@@ -49,8 +50,9 @@ class Question:
     monitor: ConcreteMonitor
     check_draw: Callable[[ChoicePoint], None] = lambda _: None
     allows_assume: bool = False
-    needs_full_sight: bool = False
+    observes: bool = False  # whether it matters what players see
     tracks_totals: bool = False
+    counts_failures: bool = False  # whether a run that raises goes to the node DISCARDED, and the search goes on
     by_steps: bool = False  # whether each step is explored to its end before the next, for shortest runs
 
 
@@ -80,6 +82,7 @@ class Explored:
     numbers: dict[Node, int] = field(default_factory=dict)
     edges: dict[Edge, int] = field(default_factory=dict)
     trees: dict[int, Tree] = field(default_factory=dict)
+    observations: dict[Hashable, int] = field(default_factory=dict)
     scores: dict[int, Form] = field(default_factory=dict)
     slots: dict[int, list[Slot]] = field(default_factory=dict)  # of the numbers that a node leaves out
     waiting: deque[int] = field(default_factory=lambda: deque([0]))
@@ -87,6 +90,7 @@ class Explored:
     states: int = 0
     runs: int = 0
     held: int = 0  # bytes
+    failures: dict[Any, Trace] = field(default_factory=dict)  # a replayed run for each error and line
     has_gap: bool = False  # whether some run was cut short
 
     @property
@@ -110,7 +114,7 @@ class Search:
         inspection = Inspection(self.bound_game.game, *policies, *question.functions, constants)
         if not inspection.may_copy:
             raise NotReducible
-        self.transitions = Transitions(self.bound_game, constants, inspection, question.needs_full_sight)
+        self.transitions = Transitions(self.bound_game, constants, inspection, question.observes)
         self.max_states, self.max_bytes = self.context.options.state_limit(), memory_budget(self.context.options)
         self.work_left = self.max_states * STEPS_PER_STATE
         self.samples = list(self._sample())
@@ -190,13 +194,13 @@ class Search:
         raise NotReducible
 
     def _expand(self, found: Explored, number: int) -> Tree:
-        forks: list[tuple[ChoicePoint, int, list[Tree]]] = []
+        forks: list[tuple[ChoicePoint, int, list[Tree], Hashable]] = []
         taken: list[int] = []
 
         def position_in(point: ChoicePoint) -> int:
             if len(taken) == len(forks):
                 self.question.check_draw(point)
-                forks.append((point, size_of(options_of(point)), []))
+                forks.append((point, size_of(options_of(point)), [], self.transitions.observation_at(point)))
             taken.append(len(forks[len(taken)][2]))
             return taken[-1]
 
@@ -206,11 +210,13 @@ class Search:
             tree: Tree = self._leaf(found, number, position_in, taken)
             unmerged += len(taken) > 1
             while forks:
-                point, size, children = forks[-1]
+                point, size, children, seen = forks[-1]
                 children.append(tree)
                 if len(children) < size:
                     break
                 tree = fork(point.kind, point.by, forks.pop()[2], point.weights)
+                if seen is not None and isinstance(tree, Fork) and tree not in children:
+                    tree = tree._replace(observation=found.observations.setdefault(seen, len(found.observations)))
             else:
                 return tree
         raise NotReducible
@@ -229,7 +235,9 @@ class Search:
         except RuleRaised as raised:
             if isinstance(raised.error, Discarded) and self.question.allows_assume:
                 return DISCARDED
-            self._replay_failure(found, source, taken)
+            if not self.question.counts_failures or isinstance(raised.error, Discarded) or is_mistake(raised.error):
+                self._replay_failure(found, source, taken)
+            return self._count_failure(found, source, taken, raised.error)
         found.runs += 1
         return found.edges.setdefault(Edge(target, forms), len(found.edges))
 
@@ -251,6 +259,15 @@ class Search:
         if number % _PROGRESS_EVERY == 0:
             self.context.progress(counted(number, "merged state"))
         return number
+
+    def _count_failure(self, found: Explored, source: int, taken: list[int], error: BaseException) -> int:
+        """An error that a stand-in causes has another message, so one replay vouches for all like it."""
+        if (key := (type(error), str(error), where(error))) not in found.failures:
+            try:
+                self._replay_failure(found, source, taken)
+            except RunFailed as failure:
+                found.failures[key] = failure.trace
+        return DISCARDED
 
     def _replay_failure(self, found: Explored, number: int, taken: list[int]) -> NoReturn:
         """Play the same options in plain CPython, which also gives the whole states."""

@@ -10,42 +10,49 @@ An encoding is an int, a string or None for itself, a `Constant`, or a method of
 import gc
 import operator
 from collections import Counter, OrderedDict, defaultdict, deque
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Iterable
 from decimal import Decimal
 from enum import Enum
 from fractions import Fraction
 from functools import partial
-from itertools import islice
-from types import BuiltinMethodType, CellType, FunctionType, MemberDescriptorType, MethodType, ModuleType
+from itertools import groupby
+from types import BuiltinMethodType, CellType, FunctionType, MethodType, ModuleType
 from typing import Any
 
-from ....interpreter.fingerprint import Mutable, bytes_in, fingerprint
+import numpy
+
 from ....language.core.exact_numbers import Opaque, is_frozen_dataclass, is_named_tuple
 from ....language.core.float_mode import is_in_doubles
 from ....language.core.transformer import HELPER
-from ....language.core.unordered import Unordered
-from .abstract_values import Bag, Log, Origins, Slot, Total, can_be_bag, can_be_log, items_in, observe
+from ....language.decks.pile import Pile, PileIterator, entries_of
+from ....language.decks.pools import MARKERS, Pool, Shared
+from ....language.draws.uniform import Interval, Uniform
+from ....language.simulation.object_graph import Variable
+from .abstract_values import Bag, ListLog, Log, Slot, StandIn, Total, can_be_bag, can_be_log, contents_of, observe
 from .blocks import PREFIX
-from .frames import FINISHED, Frame, Generator, Program
-from .inspection import Inspection, is_importable, is_users
+from .codebook import UNBOUND, Codebook, Constant, NoSnapshot
+from .decoder import Decoder
+from .frames import FINISHED, Frame, Generator
+from .inspection import is_users
 
 _MAX_ITEM_SLOTS = 8  # in a longer container, nothing is left out
 _MAX_UNPACKED = 16  # items; a longer tuple is kept whole
 _DICT_ITERATORS: dict[type, Any] = {type(iter(view({}))): view for view in (dict.keys, dict.values, dict.items)}
 _ITERATORS: tuple[Any, ...] = (iter([]), iter(()), iter(""), iter("é"), iter(int, 1), reversed([]), reversed(()))
 # Their `__reduce__` gives all their state, and refers to the objects that they read rather than to copies.
-_REDUCIBLE = {*map(type, _ITERATORS), enumerate, zip, map, filter, deque, Counter, defaultdict, OrderedDict}
-
-
-class NoSnapshot(Exception):
-    """A value cannot be copied for certain."""
-
-
-class Constant:
-    __slots__ = ("value",)
-
-    def __init__(self, value: Any) -> None:
-        self.value = value
+_REDUCIBLE = {
+    *map(type, _ITERATORS),
+    enumerate,
+    zip,
+    map,
+    filter,
+    deque,
+    Counter,
+    defaultdict,
+    OrderedDict,
+    PileIterator,
+}
+_ATOMS = {int, str, type(None), Constant}
 
 
 class _EverySlot:
@@ -53,53 +60,7 @@ class _EverySlot:
         return True
 
 
-_UNBOUND, _EVERY_SLOT = Constant(None), _EverySlot()
-_ATOMS = {int, str, type(None), Constant}
-
-
-class Codebook:
-    """What all the snapshots of one search share. A slot that is `needed` holds no stand-in."""
-
-    def __init__(self, inspection: Inspection, advance: Callable[[Generator], Any], constants: Iterable[Any]) -> None:
-        self.inspection, self.advance = inspection, advance
-        self.needed: set[Slot] = {None}
-        self.by_identity = {id(value): Constant(value) for value in (True, False, *constants)}
-        self.by_value: dict[Hashable, Constant] = {}
-        self.by_parts: dict[Hashable, Constant] = {}
-        self.long_tuples: dict[int, Constant] = {}
-        self.methods = dict(_METHODS)
-        self.held = 0  # bytes
-
-    def constant(self, value: Any) -> Constant:
-        return self.by_identity.setdefault(id(value), Constant(value))
-
-    def is_preexisting(self, value: Any) -> bool:
-        return id(value) in self.inspection.preexisting or (
-            issubclass(type(value), FunctionType | type) and is_importable(value)
-        )
-
-    def interned(self, value: Any, key: Hashable = None) -> Constant:
-        """One constant for all the immutable values that no rule can tell apart."""
-        try:
-            key = key or fingerprint(value)
-        except Mutable:
-            raise NoSnapshot from None
-        if key not in self.by_value:
-            self._require_fixed(key)
-            self.by_value[key] = Constant(value)
-            self.held += 2 * bytes_in(key)
-        return self.by_value[key]
-
-    def _require_fixed(self, key: Any) -> None:
-        if type(key) is tuple:
-            for part in key:
-                self._require_fixed(part)
-        elif isinstance(key, FunctionType | type) and (not self.is_preexisting(key) or _is_unordered(key)):
-            raise NoSnapshot
-
-
-def _is_unordered(kind: Any) -> bool:
-    return isinstance(kind, type) and issubclass(kind, Unordered)
+_EVERY_SLOT = _EverySlot()
 
 
 class Encoder:
@@ -113,9 +74,10 @@ class Encoder:
         self.objects: list[Any] = []  # kept alive, so that no identity is used twice
         self.dead_cells: list[CellType] = []
 
-    def snapshot(self, *roots: Any) -> tuple[Any, ...]:
+    def snapshot(self, *roots: Any, variables: Iterable[Variable] = ()) -> tuple[Any, ...]:
         """The last part links the cells that a frame will not read, but may assign for a closure to read."""
         parts = [self.encode(root, "root") for root in roots]
+        parts += [self.encode(variable.get(), variable) for variable in variables]
         return *parts, tuple([self.references.get(id(cell)) for cell in self.dead_cells])
 
     def encode(self, value: Any, slot: Slot = None) -> Any:
@@ -126,7 +88,9 @@ class Encoder:
 
     def _method_for(self, kind: type) -> Any:
         method: Any = Encoder._other
-        if issubclass(kind, Enum | ModuleType) or kind is object:
+        if kind in _METHODS:
+            method = _METHODS[kind]
+        elif issubclass(kind, Enum | ModuleType) or kind is object:
             method = Encoder._constant
         elif not self.codebook.is_preexisting(kind) or issubclass(kind, Opaque):
             pass
@@ -190,7 +154,13 @@ class Encoder:
             raise NoSnapshot
         return self._remember(self.codebook.interned(value, (repr, repr(value))))
 
+    def _with_identity(self, value: Any, encode: Callable[[], Any]) -> Any:
+        """A tuple, for rules that may ask whether two are one object."""
+        return self._call(value, lambda: (Decoder.own_tuple, encode())) if value else encode()
+
     def _tuple(self, value: Any, slot: Slot) -> Any:
+        if self.codebook.inspection.compares_identity:
+            return self._with_identity(value, lambda: (Decoder.tuple_, None, *map(self.encode, value)))
         if slot not in self.needed and (type(value) is Log or can_be_log(value)):
             return Decoder.log, slot
         if len(value) > _MAX_UNPACKED:
@@ -205,12 +175,19 @@ class Encoder:
         if getattr(value, "__dict__", None):
             raise NoSnapshot
         kind = type(value)
-        parts = [self.encode(item, (kind, k)) for k, item in enumerate(value)]
-        return self._immutable(value, (Decoder.tuple_, self.codebook.constant(kind), *parts))
+
+        def encode() -> tuple[Any, ...]:
+            parts = [self.encode(item, (kind, k)) for k, item in enumerate(value)]
+            return Decoder.tuple_, self.codebook.constant(kind), *parts
+
+        if self.codebook.inspection.compares_identity:
+            return self._with_identity(value, encode)
+        return self._immutable(value, encode())
 
     def _instance(self, value: Any, slot: Slot) -> Any:
         kind: Any = type(value)
-        is_mutable = not (is_frozen_dataclass(kind) and kind.__eq__ is not object.__eq__)
+        is_value = is_frozen_dataclass(kind) and kind.__eq__ is not object.__eq__
+        is_mutable = not is_value or self.codebook.inspection.compares_identity
         if is_mutable and (known := self._add(value)):
             return known
         if kind.__eq__ is object.__eq__ and self.codebook.inspection.has_cache:
@@ -224,11 +201,39 @@ class Encoder:
     def _list(self, value: Any, slot: Slot) -> Any:
         if known := self._add(value):
             return known
-        if slot not in self.needed:
-            items = items_in(value) if type(value) is Bag else value
-            if can_be_bag(items):
-                return Decoder.bag, slot, *sorted(items), type(items[0]) if items else None
-        return Decoder.list_, *self._items(value[:], slot)
+        if slot not in self.needed and contents_of(slot) not in self.needed:
+            return Decoder.list_log, contents_of(slot)
+        if type(value) is Bag and (not value._is_sorted or type(value._items) is not Pile):
+            items = value._items if slot not in self.needed else value[:]
+        else:
+            items = value._items if type(value) is Bag else observe(value) if type(value) is ListLog else value
+        if type(items) is Pile and MARKERS.isdisjoint(map(type, entries := entries_of(items))):
+            items = entries
+        if type(items) is Pile:
+            runs = [list(run) for _, run in groupby(entries_of(items), id)]
+            return Decoder.pile, tuple(map(len, runs)), *[self.encode(run[0]) for run in runs]
+        if slot not in self.needed and can_be_bag(items):
+            return Decoder.bag, slot, *sorted(items), type(items[0]) if items else None
+        return Decoder.list_, *self._items(items if type(value) is not Bag or value._is_sorted else value[:], slot)
+
+    def _pool(self, pool: Pool, slot: Slot) -> Any:
+        return self._add(pool) or (Decoder.pool, pool.name, pool.counts, *map(self.encode, pool.kinds))
+
+    def _shared(self, cell: Shared, slot: Slot) -> Any:
+        return self._add(cell) or (Decoder.shared, self.encode(cell.entry))
+
+    def _interval(self, value: Interval, slot: Slot) -> Any:
+        return self._add(value) or (Decoder.interval, value.name, value.low, value.high, value.is_seen)
+
+    def _uniform(self, value: Uniform, slot: Slot) -> Any:
+        return Decoder.uniform, self.encode(value.interval), value.scale, value.offset
+
+    def _array(self, value: Any, slot: Slot) -> Any:
+        if known := self._add(value):
+            return known
+        if value.base is not None or value.dtype.kind not in "biufU" or not value.flags.writeable:
+            raise NoSnapshot
+        return Decoder.array, value.dtype.str, value.shape, value.tobytes()
 
     def _dict(self, value: Any, slot: Slot) -> Any:
         if known := self._add(value):
@@ -247,7 +252,7 @@ class Encoder:
         try:
             value = cell.cell_contents
         except ValueError:
-            return Decoder.cell, _UNBOUND
+            return Decoder.cell, UNBOUND
         return Decoder.cell, self.encode(value, slot)
 
     def _call(self, value: Any, parts: Callable[[], tuple[Any, ...]]) -> Any:
@@ -275,7 +280,7 @@ class Encoder:
 
     def _method(self, value: Any, slot: Slot) -> Any:
         owner = value.__self__
-        if type(value) is MethodType and type(owner) is not Bag:
+        if type(value) is MethodType and not issubclass(type(owner), StandIn):
             return self._immutable(value, (Decoder.method, self.encode(value.__func__), self.encode(owner)))
         if owner is None or type(owner) is ModuleType:
             return self.codebook.constant(value)
@@ -318,7 +323,7 @@ class Encoder:
                 try:
                     value = cells[k] if is_captured else cells[k].cell_contents
                 except ValueError:
-                    parts.append(_UNBOUND)
+                    parts.append(UNBOUND)
                 else:
                     parts.append(encode(value, slot))
             for k in program.dead_but_captured[block]:
@@ -337,7 +342,7 @@ _METHODS: dict[type, Callable[[Encoder, Any, Slot], Any]] = {
     **dict.fromkeys((int, Fraction, Total), Encoder._number),
     **dict.fromkeys((float, complex, Decimal, range, bytes), Encoder._printable),
     **dict.fromkeys((tuple, Log), Encoder._tuple),
-    **dict.fromkeys((list, Bag), Encoder._list),
+    **dict.fromkeys((list, Pile, Bag, ListLog), Encoder._list),
     **dict.fromkeys((MethodType, BuiltinMethodType), Encoder._method),
     **dict.fromkeys((Frame, Generator), Encoder._frame),
     **dict.fromkeys(_REDUCIBLE, Encoder._reducible),
@@ -348,142 +353,9 @@ _METHODS: dict[type, Callable[[Encoder, Any, Slot], Any]] = {
     CellType: Encoder._cell,
     FunctionType: Encoder._function,
     partial: Encoder._partial,
+    Pool: Encoder._pool,
+    Shared: Encoder._shared,
+    Interval: Encoder._interval,
+    Uniform: Encoder._uniform,
+    numpy.ndarray: Encoder._array,
 }
-
-
-class Decoder(Origins):
-    """Makes new objects from one snapshot, with a stand-in for each thing that it left out."""
-
-    def __init__(self, codebook: Codebook) -> None:
-        Origins.__init__(self, codebook.needed)
-        self.advance = codebook.advance
-        self.objects: list[Any] = []
-        self.dead_cells: list[tuple[Frame, int]] = []
-
-    def restore(self, snapshot: tuple[Any, ...]) -> list[Any]:
-        roots = list(map(self.decode, snapshot[:-1]))
-        for (frame, position), reference in zip(self.dead_cells, snapshot[-1], strict=True):
-            if reference:
-                frame.cells[position] = self.decode(reference)
-        self.objects = []
-        return roots
-
-    def decode(self, encoded: Any) -> Any:
-        kind = type(encoded)
-        if kind is tuple:
-            return encoded[0](self, *encoded[1:])
-        return encoded.value if kind is Constant else encoded
-
-    def _add(self, value: Any) -> Any:
-        self.objects.append(value)
-        return value
-
-    def _add_later(self, make: Callable[[], Any]) -> Any:
-        number = len(self.objects)
-        self.objects.append(None)
-        value = self.objects[number] = make()
-        return value
-
-    def reference(self, number: int) -> Any:
-        return self.objects[number]
-
-    def total(self, slot: Slot) -> Total:
-        self.totals.append(slot)
-        return Total(self, {len(self.totals) - 1: 1}, 0)
-
-    def log(self, slot: Slot) -> Log:
-        self.logs.append(slot)
-        return Log(self, frozenset([slot]))
-
-    def bag(self, slot: Slot, *items_and_type: Any) -> Any:
-        self.bags.append(slot)
-        return self._add(Bag(self, slot, list(items_and_type[:-1])))
-
-    def tuple_(self, kind: Constant | None, *items: Any) -> Any:
-        return tuple.__new__(kind.value if kind else tuple, map(self.decode, items))
-
-    def instance(self, kind: type, is_mutable: bool, names: tuple[str, ...], *parts: Any) -> Any:
-        value: Any = self._add(object.__new__(kind)) if is_mutable else object.__new__(kind)
-        for name, part in zip(names, parts, strict=True):
-            if type(getattr(kind, name, None)) is MemberDescriptorType:
-                object.__setattr__(value, name, self.decode(part))
-            else:
-                vars(value)[name] = self.decode(part)
-        return value
-
-    def list_(self, *items: Any) -> Any:
-        value = self._add([])
-        value += map(self.decode, items)
-        return value
-
-    def dict_(self, keys: tuple[Any, ...], *items: Any) -> Any:
-        value = self._add({})
-        value.update(zip(list(map(self.decode, keys)), map(self.decode, items), strict=True))
-        return value
-
-    def set_(self, members: frozenset[Constant]) -> Any:
-        return self._add({member.value for member in members})
-
-    def cell(self, contents: Any) -> Any:
-        cell = self._add(CellType())
-        if contents is not _UNBOUND:
-            cell.cell_contents = self.decode(contents)
-        return cell
-
-    def function(self, code: Constant, namespace: Constant, cells: tuple[Any, ...], defaults: Any) -> Any:
-        def make() -> FunctionType:
-            made = FunctionType(code.value, namespace.value, None, None, tuple(map(self.decode, cells)))
-            made.__defaults__, made.__kwdefaults__ = self.decode(defaults)
-            return made
-
-        return self._add_later(make)
-
-    def method(self, function: Any, owner: Any) -> Any:
-        return MethodType(self.decode(function), self.decode(owner))
-
-    def attribute(self, owner: Any, name: str) -> Any:
-        return getattr(self.decode(owner), name)
-
-    def partial_(self, names: tuple[str, ...] | None, *parts: Any) -> Any:
-        values = list(map(self.decode, parts))
-        if not names:
-            return partial(values[0], *values[1:])
-        return partial(values[0], *values[1 : -len(names)], **dict(zip(names, values[-len(names) :], strict=True)))
-
-    def reduced(self, *parts: Any) -> Any:
-        def make() -> Any:
-            kind, arguments, state, items, pairs = map(self.decode, parts)
-            value = kind(*arguments)
-            if state is not None:
-                value.__setstate__(state)
-            for item in items:
-                value.append(item)
-            for key, item in pairs:
-                value[key] = item
-            return value
-
-        return self._add_later(make)
-
-    def range_iterator(self, *bounds: int) -> Any:
-        return self._add(iter(range(*bounds)))
-
-    def dict_iterator(self, view: Any, mapping: Any, position: int) -> Any:
-        iterator = self._add_later(lambda: iter(view(self.decode(mapping))))
-        deque(islice(iterator, position), 0)
-        return iterator
-
-    def frame(self, program: Program, block: int, *parts: Any) -> Frame:
-        frame = Generator(program, block, self.advance) if program.is_generator else Frame(program, block)
-        self.objects.append(frame)
-        if block == FINISHED:
-            return frame
-        cells = frame.cells
-        for (k, _, is_captured), part in zip(program.live[block], parts, strict=False):
-            value = self.decode(part)
-            if is_captured:
-                cells[k] = value
-            elif part is not _UNBOUND:
-                cells[k].cell_contents = value
-        for k in program.dead_but_captured[block]:
-            self.dead_cells.append((frame, k))
-        return frame

@@ -9,6 +9,7 @@ from ....compiler.ir.terms import Truth
 from ....interpreter.trace import Trace
 from ....language.claims import Measure
 from ....language.core.runtime import runtime
+from ....language.simulation.game import Simulation
 from ....results.reasons import Limit
 from ....results.types import Estimate, Situation
 from ...base.compiled_game import CompiledGame
@@ -16,7 +17,7 @@ from ...base.context import NoFigure
 from ...base.counterexample import crash_of
 from ...base.memory_limit import MIB, memory_budget
 from ...base.undefined_odds import no_assume
-from ...native.arithmetic import NativeUnsupported
+from ...native.machine_numbers import NativeUnsupported
 from ..explore.backend import explore
 from ..explore.lookahead import Lookahead, LookaheadFailed
 from ..explore.state_space import StateSpace
@@ -43,6 +44,7 @@ class Measured:
     conditions: list[Truth] | None
     situations: list[Situation] = field(default_factory=list)
     with_full_sight: Estimate | None = None  # the value then, where secrets change it
+    hides_nothing: bool = False  # whether it was shown that `sees` leaves out nothing that matters
 
 
 def solve_measure(
@@ -93,7 +95,8 @@ class _Solver:
             cross_check(compiled_game, game, self.constants)
         search = solved.search
         is_free, stopped_early = search.has_met(MET_CHOICE), search.stopped_early or solved.is_partial
-        found = Measured(solved.value, max(1, search.count), is_free, stopped_early, search.conditions())
+        states = search.table.count if isinstance(measure.bound_game.game, Simulation) else search.count
+        found = Measured(solved.value, max(1, states), is_free, stopped_early, search.conditions())
         if self.advises and is_free:
             found.situations = self._optimal_moves(solved.value_of, solved.distance)
         return found
@@ -124,6 +127,7 @@ class _Solver:
 
         if merged := solve_from_snapshots(space, self.measure, self.require_exact, self.advises):
             found = Measured(merged.value, merged.states, merged.is_free, merged.stopped_early, None)
+            found.hides_nothing = True
             if self.advises and merged.is_free:
                 found.situations = self._optimal_moves(merged.value_of, merged.distance)
             return found

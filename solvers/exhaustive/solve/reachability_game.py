@@ -13,8 +13,8 @@ from ....language.claims import CanForce
 from ....results.reasons import Reason
 from ...base.compiled_game import CompiledGame
 from ...base.context import Disagreement, NoFigure
-from ...native.arithmetic import NativeUnsupported
 from ...native.game import Watch
+from ...native.machine_numbers import NativeUnsupported
 from ..explore.backend import explore
 from ..explore.game_graph import GOAL, MAX, MIN, ROOT, UNEXPLORED, UNLISTED, Objective
 from ..explore.state_space import INITIAL_STATES, TOO_LONG, Plan, StateSpace

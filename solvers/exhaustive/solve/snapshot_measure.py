@@ -21,6 +21,7 @@ from ..explore.state_space import StateSpace
 from ..resumable.abstract_values import Total
 from ..resumable.frames import NotReducible
 from ..resumable.graph import build_graph
+from ..resumable.knowledge import hides_nothing
 from ..resumable.rewards import rewards_of
 from ..resumable.schedule import FIRST_NODES, attempt_reduction, require_gain
 from ..resumable.search import Explored, Question, RunFailed, Search
@@ -72,7 +73,7 @@ class _Solver:
             self._classify,
             self._monitor,
             self._check_draw,
-            needs_full_sight=measure.push is not None,
+            observes=measure.push is not None,
             tracks_totals=measure.kind == "mean",
         )
         self.search = Search(space.compiled_game, space.constants, question)
@@ -120,6 +121,8 @@ class _Solver:
 
     def _solve_graph(self, found: Explored) -> SnapshotFigure | None:
         """None if more has to be kept in the snapshots."""
+        if found.observations and not hides_nothing(found):
+            raise NotReducible
         rewards = rewards_of(found) if self.measure.kind == "mean" else None
         if rewards and rewards.conflicting:
             self.search.require(rewards.conflicting)

@@ -6,13 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from ....compiler.symbolic.values import Unsupported
+from ....compiler.symbolic.core.values import Unsupported
+from ....interpreter.heap.guards import read_only
 from ....interpreter.user_errors import LocatedModelError, place_of
 from ....language.core.exact_numbers import exact
 from ....results.reasons import Limit
 from ...base.context import Disagreement, NoFigure
-from ...native.arithmetic import NativeUnsupported, distinct_fractions
+from ...native.arithmetic import distinct_fractions
 from ...native.jit import call_at, kernel
+from ...native.machine_numbers import NativeUnsupported
 from ...native.structs import Indexes, Words
 from ..explore.bfs_native import NativeStateSpace
 from ..explore.hash_table import HashTable
@@ -24,7 +26,7 @@ _COMPARED_STATES = 10
 
 
 def score_of(function: Callable[..., Any], state: Any) -> Fraction:
-    score = exact(function(state))
+    score = exact(read_only(function, state))
     if not isinstance(score, int | Fraction):
         raise LocatedModelError(
             f"mean() needs a function that gives a number, but it gave {score!r}.", place_of(function)

@@ -16,7 +16,7 @@ from ....interpreter.trace import Trace
 from ....language.monitors import Monitor
 from ...base.compiled_game import CompiledGame
 from ...base.context import Disagreement, NoFigure
-from ...native.arithmetic import NativeUnsupported
+from ...native.machine_numbers import NativeUnsupported
 from ..explore.game_graph import AVERAGE, MAX, ROOT, Objective
 from ..reduced.expectimax import Expectimax
 from ..reduced.game import ReducedGame, reduced_game

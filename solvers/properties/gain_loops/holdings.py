@@ -11,9 +11,10 @@ from ....compiler.ir import terms
 from ....compiler.ir.evaluate import Evaluator, substitute
 from ....compiler.ir.terms import Amount, Term, Truth, Value
 from ....compiler.symbolic.calls import Compiler
-from ....compiler.symbolic.sequences import is_tuple, length, packed, sequence
-from ....compiler.symbolic.values import Unsupported, as_seq, is_amount, present, seq
-from ....compiler.transition_system import System
+from ....compiler.symbolic.core.values import Unsupported, as_seq, is_amount, present, seq
+from ....compiler.symbolic.operations.sequences import is_tuple, length, packed, sequence
+from ....compiler.transition_system import System, call_on_states
+from ....interpreter.heap.guards import read_only
 from ....interpreter.user_errors import LocatedModelError, place_of
 from ....language.core.errors import Discarded
 from ....language.core.exact_numbers import exact, field_names, is_named_tuple, is_number
@@ -46,7 +47,7 @@ def read(function: Callable[..., Any], state: Any, size: int | None) -> Held:
         return LocatedModelError(f"The holdings of no_gain_loop() {what}.", place_of(function))
 
     try:
-        held = exact(function(state))
+        held = exact(read_only(function, state))
     except Discarded:
         raise mistake("fail an assume(), but every state needs holdings. Move it to start() or step()") from None
     if not isinstance(held, tuple) or not held:
@@ -135,7 +136,7 @@ def compile_holdings(
         return seq(present(compiler.each(item, number) for _, item in packed(items)[:size]))
 
     try:
-        held = compiler.run(lambda: compiler.each(compiler.call(function, system.state), numbers))
+        held = compiler.run(lambda: compiler.each(call_on_states(compiler, function, system.state), numbers))
     except Unsupported as reason:
         compiled_game.context.note_uncompiled(reason)
         return None

@@ -7,10 +7,10 @@ The result is only a candidate, which `classify_loop` must then prove.
 
 from dataclasses import replace
 
-from ....compiler.choice_variables import Pick
 from ....compiler.ir import terms
 from ....compiler.ir.evaluate import default_of, substitute
 from ....compiler.ir.terms import Term, Value
+from ....compiler.symbolic.choice_variables import Pick
 from ....compiler.symbolic_play import Draw
 from ....compiler.transition_system import Transition
 from ...smt.houdini import far_beyond

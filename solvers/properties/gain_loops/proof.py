@@ -10,10 +10,10 @@ changes.
 from contextlib import suppress
 from dataclasses import dataclass
 
-from ....compiler.choice_variables import variables_of
 from ....compiler.ir import terms
 from ....compiler.ir.evaluate import Evaluator, in_order, substitute
 from ....compiler.ir.terms import Amount, Term, Truth
+from ....compiler.symbolic.choice_variables import variables_of
 from ....language.claims import Invariant
 from ....language.monitors import NeverStuck
 from ...smt.candidate_invariants import candidate_sets

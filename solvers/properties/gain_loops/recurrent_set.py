@@ -9,11 +9,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from ....compiler.choice_variables import evaluator_at, variables_of
 from ....compiler.ir import terms
 from ....compiler.ir.evaluate import Evaluator, in_order, substitute
 from ....compiler.ir.terms import Term, Truth, Value
-from ....compiler.symbolic.values import concrete
+from ....compiler.symbolic.choice_variables import evaluator_at, variables_of
+from ....compiler.symbolic.core.concretise import concrete
 from ....interpreter.trace import Script
 from ...base.context import Disagreement
 from ...smt import candidate_invariants

@@ -6,6 +6,8 @@ from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
+from ....interpreter.heap.graph import can_change, state_key
+from ....interpreter.leaves import leaves_of
 from ....interpreter.play import START, ChoicePoint, ConcretePlay, TooManyDraws, holds
 from ....interpreter.repeatability import is_unrepeatable, unrepeatable
 from ....interpreter.shrinker import shrink
@@ -13,24 +15,13 @@ from ....interpreter.trace import OffScript, Script, Trace, free_values, replay,
 from ....interpreter.user_errors import FAULTS
 from ....language.claims import NoGainLoop
 from ....language.core.errors import Discarded
-from ....language.core.exact_numbers import field_names, is_frozen_dataclass, is_number
+from ....language.core.exact_numbers import is_number
 from ....results.evidence import Engine
 from ...base.counterexample import crash_of
 from .holdings import Held, is_gain, read
 
 _MAX_BITS = 2000  # of a number in a state that is played on from, or repeated squaring would never finish
 _LARGE_BITS, _LARGE_PARTS = 128, 500
-
-
-def _leaves(value: Any) -> Iterator[Any]:
-    if isinstance(value, tuple):
-        for item in value:
-            yield from _leaves(item)
-    elif is_frozen_dataclass(type(value)):
-        for name in field_names(type(value)):
-            yield from _leaves(getattr(value, name))
-    else:
-        yield value
 
 
 @dataclass(eq=False)
@@ -48,7 +39,7 @@ class TraceNode:
 
     @cached_property
     def leaves(self) -> tuple[Any, ...]:
-        return tuple(_leaves(self.state))
+        return tuple(state_key(leaf) if can_change(leaf) else leaf for _, leaf in leaves_of(self.state))
 
     @cached_property
     def bits(self) -> int:

@@ -120,7 +120,9 @@ def test_what_can_be_reached_is_never_called_unreachable(tmp_path, name, use):
     game += "    def over(self, n): return True"
     write(tmp_path / "model.py", HIDING[name].replace("1 if True else 0", "1"))
     found = coverage(tmp_path, f"from model import rule\n{game}\n{contracts[use]}")
-    assert found["total"] and found["unreachable"] == []
+    really_unreachable = ("`except`", "`Pick.") if use == "inputs" else ("`except`",)
+    assert found["total"]
+    assert [each for each in found["unreachable"] if not each["summary"].startswith(really_unreachable)] == []
 
 
 def test_files_that_share_a_rule_pool_their_coverage(tmp_path):

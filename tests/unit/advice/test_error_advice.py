@@ -45,9 +45,40 @@ A, B, MEAN = "G().always(lambda s: s < 7)", "G().ends()", "G().mean(lambda s: s)
 CHOICE, POLICY = "play.choose('a', (1, 2), sees=s)", "@policy('a', limit=ints(1, 2))\ndef p(_, limit): return limit"
 
 ERRORS = [
-    ("draws luck that", game(f"«random.randint(1, 6)→{DIE}»")),
-    ("draws luck that", promise("«random→random.Random(7)».randint(1, 6) > 0")),
-    ("draws from a generator that outlives", promise("«RNG→random.Random(7)».random() < 1", "RNG = random.Random(7)")),
+    ("draws luck that", game("«secrets.randbelow(6) + 1→random.randint(1, 6)»", top="import secrets")),
+    ("draws luck where no run", promise("N > 0", "N = «random→random.Random(7)».randint(1, 6)")),
+    (
+        "draws from a seeded generator that outlives",
+        promise("rng().random() < 1", "import functools\n«@functools.cache\n→»def rng(): return random.Random(7)"),
+    ),
+    (
+        "draws luck inside a cached",
+        promise("roll() > 0", "import functools\n«@functools.cache\n→»def roll(): return random.randint(1, 6)"),
+    ),
+    (
+        "draws luck in a thread",
+        promise(
+            "«→n = roll()\n»with futures.ThreadPoolExecutor() as pool: return pool.submit(«roll→abs, n»).result() > 0",
+            "from concurrent import futures\ndef roll(): return random.randint(1, 6)",
+        ),
+    ),
+    ("sets the seed in the middle", game("«random.seed(4) or random→random.Random(4)».randint(1, 6)")),
+    ("uses the state, or a copy", promise("«copy.copy(random.Random())→random.Random(7)».random() < 1", "import copy")),
+    ("is given a weight below 0", promise("random.choices((1, 2), (5, «x - 2→max(0, x - 2)»))[0] > 0")),
+    ("cannot shuffle", game("play.shuffle('deck', «2→[1, 2]»)[0]")),
+    ("simulation() cannot call", promise("simulation(f«→, x»).always(bool)", "def f(n): return n")),
+    ("which it may only read", game("[2, 1]", "G().always(lambda s: s == 0 or «s.sort() or s→sorted(s)»[0] == 1)")),
+    (
+        "which was made before the game began",
+        game(
+            "return «DECK→list(DECK)» if s == 0 else s.append(1)", members="def over(self, s): return s and len(s) > 2"
+        ),
+    ),
+    ("A state must be possible to copy", game("«→list»(n for n in (1, 2))")),
+    (
+        "and then returns a claim",
+        promise("simulation(f, «random.randint(1, 3)→x»).always(bool)", "def f(n): return n"),
+    ),
     ("differs from run to run", game("«os.getpid()→play.any('id', ints(1))»")),
     ("reads the clock", promise("«time.time()→x» > 0")),
     ("Return True or False; for a generator", game(claim="G().always(lambda s: «→all(»map(bool, (1, 2))«→)»)")),
@@ -92,7 +123,7 @@ ERRORS = [
     ("The same inputs and draws gave two", game(f"«DECK.append(1) or len(DECK)→{DIE}»")),
     (
         "Build `sees` and the options from",
-        game("play.choose('a', (1, 2), sees=«numpy.zeros(2)→(0, 0)»)", f"{MEAN}.max() == 2"),
+        game(f"{DIE} == play.choose('a', (1, 2), sees=«slice(0, 2)→(0, 2)») or 2", f"{MEAN}.max() <= 2"),
     ),
     ("does not read", game("play.roll('d', «'2d6'→dice(2, 6)»)")),
     ("cannot be read from", promise("f(x) > 0", "f = rules(«eval('→»lambda n: n«')→»)")),

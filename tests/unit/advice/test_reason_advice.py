@@ -5,7 +5,7 @@ import re
 import pytest
 from advice import after, before
 from little_programs import project
-from support import file_results, results_of, ruleproof, write
+from support import UNCOMPILED, file_results, results_of, ruleproof, write
 
 from ruleproof.reports.content.reasons import _LIMITS, _OBSTACLES
 from ruleproof.solvers.smt.solver import GaveUp
@@ -16,7 +16,8 @@ WITHOUT_ADVICE = {
     *("run length", "only fuzzed", "forcing only fuzzed", "rules not compiled", "contract not compiled"),
     *("contract partly compiled", "program not compiled", "tables too long", "inputs not listed", "states not listed"),
     *("needs history", "cover stopped", "crashes not excluded", "unsettled loop", "impure", "program in doubles"),
-    *("no run found", "infinite difference", "sampled", "rough sample", "sampling failed too"),
+    *("no run found", "infinite difference", "sampled", "rough sample", "sampling failed too", "slow cycles"),
+    "real draw",
 }
 
 
@@ -86,15 +87,30 @@ CASES = [
         "draws",
         turn(
             "next(k for k in «itertools.count()→range(9)» if play.chance('c', 0.5)«→ or k == 8»)",
-            "G().mean(lambda s: math.isqrt(s)) < 9",
+            "G().mean(lambda s: math.gcd(s, 6)) < 9",
             top="import itertools",
         ),
         "engine='exhaustive', reductions=False",
     ),
     ("cases", promise("ints(0, 99)", "return math.hypot(x, x) < 200"), "max_states=«10→100»"),
     (
+        "input work",
+        promise("ints(0, 10**6)", "return sum((x + k) * x % 1009 for k in range(20)) <= 20_160 - x % 2"),
+        "engine='exhaustive', max_states=«None→10**8»",
+        {
+            "ruleproof.solvers.properties.native_inputs.NATIVE_CASES": 2 * 10**6,
+            "ruleproof.solvers.properties.native_inputs._WORK_TO_PROVE": 2,
+            "ruleproof.solvers.properties.native_inputs._WORK_TO_REFUTE": 1,
+        },
+    ),
+    (
+        "luck",
+        "import random\n" + promise("ints(0, 1)", "return math.gcd(random.randrange(900), random.randrange(9)) < 900"),
+        "max_states=«99→10**5»",
+    ),
+    (
         "scored ends",
-        turn("play.roll('d', range(2000))", "G().mean(lambda s: math.isqrt(s)) < 99"),
+        turn("play.roll('d', range(2000))", "G().mean(lambda s: math.gcd(s, 6)) < 99"),
         "engine='exhaustive', max_states=«None→9999»",
         {"ruleproof.solvers.base.options.CPYTHON_STATES": 10},
     ),
@@ -133,7 +149,7 @@ CASES = [
     ),
     (
         "uncompiled cells",
-        turn(STOP, BEST_LIMIT, top=limit_policy("numbers(0, 9«→, step=0.5»)", "seen < math.sqrt(limit) * 3")),
+        turn(STOP, BEST_LIMIT, top=limit_policy("numbers(0, 9«→, step=0.5»)", "seen < math.hypot(limit, limit)")),
         "",
     ),
     ("figure needs exhaustive", turn(DIE, "G().mean(lambda s: s) == 3.5"), "engine='«z3→auto»'"),
@@ -183,11 +199,11 @@ CASES = [
     ("constants on both sides", turn(DUEL, f"{OPPOSED}.probability(bool).max() == 1", top=TWO_POLICIES), ""),
     ("irrational", promise("numbers(0, 2«→, step=0.01»)", "return x * x != 2"), ""),
     ("irrational", promise("numbers(0, 2)", "return «x * x != 2→abs(x * x - 2) > 0.01»"), ""),
-    ("wide draw", turn("math.isqrt(play.any('n', ints(0«→, 99»)))", "G().always(lambda s: s != -1)"), ""),
+    ("wide draw", turn("math.gcd(play.any('n', ints(0«→, 99»)), 6)", "G().always(lambda s: s != -1)"), ""),
     ("unreachable", promise("ints(0, 9)", "assume(x > «9→8»)\n return x > 0"), ""),
     (
         "no fuzzed input",
-        promise("ints(«0→99_980_001, 99_980_009»)", "assume(math.isqrt(x) == 9_999)\n return x > 0"),
+        promise("ints(«0→99_980_001, 99_980_009»)", "assume(math.gcd(x, 0) // 10 == 9_998_000)\n return x > 0"),
         "",
     ),
     (
@@ -337,6 +353,17 @@ def test_following_the_advice_gives_a_verdict(case, monkeypatch):
     assert now.verdict in ("proved", "refuted", "tested" * ("sample=" in options)), now.message
 
 
+def test_a_function_that_returns_less_has_exact_odds(tmp_path, monkeypatch):
+    monkeypatch.setattr("ruleproof.solvers.distribution.native_chain.MAX_RESULTS", 50)
+    source = "import random\ndef f(): return random.randrange(99)«→ < 33»"
+    was, now = (
+        ruleproof("odds", f"{write(tmp_path / f'{side.__name__}.py', side(source))}:f", "--no-cache")
+        for side in (before, after)
+    )
+    assert has_reason("results", " ".join(was.text.split()))
+    assert "(1/3)" in now.out
+
+
 ENDLESS = """
 class State(NamedTuple):
     gold: int = 0
@@ -351,7 +378,7 @@ def c(): return G().probability(lambda s: s.side and s.gold * s.gold % 4 == 3).m
 """
 
 
-@pytest.mark.parametrize("hindrance", ["pass", "try: pass\n        finally: pass"])
+@pytest.mark.parametrize("hindrance", ["pass", UNCOMPILED])
 @pytest.mark.parametrize("limit", [{"max_states": 3000}, {"max_memory": 1}])
 def test_a_field_with_no_bound_is_named_and_a_cap_gives_a_verdict(hindrance, limit):
     was, now = (results_of(side(ENDLESS.format(hindrance=hindrance)), runs=5, **limit)["c"] for side in (before, after))
@@ -404,5 +431,5 @@ def test_more_runs_show_an_exact_failure_that_the_run_in_doubles_met(tmp_path):
 
 
 def test_every_reason_with_advice_has_a_case():
-    tested = {case[0] for case in CASES + PROGRAM_CASES} | {"exact run fails"}
+    tested = {case[0] for case in CASES + PROGRAM_CASES} | {"exact run fails", "results"}
     assert TEXTS.keys() - WITHOUT_ADVICE == tested

@@ -119,8 +119,12 @@ def test_doubles_on_import_leave_an_unbounded_proof_alone(tmp_path):
     assert verdict_of(tmp_path, setup, "n * LEVELS[3] * 0.1 >= n", "n=ints(0)").verdict == "proved"
 
 
+def test_a_proof_that_holds_in_doubles_too_stands(tmp_path):
+    assert verdict_of(tmp_path, "CENTS = int(0.29 * 100)", "n * CENTS < 29 * n", "n=ints(1)").verdict == "proved"
+
+
 def test_a_proof_that_only_doubles_bear_out_is_tested(tmp_path):
-    result = verdict_of(tmp_path, "CENTS = int(0.29 * 100)", "n * CENTS < 29 * n", "n=ints(1)")
+    result = verdict_of(tmp_path, "CENTS = int(0.29 * 100)", "n * CENTS < 29 * n and {0.5: n}[0.5] == n", "n=ints(1)")
     assert (result.verdict, "game.py:3" in result.message or "game.py:2" in result.message) == ("tested", True)
 
 

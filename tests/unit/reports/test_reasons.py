@@ -20,7 +20,7 @@ ENGINE_FILES = [
 ]
 REASON_NAMES = {"gap", "gaps", "why", "summary", "message", "note", "notes", "evidence"}
 TEXT_METHODS = {"startswith", "endswith", "partition", "split", "find", "rstrip", "removeprefix", "removesuffix"}
-COUNTS = dict.fromkeys(("input", "run", "state", "step", "cell", "game"), 2)
+COUNTS = dict.fromkeys(("input", "run", "state", "step", "cell", "game", "case"), 2)
 
 
 def is_reason(node):

@@ -245,10 +245,10 @@ class Heal(NamedTuple):
 
 def test_rules_that_do_not_compile_are_still_decided_and_name_their_line():
     game = "class G(Game[int]):\n def start(self, play): return 0\n def over(self, n): return n > 5\n"
-    game += " def step(self, n, play):\n  try: return n + play.roll('d', (1, 2))\n  finally: pass\n"
+    game += " def step(self, n, play):\n  with memoryview(b''): return n + play.roll('d', (1, 2))\n"
     result = result_of("G().always(lambda n: n <= 7)", game=game)
     assert (result.verdict, result.evidence[0].engine) == ("proved", "exhaustive")
-    assert ".py:5: `try` is not compiled" in result.notes[0]
+    assert ".py:5: `with` is not compiled" in result.notes[0]
 
 
 def test_a_claim_for_endless_inputs_is_only_tested():

@@ -7,7 +7,7 @@ from itertools import pairwise, product
 from random import Random
 
 import pytest
-from support import checked, module_from, results_of
+from support import UNCOMPILED, checked, module_from, results_of
 
 from ruleproof import RuleproofError, contract
 from ruleproof.solvers.base.options import Options
@@ -27,7 +27,7 @@ class Maze(Game[int]):
 def goal(n): return n == GOAL
 def score(n): return SCORES[n - len(MOVES)]
 """
-WAYS = {"native": "pass", "cpython": "try: pass\n        finally: pass"}
+WAYS = {"native": "pass", "cpython": UNCOMPILED}
 
 
 @cache

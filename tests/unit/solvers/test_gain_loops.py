@@ -57,7 +57,7 @@ MACHINE = """
 BOTH = "(s.gold, s.gems)"
 RICH = 'S(gold=play.any("gold", ints(0)))'
 INCOME = "return replace(s, gold=s.gold + 1)"
-UNCOMPILED = "return replace(s, gold={}(s.gold + math.isqrt(s.gold + 1), {}))"
+UNCOMPILED = "return replace(s, gold={}(s.gold + math.gcd(s.gold + 1, s.gold), {}))"
 
 LOOPS = {
     "income": (economy("gold=0", INCOME), 1),
@@ -249,7 +249,7 @@ def test_a_loop_that_z3_cannot_follow_is_unknown_and_shown(claim):
     assert result.verdict == "unknown"
     assert "may go on for ever" in result.message
     assert [step.state["gold"] for step in result.witnesses[0].steps] == [0, 1]
-    assert any("isqrt" in note for note in result.notes)
+    assert any("gcd" in note for note in result.notes)
 
 
 def test_negation_swaps_the_verdicts():

@@ -28,7 +28,8 @@ def result_of(inputs, body, before="", **options):
         ("x=ints(0)", "if x < 0: assert False", "vacuous"),
         ("x=ints()", "assume(x * 13 == 13 * 987654); return x > 0", "proved"),
         ("x=ints(0)", "assume(x * 13 == 13 * 987654); return math.isqrt(x) > 10**6", "refuted"),
-        ("x=ints(0)", "assume(x * 13 == 13 * 987654); return math.isqrt(x) > 0", "tested"),
+        ("x=ints(0)", "assume(x * 13 == 13 * 987654); return math.isqrt(x) > 0", "proved"),
+        ("x=ints(0)", "assume(x * 13 == 13 * 987654); return math.gcd(x, 6) > 0", "tested"),
         ("x=ints()", "return 10 // (x - 123456) < 11", "refuted"),
         ("x=ints(0)", "return sum(range(x)) >= 0", "tested"),
         ("x=ints(0)", "return 2**x > x", "tested"),
@@ -98,19 +99,13 @@ def test_a_known_failure_passes_only_while_refuted_by_its_own_check(body, engine
 @pytest.mark.parametrize(
     ("before", "call"),
     [
-        ("import random", "random.random()"),
-        ("from random import randint", "randint(0, 1)"),
-        ("import random\nRNG = random.Random(1)", "RNG.random()"),
-        ("import random\ndef luck(): return random.Random().random()", "luck()"),
-        ("def luck():\n import random\n return random.random()", "luck()"),
-        ("import numpy as np", "np.random.rand()"),
         ("import time", "time.time()"),
         ("import itertools\nWAVES = itertools.count()", "next(WAVES)"),
         ("class Stats:\n kills = 0\ndef kill():\n Stats.kills += 1\n return Stats.kills", "kill()"),
         ("N = 0\ndef count():\n global N\n N += 1\n return N", "count()"),
     ],
 )
-def test_luck_from_outside_is_an_error_even_on_a_rare_path(before, call):
+def test_a_value_from_outside_is_an_error_even_on_a_rare_path(before, call):
     result = result_of("x=ints()", f"return x != 987654321 or {call} >= 0", before)
     assert result.verdict == "error"
     assert ".py:" in result.message
@@ -121,3 +116,26 @@ def test_a_rule_that_changes_shared_data_is_never_proved():
     result = result_of("x=ints(0, 9)", "return log(x) < 10**6", before)
     assert result.verdict == "tested"
     assert "changes LOG" in result.message
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        "globals().get('BONUS', 0) == 0",
+        "'x' not in locals()",
+        "'x' not in dir()",
+        "'x' not in vars()",
+        "not sees('BONUS')",
+    ],
+)
+def test_a_variable_that_is_looked_up_by_name_is_the_rules_own(condition):
+    before = "BONUS = 5\ndef sees(name):\n try: return eval(name)\n except NameError: return 0"
+    assert result_of("x=ints()", f"return 3 * x + 1 != 987654322 or {condition}", before).verdict == "refuted"
+
+
+def test_an_iterator_that_only_some_inputs_take_before_a_shuffle_gives_cards():
+    before = (
+        "import random\ndef top(early):\n deck = [1, None]\n other = iter(deck) if early else [deck]\n"
+        " random.shuffle(deck)\n return next(other) if early else 1"
+    )
+    assert result_of("x=ints(0, 1)", "return top(x) is not None", before).verdict == "refuted"

@@ -4,7 +4,7 @@ from fractions import Fraction
 from math import comb
 
 import pytest
-from support import module_from, results_of, ruleproof, write
+from support import UNCOMPILED, module_from, results_of, ruleproof, write
 
 from ruleproof.interpreter import trace
 from ruleproof.solvers.base.options import Options
@@ -37,7 +37,7 @@ def sampled(source, **options):
     return answer(module_from(source).question, Options(**options), lambda _: None)
 
 
-@pytest.mark.parametrize(("hindrance", "games"), [("pass", 2_000_000), ("try: pass\n        finally: pass", 8000)])
+@pytest.mark.parametrize(("hindrance", "games"), [("pass", 2_000_000), (UNCOMPILED, 8000)])
 @pytest.mark.parametrize(
     ("event", "odds"),
     [

@@ -1,0 +1,1 @@
+"""Symbolic values, and the state of a path."""

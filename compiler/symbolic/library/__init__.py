@@ -1,0 +1,1 @@
+"""The built-in and standard functions, classes and methods that are compiled."""

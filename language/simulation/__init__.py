@@ -1,0 +1,1 @@
+"""A game that is one call of an ordinary function, with the globals that it changes."""
