@@ -25,8 +25,9 @@ lint: $(BIN)/.installed-dev
 	"$(CURDIR)/$(BIN)/mypy" --config-file ruleproof/pyproject.toml --cache-dir "$(CURDIR)/.mypy_cache" ruleproof
 
 benchmark: $(BIN)/.installed .venv/storm/.installed .venv/openspiel/.installed .venv/yatzy/.installed \
-	.venv/release/.installed
-	status=0; for script in budgets.py engines.py large_games.py real_game.py mutants.py \
+	.venv/release/.installed .venv/crosshair/.installed
+	status=0; for script in budgets.py engines.py large_games.py real_game.py mutants.py sampling_scripts.py \
+	"against_crosshair.py .venv/crosshair/bin/python" \
 	"against_storm.py .venv/storm/bin/python" "against_yatzy.py .venv/yatzy/bin/python" \
 	"against_openspiel.py .venv/openspiel/bin/python" "against_release.py .venv/release/bin/python"; do \
 	$(BIN)/python benchmarks/$$script || status=1; done; exit $$status
@@ -51,6 +52,12 @@ campaign: $(BIN)/.installed-dev
 .venv/yatzy/.installed: | $(BIN)/pip
 	$(PYTHON) -m venv .venv/yatzy
 	.venv/yatzy/bin/pip install --quiet --disable-pip-version-check yatzy-solver==1.0.0
+	touch $@
+
+# CrossHair is for the benchmark alone.
+.venv/crosshair/.installed: | $(BIN)/pip
+	$(PYTHON) -m venv .venv/crosshair
+	.venv/crosshair/bin/pip install --quiet --disable-pip-version-check crosshair-tool==0.0.117
 	touch $@
 
 # OpenSpiel is for the benchmark alone. It gets the same HiGHS as ruleproof.

@@ -1,8 +1,9 @@
 """Run generated rules through the engines, and show each on which they disagree.
 
-python benchmarks/campaign.py [programs | games] [--first SEED] [--seeds N] [--workers N]
+python benchmarks/campaign.py [programs | objects | games] [--first SEED] [--seeds N] [--workers N]
 
 A program runs in CPython, the graph, native code and Z3. A game is solved with reductions, without, and by brute force.
+A program of objects, exceptions, doubles and luck runs in CPython and the graph, and one in 50 in all four.
 """
 
 import argparse
@@ -20,17 +21,19 @@ sys.path.insert(0, str(ROOT / "tests"))
 
 from cpython_oracle import Compiled
 from game_comparison import KNOWN, KNOWN_AND_DECIDED, compare
+from object_oracle import compare_program
 from random_games import random_game
 from random_programs import DOMAINS, inputs, program
 from support import module_from
 
-from ruleproof.compiler.symbolic.values import Unsupported
+from ruleproof.compiler.symbolic.core.values import Unsupported
 
 WANTED, SEEDS = 100_000, 104_000  # Some programs are declined, or too large for native code.
 RUNS, Z3_EVERY = 8, 4
 GAMES = 2000
 PROGRAM_BATCH, GAME_BATCH = 250, 10  # seeds to a process, since each leaves something in the compiler's caches
-IN_ALL_FOUR = "programs run in all four"
+OBJECTS_WANTED, OBJECT_SEEDS, OBJECT_BATCH, IN_ALL_EVERY = 200_000, 220_000, 4000, 50
+IN_ALL_FOUR, COMPARED = "programs run in all four", "programs compared with CPython"
 
 Findings = tuple[Counter[str], list[str]]
 
@@ -50,6 +53,21 @@ def compare_programs(seeds: range) -> Findings:
             counts.update({f"runs that ended as '{ending}'": n for ending, n in endings.items()})
             counts.update({f"runs compared with {reader}": n for reader, n in rule.compared.items()})
     return counts + Counter(programs=len(seeds)), disagreements
+
+
+def compare_objects(seeds: range) -> Findings:
+    counts, disagreements = Counter(programs=len(seeds)), []
+    for seed in seeds:
+        try:
+            endings = compare_program(seed, RUNS, in_all=seed % IN_ALL_EVERY == 0)
+        except Unsupported:
+            counts["programs that the compiler declined"] += 1
+        except Exception as error:
+            disagreements.append(f"seed {seed}: {type(error).__name__}: {error}"[:500])
+        else:
+            counts[COMPARED] += endings.keys() != {"cut"}
+            counts.update({f"runs that ended as '{ending}'": n for ending, n in endings.items()})
+    return counts, disagreements
 
 
 def compare_games(seeds: range) -> Findings:
@@ -91,6 +109,12 @@ def programs(first: int, seeds: int | None, workers: int | None) -> bool:
     return meets("disagreements", counts["disagreements"], most=0) and enough
 
 
+def objects(first: int, seeds: int | None, workers: int | None) -> bool:
+    counts = run(compare_objects, range(first, first + (seeds or OBJECT_SEEDS)), OBJECT_BATCH, workers)
+    enough = meets(COMPARED, counts[COMPARED], least=counts["programs"] * OBJECTS_WANTED // OBJECT_SEEDS)
+    return meets("disagreements", counts["disagreements"], most=0) and enough
+
+
 def games(first: int, seeds: int | None, workers: int | None) -> bool:
     counts = run(compare_games, range(first, first + (seeds or GAMES)), GAME_BATCH, workers)
     share = counts[KNOWN_AND_DECIDED] / max(1, counts[KNOWN])
@@ -99,9 +123,9 @@ def games(first: int, seeds: int | None, workers: int | None) -> bool:
 
 
 def main() -> bool:
-    parts = {"programs": programs, "games": games}
+    parts = {"programs": programs, "objects": objects, "games": games}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("part", nargs="?", choices=parts, help="by default, both")
+    parser.add_argument("part", nargs="?", choices=parts, help="by default, all")
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--seeds", type=int, help=f"by default, {SEEDS:,} programs and {GAMES:,} games")
     parser.add_argument("--workers", type=int, help="by default, one for each core")
