@@ -13,7 +13,7 @@ from ...results.analysis import Site
 from ...results.types import Place
 from ..hooks import Hook, copy_position, hook_call
 
-_DRAWS = ("chance", "roll", "choose", "any")
+_DRAWS = ("chance", "roll", "shuffle", "choose", "any")
 
 
 class Reached(SystemExit):
