@@ -66,6 +66,7 @@ ObstacleKind: TypeAlias = Literal[
     "open decision in sample",
     "unfinished samples",
     "too few samples",
+    "heavy tail",
     # A game with secrets is not solved. Each but the last two has "bounds" as its detail.
     "secrets on many sides",
     "secrets in a cycle",

@@ -81,6 +81,8 @@ _OBSTACLES: dict[ObstacleKind, str] = {
     "compare with a margin, or raise --max-states or --max-memory",
     "sampled": "a figure was only sampled",
     "rough sample": "the sample says that it is false, but may have missed a rare outcome",
+    "heavy tail": "a few extreme games outweigh the rest, so the mean could be anything, or infinite; "
+    "cap the value with min(), or ask for a probability",
     "sampling failed too": "{}. It could not be sampled either: {}",
     "open constants in sample": "sampling cannot cover every {}; give it a value",
     "open decision in sample": "sampling cannot find the best {!r}; hand that decision to a policy",

@@ -62,7 +62,9 @@ def _rounded_text(value: Fraction | float, is_probability: bool) -> str:
 def _ends_text(estimate: Estimate, is_probability: bool, digits: int) -> str:
     """Each end is rounded outward, so the interval still holds the value."""
     low, high = (
-        "infinity" if isinstance(end, float) else f"{rounded(end * (100 if is_probability else 1), digits, rounding):g}"
+        "minus " * (end < 0) + "infinity"
+        if isinstance(end, float)
+        else f"{rounded(end * (100 if is_probability else 1), digits, rounding):g}"
         for end, rounding in ((estimate.low, ROUND_FLOOR), (estimate.high, ROUND_CEILING))
     )
     return f"{low}% to {high}%" if is_probability else f"{low} to {high}"
@@ -80,6 +82,8 @@ def figure_text(estimate: Estimate, is_probability: bool) -> str:
     """Rounded, and then exact, or with the interval that holds it."""
     shown, exact = short_figure_text(estimate, is_probability), estimate.exact
     if estimate.confidence is not None:
+        if isinstance(estimate.low, float) and isinstance(estimate.high, float):
+            return f"{shown} (it may be far off, since a few games outweigh the rest)"
         sure = f"at {number_text(100 * estimate.confidence)}% confidence"
         sure = "unless the sample missed a rare outcome" if estimate.is_rough else sure
         ends = _ends_text(estimate, is_probability, 5)

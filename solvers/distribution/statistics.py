@@ -90,8 +90,10 @@ class Statistics:
         listed = sum(weight for _, weight in values) or Fraction(1)
         mean = sum(value * weight for value, weight in values) / listed
         if games := self.found.games:
-            squares = sum(value * value * weight * games for value, weight in values)
-            margin = Tally(int(listed * games), mean * listed * games, Fraction(squares)).normal_margin(self.risk / 2)
+            tally = Tally()
+            for value, weight in values:
+                tally.add(value, int(weight * games))
+            margin = None if tally.is_heavy_tailed else tally.normal_margin(self.risk / 2)
             low, high = (-math.inf, math.inf) if margin is None else (mean - margin, mean + margin)
             return Estimate(low, high, 1 - RISK, mean, is_rough=True)
         share = self.slack / (listed + self.slack)

@@ -33,15 +33,30 @@ class Tally:
     games: int = 0
     total: Fraction = Fraction(0)
     squares: Fraction = Fraction(0)
+    cubes: Fraction = Fraction(0)
+    fourth_powers: Fraction = Fraction(0)
 
     def add(self, value: Fraction | int, times: int = 1) -> None:
         self.games += times
         self.total += value * times
-        self.squares += value * value * times
+        self.squares += value**2 * times
+        self.cubes += value**3 * times
+        self.fourth_powers += value**4 * times
 
     @property
     def mean(self) -> Fraction:
         return self.total / self.games
+
+    @property
+    def is_heavy_tailed(self) -> bool:
+        """Whether a few games carry the variance, so that it says nothing of the true one, which may be infinite.
+
+        Their number is Kish's effective sample size, with the squared deviations as the weights.
+        """
+        mean = self.mean
+        second = self.squares - mean * self.total
+        fourth = self.fourth_powers - 4 * mean * self.cubes + 6 * mean**2 * self.squares - 3 * mean**3 * self.total
+        return second**2 < _MIN_NORMAL_SAMPLE * fourth
 
     def normal_margin(self, risk: Fraction) -> Fraction | None:
         """Half the width of the normal interval, which assumes that the sample's variance is close to the true one."""

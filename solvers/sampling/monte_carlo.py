@@ -86,6 +86,8 @@ class Sample:
         if not self.is_rigorous:
             if (margin := tally.normal_margin(risk / 2)) is None:
                 raise NoFigure(Obstacle("too few samples", (games,)))
+            if tally.is_heavy_tailed:
+                raise NoFigure(Obstacle("heavy tail"))
             ends = max(self.lowest, tally.mean - margin), min(self.highest, tally.mean + margin)
             return Estimate(*ends, confidence, tally.mean, is_rough=True)
         lowest, span = Fraction(self.lowest), Fraction(self.highest - self.lowest)

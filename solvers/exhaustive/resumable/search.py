@@ -39,6 +39,7 @@ _RUNS_PER_NODE = 4
 _MAX_UNMERGED = 50_000  # sequences of several draws that follow one snapshot
 _MEASURED_EVERY, _PROGRESS_EVERY = 16, 2000  # nodes
 _NODE_BYTES, _EDGE_BYTES = 700, 60
+_MAX_BITS = 4096  # A number past this is one that doubles without end, and powers of two have only 61 hashes.
 
 
 @dataclass(frozen=True)
@@ -256,6 +257,8 @@ class Search:
             (found.waiting_states if kind == STATE and self.question.by_steps else found.waiting).append(number)
         if number % _MEASURED_EVERY == 0:
             found.held += _MEASURED_EVERY * (bytes_in(node.snapshot) + _NODE_BYTES)
+            if _bits_in(node.snapshot) > _MAX_BITS:
+                raise NotReducible
         if number % _PROGRESS_EVERY == 0:
             self.context.progress(counted(number, "merged state"))
         return number
@@ -286,3 +289,10 @@ class Search:
         if trace.failed or (trace.end == "discarded" and not self.question.allows_assume):
             raise RunFailed(trace)
         self._blame_stand_ins()
+
+
+def _bits_in(encoded: Any) -> int:
+    """Of the longest integer."""
+    if type(encoded) is tuple:
+        return max(map(_bits_in, encoded), default=0)
+    return encoded.bit_length() if type(encoded) is int else 0

@@ -232,6 +232,16 @@ CASES = [
         "max_states=«9→999»",
     ),
     (
+        "heavy tail",
+        game(
+            "(2 * s[0], 0) if play.chance('b', 0.5) else (s[0], 1)",
+            "G().mean(lambda s: «s[0]→min(s[0], 64)») < 100",
+            "2, 0",
+            "s[1]",
+        ),
+        "sample=4000",
+    ),
+    (
         "open constants in sample",
         game(
             COUNT.format(CHOOSING),

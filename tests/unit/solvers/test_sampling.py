@@ -10,7 +10,7 @@ from ruleproof.interpreter import trace
 from ruleproof.solvers.base.options import Options
 from ruleproof.solvers.check import answer
 from ruleproof.solvers.sampling import simulator
-from ruleproof.solvers.sampling.confidence import chernoff_lower_bound, chernoff_upper_bound
+from ruleproof.solvers.sampling.confidence import Tally, chernoff_lower_bound, chernoff_upper_bound
 
 DRAW = """
 class Once(Game[tuple]):
@@ -138,3 +138,25 @@ def test_games_that_do_not_finish_leave_only_an_interval(tmp_path):
     figure = ruleproof(*question, "--format", "json").json["figure"]
     assert (figure["high"], figure["estimate"], figure["confidence"]) == (1, None, 0.999999)
     assert "about" not in ruleproof(*question).out
+
+
+@pytest.mark.parametrize(("odds", "is_heavy"), [(0.5, True), (0.3, True), (0.02, False)])
+def test_a_sample_is_heavy_tailed_where_the_variance_is_infinite(odds, is_heavy):
+    """A pot that doubles with these odds has a finite variance only below a quarter."""
+    tally = Tally()
+    for doublings in range(30):
+        tally.add(2**doublings, round(10**6 * (1 - odds) * odds**doublings))
+    assert tally.is_heavy_tailed == is_heavy
+
+
+def test_a_sampled_mean_that_is_infinite_has_no_interval(tmp_path):
+    source = """
+        import random
+        def pot():
+            won = 2
+            while random.random() < 0.5:
+                won *= 2
+            return won
+    """
+    shown = ruleproof("odds", f"{write(tmp_path / 'pot.py', source)}:pot", "--sample", 5000).text
+    assert "may be far off" in shown and "infinity" not in shown
