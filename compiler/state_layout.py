@@ -15,6 +15,7 @@ from ..language.instrument.shared_objects import shared_objects
 from .ir import doubles, terms
 from .ir.evaluate import default_of
 from .ir.terms import FEW, INF, Bound, Term, Truth, Value
+from .symbolic.core.card_counts import as_counted
 from .symbolic.core.merging import first_of
 from .symbolic.core.values import (
     UNREAD_TEXT,
@@ -25,7 +26,6 @@ from .symbolic.core.values import (
     Seq,
     UnreadItems,
     Unsupported,
-    as_counted,
     as_seq,
     by_kind,
     distinct,

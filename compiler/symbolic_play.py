@@ -42,10 +42,11 @@ from .symbolic.core.values import (
 from .symbolic.library.cards import shuffled
 from .symbolic.library.draws import mark_as_seen
 from .symbolic.library.registry import Builtin, handles
-from .symbolic.operations.comparisons import amount, equal, in_range, is_alike
+from .symbolic.operations.comparisons import amount, equal, is_alike
 from .symbolic.operations.conversion import to_exact
 from .symbolic.operations.dicts import named_entries
 from .symbolic.operations.indexed_unions import is_name
+from .symbolic.operations.membership import in_range
 from .symbolic.operations.scalars import is_float
 from .symbolic.operations.sequences import drained, is_set, range_length, sequence, set_contents, whole
 from .symbolic.operations.snapshots import freeze, thaw

@@ -24,6 +24,7 @@ from ...compiler.ir.terms import Term, Truth
 from ...compiler.symbolic.calls import Compiler
 from ...compiler.symbolic.choice_variables import among
 from ...compiler.symbolic.core.path_state import Closure, Scope
+from ...compiler.symbolic.core.record_classes import is_transparent
 from ...compiler.symbolic.core.values import (
     Record,
     Seq,
@@ -33,7 +34,6 @@ from ...compiler.symbolic.core.values import (
     class_of,
     fields_of,
     is_known,
-    is_transparent,
     present,
     seq,
     variants,

@@ -23,6 +23,7 @@ from ...language.instrument.set_order.calls import prepare
 from ...language.policies import Policy
 from .core.known_values import has_plain_instances, is_followed, is_frozen, special_method
 from .core.path_state import Closure, NoLivePath, Scope
+from .core.record_classes import is_transparent
 from .core.values import (
     UNBOUND,
     Bound,
@@ -38,7 +39,6 @@ from .core.values import (
     has_part,
     is_known,
     is_ref,
-    is_transparent,
     present,
     seq,
 )
@@ -52,9 +52,9 @@ from .library.container_methods import method_of
 from .library.draws import NOT_RANDOM, call_random
 from .library.objects import attribute, opaque_class
 from .library.registry import Builtin, handler_of
-from .operations.comparisons import require_hashable
 from .operations.dicts import fill
 from .operations.evaluation import evaluate, evaluate_on_copies
+from .operations.membership import require_hashable
 from .operations.operators import subscript
 from .scopes import (
     assigned_by_inner_functions,

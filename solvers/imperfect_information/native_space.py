@@ -13,8 +13,9 @@ import numpy as np
 
 from ...compiler.ir.evaluate import Evaluator, in_order
 from ...compiler.ir.terms import Term
+from ...compiler.symbolic.core.card_counts import without_order
 from ...compiler.symbolic.core.concretise import concrete, require_data, terms_in
-from ...compiler.symbolic.core.values import Counted, Unsupported, has_part, without_order
+from ...compiler.symbolic.core.values import Counted, Unsupported, has_part
 from ...compiler.symbolic_play import Draw
 from ...interpreter.play import START
 from ...language.game import FULL_SIGHT

@@ -20,7 +20,8 @@ from ....language.core.source import nested_code
 from ....language.core.strict_equality import native_base
 from ....language.draws.sources import RandomSource
 from ....language.instrument.exact_rewrite import is_empty
-from .values import UNBOUND, InstanceRef, Record, class_of, is_generated, is_known
+from .record_classes import is_generated
+from .values import UNBOUND, InstanceRef, Record, class_of, is_known
 
 _SCALARS = (
     *(NoneType, int, float, Fraction, Decimal, str, bytes, range, Enum, type, UnionType, ModuleType, Opaque),

@@ -11,6 +11,7 @@ import numpy
 from ....language.core.exact_numbers import field_names
 from ...ir import doubles, terms
 from ...ir.terms import FEW, Amount, Term, Truth
+from .card_counts import as_counted
 from .values import (
     UNBOUND,
     Attributes,
@@ -20,7 +21,6 @@ from .values import (
     IndexedUnion,
     Scalar,
     SymbolicUnion,
-    as_counted,
     as_seq,
     as_set,
     by_kind,

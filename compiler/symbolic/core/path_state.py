@@ -16,6 +16,7 @@ from ....language.core.source import Definition, Source
 from ....language.core.unordered import OrderError
 from ...ir import terms
 from ...ir.terms import Truth
+from .card_counts import ordered_items
 from .merging import merge, merge_names, select
 from .values import (
     UNBOUND,
@@ -29,7 +30,6 @@ from .values import (
     TooBig,
     Unsupported,
     class_of,
-    ordered_items,
 )
 
 MAX_WORK = 150_000  # syntax nodes and branches visited in one compilation

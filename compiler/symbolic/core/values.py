@@ -5,21 +5,19 @@ never holds a term or a symbolic value, so anything else can be handed straight 
 """
 
 import dataclasses
-import inspect
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from enum import Enum
 from fractions import Fraction
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any, NoReturn, TypeAlias, cast
 
 import numpy
 
-from ....language.core.annotations import signature_of
-from ....language.core.exact_numbers import Opaque, field_names, is_frozen_dataclass, is_named_tuple
+from ....language.core.exact_numbers import field_names
 from ...ir import terms
 from ...ir.terms import FEW, Amount, Term, Truth
+from .record_classes import is_transparent
 
 Guarded: TypeAlias = tuple[Truth, Any]
 
@@ -329,43 +327,6 @@ def is_amount(value: object) -> bool:
     return value.sort != "bool" if isinstance(value, Term) else type(value) in (int, Fraction)
 
 
-def is_generated(cls: type, method: str) -> bool:
-    """Whether a class's method is the one that @dataclass wrote for this very class."""
-    function = vars(cls).get(method)
-    return getattr(getattr(function, "__code__", None), "co_filename", None) == "<string>"
-
-
-_HOOKS = {"__getattr__", "__getattribute__", "__post_init__", "__bool__", "__len__", "__ne__"}
-_TUPLE_HOOKS = {f"__{name}__" for name in ("eq", "lt", "le", "gt", "ge", "getitem", "iter", "contains", "reversed")}
-
-
-def is_transparent(cls: Any) -> bool:
-    """Whether an instance is nothing but its fields, so that a `Record` can stand for it."""
-    return _is_transparent(cls)
-
-
-@cache
-def _is_transparent(cls: Any) -> bool:
-    own = {name for base in cls.__mro__ if base not in (object, tuple) for name in vars(base)}
-    if own & _HOOKS or any("__call__" in vars(meta) for meta in type(cls).__mro__[:-2]):
-        return False
-    if is_named_tuple(cls):
-        return cls.__bases__ == (tuple,) and not own & _TUPLE_HOOKS
-    if not is_frozen_dataclass(cls) or issubclass(cls, Opaque | Enum) or cls.__new__ is not object.__new__:
-        return False
-    if not (is_generated(cls, "__init__") and is_generated(cls, "__eq__")):
-        return False
-    fields = dataclasses.fields(cls)
-    plain = all(field.init and field.compare and not _is_computed(cls, field.name) for field in fields)
-    return plain and len(signature_of(cls.__init__).parameters) == len(fields) + 1
-
-
-def _is_computed(cls: type, name: str) -> bool:
-    """Whether a descriptor stands between a field and its readers."""
-    member = inspect.getattr_static(cls, name, None)
-    return hasattr(type(member), "__set__") and not inspect.ismemberdescriptor(member)
-
-
 def class_of(value: Any) -> Any:
     return value.cls if isinstance(value, Record | Ref | Scalar | BuiltinError) else type(value)
 
@@ -554,38 +515,6 @@ def is_ref(value: Any) -> bool:
     return isinstance(value, Ref)
 
 
-def counts_of(items: Iterable[Guarded]) -> dict[Any, Amount] | None:
-    """How often each card is among the items. None unless each is one of a few immutable values."""
-    counts: dict[Any, Amount] = {}
-    for guard, item in items:
-        if (options := cases(item)) is None or not all(_is_card(card) for _, card in options):
-            return None
-        distinct([*counts, *(card for _, card in options)])
-        for condition, card in options:
-            counts[card] = terms.add(counts.get(card, 0), terms.ite(terms.and_(guard, condition), 1, 0))
-    return counts if len(counts) <= MAX_CASES else None
-
-
-def _is_card(value: Any) -> bool:
-    """Two that are equal must be interchangeable."""
-    if type(value) is tuple or (is_known(value) and is_transparent(type(value))):
-        return all(map(_is_card, value if type(value) is tuple else fields_of(value).values()))
-    return type(value) in (int, str) or (isinstance(value, Enum) and not isinstance(value, int | str | float))
-
-
-def as_counted(contents: Any) -> Counted:
-    if isinstance(contents, Counted):
-        return contents
-    if (counts := counts_of(as_seq(contents).items)) is None:
-        raise Unsupported("a shuffle of objects, or of values that vary this widely", "")
-    return Counted(counts, False, contents)
-
-
-def without_order() -> Unsupported:
-    """The search in CPython can keep it, and decide a shuffle as far as it is read."""
-    return Unsupported("reading the order of a list of cards", "")
-
-
 def cases(value: Any) -> list[Guarded] | None:
     """The known values that `value` can be, if they are few."""
     found: list[Guarded] = []
@@ -604,9 +533,3 @@ def cases(value: Any) -> list[Guarded] | None:
         else:
             return None
     return found
-
-
-def ordered_items(contents: Any) -> Seq:
-    if isinstance(contents, Counted) and (contents := contents.ordered) is None:
-        raise without_order()
-    return as_seq(contents)

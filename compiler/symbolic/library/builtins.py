@@ -16,6 +16,7 @@ from ....language.instrument.set_order.values import is_unordered, sort_strictly
 from ...ir import terms
 from ...ir.evaluate import default_of
 from ...ir.terms import Amount, Term, Truth
+from ..core.card_counts import ordered_items, without_order
 from ..core.known_values import special_method
 from ..core.merging import first_of, merge
 from ..core.path_state import PathState
@@ -40,14 +41,13 @@ from ..core.values import (
     is_dense,
     is_known,
     options_of,
-    ordered_items,
     present,
     seq,
     variants,
-    without_order,
 )
-from ..operations.comparisons import amount, ordered, truth
+from ..operations.comparisons import amount, truth
 from ..operations.operators import binary, compare
+from ..operations.ordering import ordered
 from ..operations.scalars import is_float
 from ..operations.sequences import (
     MAX_ARRANGED,

@@ -11,6 +11,7 @@ from ....language.decks.kinds import count_kinds
 from ...ir import terms
 from ...ir.terms import Amount, Truth
 from ..choice_variables import among
+from ..core.card_counts import as_counted, counts_of, without_order
 from ..core.path_state import PathState
 from ..core.values import (
     Bound,
@@ -20,16 +21,13 @@ from ..core.values import (
     Ref,
     Seq,
     Unsupported,
-    as_counted,
     as_seq,
-    counts_of,
     distinct,
     has_part,
     is_unread,
     options_of,
     parts_of,
     seq,
-    without_order,
 )
 from ..operations.comparisons import count_in, equal
 from ..operations.sequences import checked_index, counted_in, is_dict, joined, sequence

@@ -13,6 +13,7 @@ from ....language.draws.sources import RandomSource
 from ...ir.terms import Term
 from ..core.known_values import class_member, holds_generator, is_followed, is_frozen
 from ..core.path_state import PathState
+from ..core.record_classes import is_transparent
 from ..core.values import (
     Alias,
     Attributes,
@@ -28,7 +29,6 @@ from ..core.values import (
     class_of,
     has_part,
     is_known,
-    is_transparent,
     is_unread,
     present,
     record,

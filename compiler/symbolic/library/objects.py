@@ -18,6 +18,7 @@ from ...ir import terms
 from ...ir.terms import Term, Truth
 from ..core.known_values import class_member
 from ..core.path_state import PathState
+from ..core.record_classes import is_transparent
 from ..core.values import (
     UNBOUND,
     UNREAD_TEXT,
@@ -44,7 +45,6 @@ from ..core.values import (
     has_part,
     is_known,
     is_ref,
-    is_transparent,
     options_of,
     record,
     variants,

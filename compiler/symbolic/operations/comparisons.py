@@ -1,10 +1,9 @@
-"""Truth, equality, order, identity and membership, as CPython decides them."""
+"""Truth, equality and identity, as CPython decides them."""
 
-import ast
 import dataclasses
 import math
 from collections import Counter, deque
-from collections.abc import Callable, KeysView, ValuesView
+from collections.abc import Callable
 from enum import Enum, IntEnum
 from fractions import Fraction
 from functools import cache, partial
@@ -16,13 +15,13 @@ import numpy
 
 from ....language.core.distributions import Outcomes
 from ....language.core.exact_numbers import is_frozen_dataclass
-from ....language.core.frozen_dict import FrozenDict
 from ....language.core.strict_equality import alike, is_plain_object
-from ....language.core.unordered import PlainSequence
 from ...ir import doubles, terms
 from ...ir.terms import Amount, Term, Truth
+from ..core.card_counts import as_counted
 from ..core.known_values import class_member, generated_by, special_method
 from ..core.path_state import PathState
+from ..core.record_classes import is_transparent
 from ..core.values import (
     Alias,
     Bound,
@@ -31,11 +30,9 @@ from ..core.values import (
     Counted,
     DictRef,
     DictView,
-    Generator,
     Guarded,
     IndexedUnion,
     InstanceRef,
-    Instances,
     ListRef,
     Record,
     Ref,
@@ -43,26 +40,21 @@ from ..core.values import (
     Seq,
     SetRef,
     Symbolic,
-    SymbolicIterator,
     SymbolicRange,
     SymbolicSet,
     SymbolicUnion,
     Unsupported,
-    as_counted,
-    as_seq,
     class_of,
     fields_of,
     guards_of,
     is_amount,
     is_known,
-    is_transparent,
     is_truth,
     kind_of,
-    options_of,
     variants,
 )
-from .indexed_unions import as_ranks, by_equality, by_identity, by_likeness, related
-from .scalars import integer_of, is_at_most, scalar_of
+from .indexed_unions import by_equality, by_identity, by_likeness, related
+from .scalars import is_at_most, scalar_of
 from .sequences import (
     counted_in,
     entries,
@@ -70,7 +62,6 @@ from .sequences import (
     is_list,
     is_set,
     is_tuple,
-    length,
     packed,
     range_length,
     sequence,
@@ -103,7 +94,7 @@ def not_called() -> Unsupported:
     return Unsupported("a function or dice used as a value", "call it or roll them, or write `is not None`")
 
 
-def _require_value(value: Any) -> None:
+def require_value(value: Any) -> None:
     """In CPython the pass `Uncalled` refuses these or lets them through, depending on the code round them."""
     if isinstance(value, _NOT_VALUES):
         raise not_called()
@@ -111,13 +102,13 @@ def _require_value(value: Any) -> None:
 
 def require_comparable(a: Any, b: Any) -> None:
     if type(a) is not type(b) and a is not None and b is not None:
-        _require_value(a)
-        _require_value(b)
+        require_value(a)
+        require_value(b)
 
 
 def truth(path: PathState, value: Any) -> Truth:
     result: Truth
-    _require_value(value)
+    require_value(value)
     if method := special_method(value, "__bool__"):
         answer = path.call(method, value)
         return truth(path, path.each(answer, lambda each: each if is_truth(each) else path.fail()))
@@ -262,11 +253,11 @@ def _equal_containers(path: PathState, a: Any, b: Any) -> Truth:
         isinstance(a, Record) or isinstance(b, Record) or generated_by(class_of(a), "__eq__")
     ):
         return False
-    pairs = zip(_compared_fields(path, a, "__eq__"), _compared_fields(path, b, "__eq__"), strict=True)
+    pairs = zip(compared_fields(path, a, "__eq__"), compared_fields(path, b, "__eq__"), strict=True)
     return terms.all_of(equal(path, x, y) for x, y in pairs)
 
 
-def _compared_fields(path: PathState, value: Any, method: str) -> list[Any]:
+def compared_fields(path: PathState, value: Any, method: str) -> list[Any]:
     if isinstance(value, Record) or is_transparent(class_of(value)):
         return list(fields_of(value).values())
     fields = dataclasses.fields(generated_by(class_of(value), method))
@@ -337,69 +328,6 @@ def is_misuse_of_none(a: Any, b: Any) -> bool:
     return (a is None or b is None) and all(plain)
 
 
-# For each order: its method, the reflection of that, whether it holds from right to left, and whether for equals.
-_ORDERS: dict[type[ast.AST], tuple[str, str, bool, bool]] = {
-    ast.Lt: ("__lt__", "__gt__", False, False),
-    ast.LtE: ("__le__", "__ge__", False, True),
-    ast.Gt: ("__gt__", "__lt__", True, False),
-    ast.GtE: ("__ge__", "__le__", True, True),
-}
-
-
-def has_own_order(op: type[ast.AST], a: Any, b: Any) -> bool:
-    return bool(special_method(a, _ORDERS[op][0]) or special_method(b, _ORDERS[op][1]))
-
-
-def call_order(path: PathState, op: type[ast.AST], a: Any, b: Any) -> Any:
-    return call_special(path, a, b, *_ORDERS[op][:2], path.fail)
-
-
-def ordered(path: PathState, op: type[ast.AST], a: Any, b: Any) -> Truth:
-    """`<`, `<=`, `>` or `>=`, among values that have a total order."""
-    result: Truth
-    a, b = as_ranks(a, b, amount)
-    method, _, is_reversed, or_equal = _ORDERS[op]
-    low, high = (b, a) if is_reversed else (a, b)
-    if isinstance(a, SymbolicUnion) or isinstance(b, SymbolicUnion):
-        result = path.each(a, lambda x: path.each(b, lambda y: ordered(path, op, x, y)))
-    elif (x := amount(low)) is not None and (y := amount(high)) is not None:
-        result = (terms.le if or_equal else terms.lt)(*doubles.in_same_order(x, y))
-    elif is_numeric(a) and is_numeric(b):
-        result = is_at_most(path, low, high) if or_equal else terms.not_(is_at_most(path, high, low))
-    elif has_own_order(op, a, b):
-        result = truth(path, call_order(path, op, a, b))
-    elif is_misuse_of_none(a, b):
-        path.fail()
-    elif (is_tuple(a) and is_tuple(b)) or (is_list(a) and is_list(b)):
-        result = _ordered_in_turn(path, op, sequence(path, a), sequence(path, b))
-    elif class_of(a) is class_of(b) and generated_by(class_of(a), method):
-        result = _ordered_in_turn(path, op, *(as_seq(_compared_fields(path, each, method)) for each in (a, b)))
-    elif all(is_numeric(v) or (type(v) is float and math.isinf(v)) for v in (a, b)):
-        first, second = (0 if is_numeric(v) else v for v in (low, high))  # One of them is infinite.
-        result = first <= second if or_equal else first < second
-    elif type(a) is type(b) is str:
-        result = low <= high if or_equal else low < high
-    else:
-        raise Unsupported("ordering this kind of value", "compare numbers, strings or tuples of them")
-    return result
-
-
-def _ordered_in_turn(path: PathState, op: type[ast.AST], a: Seq, b: Seq) -> Truth:
-    """The first pair that differs decides, and failing that the lengths."""
-    by_length = ordered(path, op, length(a), length(b))
-    pairs = list(zip(packed(a), packed(b), strict=False))
-
-    def from_pair(k: int) -> Any:
-        if k == len(pairs):
-            return by_length
-        (g, x), (h, y) = pairs[k]
-        differ = terms.all_of((g, h, terms.not_(equal(path, x, y))))
-        return path.branch(differ, lambda: ordered(path, op, x, y), lambda: from_pair(k + 1))
-
-    result: Truth = from_pair(0)
-    return result
-
-
 def identical(a: Any, b: Any) -> Truth:
     """`a is b`, where one side is a singleton or can change. Merging keeps no other identity."""
     if isinstance(a, IndexedUnion) or isinstance(b, IndexedUnion):
@@ -409,8 +337,8 @@ def identical(a: Any, b: Any) -> Truth:
     if is_truth(a) and is_truth(b):
         return terms.eq(a, b)
     if is_truth(a) or is_truth(b):
-        _require_value(a)
-        _require_value(b)
+        require_value(a)
+        require_value(b)
     if any(map(_has_identity, (a, b))):
         return a is b
     raise Unsupported("`is` between numbers, strings, tuples or frozen objects", "use ==")
@@ -426,92 +354,3 @@ def _has_identity(value: Any) -> bool:
         and (is_known(value) or isinstance(value, Ref))
         and not is_frozen_dataclass(class_of(value))
     )
-
-
-def contains(path: PathState, container: Any, item: Any) -> Truth:
-    result: Truth
-    for variant in options_of(item):
-        _require_value(variant)
-    if isinstance(container, SymbolicUnion):
-        result = path.each(container, lambda variant: contains(path, variant, item))
-    elif method := special_method(container, "__contains__"):
-        result = truth(path, path.call(method, container, item))
-    elif is_known(container) and all(map(is_known, options_of(item))):
-        if hasattr(container, "__next__"):
-            raise Unsupported("`in` on an iterator", "make it a tuple where it is defined")
-        result = path.each(item, lambda variant: path.run_concretely(lambda: variant in container))
-    elif cards := counted_in(path, container):
-        result = terms.lt(0, count_in(path, cards, item))
-    elif isinstance(container, SymbolicRange | range):
-        result = path.each(item, lambda variant: in_range(container, variant))
-    elif (in_order := _is_searched_in_order(container)) or is_set(container) or _is_keyed(container):
-        items = sequence(path, container, any_order=True).items
-        for key in () if in_order else (item, *(member for _, member in items)):
-            require_hashable(key)
-        result = terms.any_of(terms.and_(guard, equal(path, member, item)) for guard, member in items)
-    else:
-        raise Unsupported("`in` on this kind of value", "use a tuple, a range, a set or a dict")
-    return result
-
-
-def _is_searched_in_order(container: Any) -> bool:
-    if isinstance(container, DictView):
-        return container.part == "values"
-    kinds = ListRef | deque | SymbolicIterator | Generator | ValuesView | PlainSequence  # type: ignore[type-arg]
-    return (
-        is_tuple(container)
-        or is_list(container)
-        or isinstance(container, kinds)
-        or bool(special_method(container, "__iter__"))
-    )
-
-
-def _is_keyed(container: Any) -> bool:
-    return (
-        is_dict(container)
-        or isinstance(container, KeysView)
-        or (isinstance(container, DictView) and container.part == "keys")
-    )
-
-
-def require_hashable(value: Any) -> None:
-    """Also that `equal` tells which keys are the same: a decimal equals its double, but has another hash."""
-    for variant in options_of(value):
-        if type(variant) in (int, str) or isinstance(variant, Term):
-            continue
-        if isinstance(variant, Seq | Record | tuple):
-            for part in (
-                variant
-                if isinstance(variant, tuple)
-                else variant.fields.values()
-                if isinstance(variant, Record)
-                else (v for _, v in variant.items)
-            ):
-                require_hashable(part)
-        elif isinstance(variant, InstanceRef):
-            if variant.cls.__hash__ is not object.__hash__ or variant.cls.__eq__ is not object.__eq__:
-                raise Unsupported("a key that can change, and has its own __eq__ or __hash__", "use a frozen dataclass")
-        elif isinstance(variant, Ref | ConstDict | list | dict | set) and type(variant) is not FrozenDict:
-            raise Unsupported("a list, set or dict as a key", "use a tuple or a frozenset")
-        elif issubclass(class_of(variant), float | numpy.floating) and not (is_known(variant) and variant % 1 == 0):
-            raise Unsupported("a double as a key", "put @rules on the function, or use whole numbers")
-        elif isinstance(variant, Instances):
-            variant.read(lambda each: hash(each) is None)
-        elif is_known(variant):
-            try:
-                hash(variant)
-            except TypeError:
-                raise Unsupported("a key that cannot be hashed", "use a tuple or a frozen dataclass") from None
-
-
-def in_range(span: SymbolicRange | range, item: Any) -> Truth:
-    number = integer_of(item) if amount(item) is None else amount(item)
-    if number is None:
-        if isinstance(item, int) or is_numeric(item) or not has_plain_equality(item):
-            raise Unsupported("looking for this kind of value in a range", "convert it with int()")
-        return False
-    offset = terms.sub(number, span.start)
-    if span.step == 1 and terms.sort_of(offset) == "int":
-        return terms.and_(terms.le(span.start, number), terms.lt(number, span.stop))
-    k = terms.floordiv(offset, span.step)
-    return terms.all_of((terms.eq(terms.mod(offset, span.step), 0), terms.le(0, k), terms.lt(k, range_length(span))))

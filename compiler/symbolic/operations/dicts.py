@@ -21,7 +21,8 @@ from ..core.values import (
     is_dense,
     is_known,
 )
-from .comparisons import equal, require_hashable
+from .comparisons import equal
+from .membership import require_hashable
 from .sequences import drained, entries, is_dict
 
 

@@ -40,16 +40,12 @@ from ..core.values import (
 from .comparisons import (
     amount,
     call_equal,
-    call_order,
     call_special,
-    contains,
     equal,
-    has_own_order,
     has_plain_equality,
     identical,
     is_misuse_of_none,
     is_numeric,
-    ordered,
     require_comparable,
     subset,
     truth,
@@ -57,6 +53,8 @@ from .comparisons import (
 from .dicts import fill, get_item
 from .evaluation import evaluate
 from .indexed_unions import as_ranks
+from .membership import contains
+from .ordering import call_order, has_own_order, ordered
 from .scalars import (
     float_arithmetic,
     negate,

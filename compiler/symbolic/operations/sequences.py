@@ -16,6 +16,7 @@ from ...ir.terms import Amount, Term
 from ..core.known_values import special_method
 from ..core.merging import first_of, select
 from ..core.path_state import MAX_UNROLLING, PathState
+from ..core.record_classes import is_transparent
 from ..core.values import (
     ConstDict,
     Counted,
@@ -42,7 +43,6 @@ from ..core.values import (
     class_of,
     is_dense,
     is_known,
-    is_transparent,
     is_truth,
     options_of,
     present,

@@ -21,7 +21,8 @@ from ..core.values import (
     members,
     parts_of,
 )
-from .comparisons import has_member, require_hashable
+from .comparisons import has_member
+from .membership import require_hashable
 from .scalars import scalar_of
 from .sequences import set_contents
 

@@ -15,10 +15,12 @@ from ....language.decks.pools import MARKERS, Pool, known_cards
 from ....language.instrument.shared_objects import shared_objects
 from ...ir import terms
 from ...ir.terms import Truth
+from ..core.card_counts import as_counted, without_order
 from ..core.concretise import Place
 from ..core.known_values import has_plain_instances, is_frozen
 from ..core.merging import first_of, merge
 from ..core.path_state import PathState
+from ..core.record_classes import is_transparent
 from ..core.values import (
     CONTENTS,
     UNBOUND,
@@ -38,19 +40,16 @@ from ..core.values import (
     SetRef,
     SymbolicUnion,
     Unsupported,
-    as_counted,
     as_seq,
     fields_of,
     has_part,
     is_known,
     is_ref,
-    is_transparent,
     present,
     record,
     seq,
     variants,
     without,
-    without_order,
 )
 from .sequences import packed, pair
 

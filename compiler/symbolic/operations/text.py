@@ -7,6 +7,7 @@ from typing import Any
 
 from ....language.instrument.set_order.values import deeply_ordered
 from ...ir.terms import Term
+from ..core.card_counts import without_order
 from ..core.known_values import class_member, special_method
 from ..core.path_state import PathState
 from ..core.values import (
@@ -27,7 +28,6 @@ from ..core.values import (
     is_known,
     options_of,
     parts_of,
-    without_order,
 )
 from .sequences import is_set
 
