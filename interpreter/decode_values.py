@@ -28,13 +28,21 @@ def option_for(stored: Any, options: Iterable[Any], what: str, class_name: str |
         fitting = [o for o in options if class_name in (None, type(o.value).__name__)]
         fitting = [o for o in fitting if json_text(plain_option(o, options)) == json_text(stored)]
     else:
-        wanted = json_text(stored)
-        fitting = [o for o in options if class_name in (None, type(o).__name__) and json_text(plain(o)) == wanted]
+        typed = [(o, json_text(plain(o))) for o in options if class_name in (None, type(o).__name__)]
+        matches = ([o for o, text in typed if text == wanted] for wanted in map(json_text, _forms_of(stored)))
+        fitting = next(filter(None, matches), [])
     if not fitting:
         raise ReplayMismatch(f"{what} can no longer be {class_name or ''}{json_text(stored)}")
     if not all(option is fitting[0] or alike(option, fitting[0]) for option in fitting):
         raise Unreadable(f"several values of {what} are stored as {json_text(stored)}")
     return fitting[0]
+
+
+def _forms_of(stored: Any) -> list[Any]:
+    """One of several equal objects is stored with its position. They are one option until a rule tells them apart."""
+    if not (isinstance(stored, dict) and "option" in stored):
+        return [stored]
+    return [stored, {key: part for key, part in stored.items() if key != "option"}, stored.get("value")]
 
 
 def value_for(stored: Any, domain: Domain[Any], what: str, class_name: str | None = None) -> Any:

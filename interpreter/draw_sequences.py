@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from .play import ChoicePoint
+from .play import ChoicePoint, size_of
 
 
 class DrawSequences:
@@ -19,8 +19,10 @@ class DrawSequences:
     def pick(self, point: ChoicePoint) -> Any:
         if self.depth == len(self.forks):
             self.forks.append([point, self.options_of(point), 0])
-        _, options, position = self.forks[self.depth]
+        first, options, position = self.forks[self.depth]
         self.depth += 1
+        if options is first.options and type(options) is not range and len(options) == size_of(point.options):
+            return point.options[position]  # This run's own object, where the first run's would only be equal.
         return options[position]
 
     def advance(self) -> bool:

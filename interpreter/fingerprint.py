@@ -12,6 +12,7 @@ import numpy
 
 from ..language.core.exact_numbers import field_names, is_frozen_dataclass
 from ..language.core.frozen_dict import FrozenDict
+from ..language.core.runtime import runtime
 from ..language.draws.sources import RandomSource
 
 # Types none of whose values equals a value of another of them. The set grows as enums are met.
@@ -47,6 +48,8 @@ def fingerprint(state: Any) -> Hashable:
         return kind, state.tobytes()
     if isinstance(state, RandomSource) and not state.is_fixed():
         return kind, state
+    if kind in runtime.told_by_identity:
+        raise Mutable
     if isinstance(state, frozenset):
         # Equal sets can be iterated in different orders, which a rule can see.
         return kind, sys.getsizeof(state), *map(fingerprint, state)

@@ -17,5 +17,5 @@ def unrepeatable() -> ModelError:
         )
     return ModelError(
         "The same inputs and draws gave two different results, so a rule depends on something else, such as "
-        "`random`, the time or a variable that it changes. Draw with `play`, and keep what changes in the state."
+        "the time or a value that it changes outside the state. Keep what changes in the state."
     )

@@ -1,6 +1,7 @@
 """From a contract, or a question about a game, to its result."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from ..interpreter.encode_values import plain_by_name
@@ -11,6 +12,7 @@ from ..language.contracts import Contract
 from ..language.core.errors import RuleproofError
 from ..language.domains import OneOf
 from ..language.instrument.decimals import decimals_as_floats
+from ..language.instrument.identity import refining_identity
 from ..language.simulation.game import Simulation
 from ..results.reasons import Obstacle, Undecided, UndecidedKind
 from ..results.types import ERROR, FAILED, UNDECIDED, Answer, Example, Result, Verdict
@@ -22,6 +24,8 @@ from .properties.can_force import decide_forcing
 from .properties.for_all_inputs import decide_inputs
 from .properties.measures import MeasureRequest, compute_measure
 from .properties.simulations import describe_simulation
+
+Work = Callable[[CheckContext], ClaimResult]
 
 _VERDICTS: dict[Status, Verdict] = {
     Status.TRUE: "proved",
@@ -41,23 +45,21 @@ def check(
     progress: Callable[[str], None] = lambda _: None,
     shared: SharedWork | None = None,
 ) -> Result:
-    context = CheckContext(options, progress, shared=shared or SharedWork())
-    return result_of(contract, name, context, lambda: _decide(contract, context))
+    new_context = partial(CheckContext, options, progress, shared=shared or SharedWork())
+    return result_of(contract, name, new_context, partial(_decide, contract))
 
 
-def result_of(contract: Contract, name: str, context: CheckContext, work: Callable[[], ClaimResult]) -> Result:
+def result_of(contract: Contract, name: str, new_context: Callable[[], CheckContext], work: Work) -> Result:
     """Run `work`, turn its outcome or its error into a result, and release any external program that it used."""
     faults: list[BaseException] = []
     try:
-        result = _result_of(contract, name, context, work, faults)
+        result = refining_identity(lambda: _result_of(contract, name, new_context(), work, faults))
     finally:
         uses = finish()
     return add_program_notes(result, uses, faults)
 
 
-def _result_of(
-    contract: Contract, name: str, context: CheckContext, work: Callable[[], ClaimResult], faults: list[BaseException]
-) -> Result:
+def _result_of(contract: Contract, name: str, context: CheckContext, work: Work, faults: list[BaseException]) -> Result:
     place = place_of(contract.function)
     result = Result(name, contract.promise, "error", place, contract.known_failure)
     result.figures, result.searches, result.notes = context.figures, context.searches, context.notes
@@ -67,7 +69,7 @@ def _result_of(
         return result
     try:
         with decimals_as_floats():
-            outcome = work()
+            outcome = work(context)
         context.purity_scan.check_simulations()
         if outcome.status is Status.LIKELY and context.options.engine != "fuzz" and context.purity_scan.nondeterminism:
             raise context.purity_scan.nondeterminism  # No run got there, but no engine ruled it out.
@@ -112,7 +114,10 @@ def _decide(contract: Contract, context: CheckContext) -> ClaimResult:
 
 def answer(question: CanForce | Measure | Simulation[Any], options: Options, progress: Callable[[str], None]) -> Answer:
     """What `safe` and `odds` print."""
-    context = CheckContext(options, progress)
+    return refining_identity(lambda: _answer(question, CheckContext(options, progress)))
+
+
+def _answer(question: CanForce | Measure | Simulation[Any], context: CheckContext) -> Answer:
     found = Answer(notes=context.notes)
     try:
         with decimals_as_floats():

@@ -156,8 +156,7 @@ def _stops_early(trace: Trace, claim: Invariant, stored_moves: int) -> bool:
 
 
 def _replay_to_result(contract: Contract, name: str, stored: StoredCounterexample, options: Options) -> Result:
-    context = CheckContext(options)
-    return result_of(contract, name, context, lambda: _replay_contract(contract, stored, context))
+    return result_of(contract, name, lambda: CheckContext(options), lambda c: _replay_contract(contract, stored, c))
 
 
 def rerun(stored: StoredCounterexample, contract: Contract, options: Options) -> None:

@@ -7,9 +7,12 @@ the per-operation helpers read them as module-level names, which is the fastest 
 import atexit
 import gc
 import math
+import operator
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from functools import partial
+from itertools import takewhile
 from types import FrameType
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
@@ -32,6 +35,8 @@ class Runtime:
         self.play: Any = None  # the `Play` of the step that is running in CPython, if one is
         self.drawing: Any = None  # the `Drawing` of that step
         self.counts_ties = False  # whether a uniform draw may come out at exactly a given number
+        self.told_by_identity = frozenset[type]()  # immutable classes whose equal instances must not be merged
+        self.refines_identity = False  # whether the work that is running can start again with one more of those
         self.is_compiling = False  # whether the compiler is running users' code to fold a constant
         # While a rule waits for I/O that has a timeout of its own, this is a token that is new for each wait.
         self.io_wait: object = None
@@ -82,10 +87,11 @@ class Runtime:
     def later_referrers(self, target: object, kinds: set[type]) -> list[Any]:
         """The objects of these types that refer to the target, among those that were made after it.
 
-        While the target is in the collector's youngest generation so are they, and the rest of the heap is skipped.
+        While the target is in the collector's youngest generation, they follow it there, and the rest is skipped.
         """
         young = gc.get_objects(0)
-        found = young if id(target) in map(id, young) else gc.get_referrers(target)
+        later = list(takewhile(partial(operator.is_not, target), reversed(young)))
+        found = later if len(later) < len(young) else gc.get_referrers(target)
         return [each for each in found if type(each) in kinds and id(target) in map(id, gc.get_referents(each))]
 
     def install_once(self, install: Callable[[], T]) -> T:

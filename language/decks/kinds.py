@@ -6,6 +6,7 @@ from fractions import Fraction
 from typing import Any
 
 from ..core.exact_numbers import field_names, is_frozen_dataclass, is_named_tuple
+from ..core.runtime import runtime
 
 Key = tuple[Any, ...]
 
@@ -21,6 +22,8 @@ def value_key(card: Any) -> Key | None:
         return (2,)
     if issubclass(kind, Enum):
         return 3, kind.__module__, kind.__qualname__, id(kind), card._name_ or str(card._value_)
+    if kind in runtime.told_by_identity:
+        return None
     if kind is tuple or is_named_tuple(kind):
         parts = card
     elif is_frozen_dataclass(kind) and kind.__eq__ is not object.__eq__ and "__dataclass_fields__" in vars(kind):

@@ -14,6 +14,7 @@ from typing import Any, NoReturn
 from ..core.distributions import Outcomes
 from ..core.errors import ModelError
 from ..core.runtime import runtime
+from ..core.strict_equality import position_among
 from .kinds import count_kinds, value_key
 
 
@@ -103,7 +104,9 @@ def _roll(name: str, values: Sequence[Any], weights: Sequence[int], play: Any = 
     for k, option in enumerate(values):
         if option is value:
             return k
-    return values.index(value)
+    position = position_among(values, value)
+    assert position is not None
+    return position
 
 
 def _roll_position(name: str, weights: Sequence[int], labels: Sequence[Any] = ()) -> int:

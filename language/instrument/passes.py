@@ -7,6 +7,7 @@ from ..core.source import Source
 from ..core.transformer import Transformer
 from .cached_results import CachedResults
 from .decimals import Decimals
+from .identity import Identity
 from .own_errors import OwnErrors
 from .set_order.rewrite import SetOrder
 from .standalone import check_evaluated_code
@@ -15,7 +16,7 @@ from .uncalled import Uncalled
 N = TypeVar("N", bound=ast.AST)
 
 # In order. In an exact function they run after the rewrite that makes it exact.
-PASSES: tuple[type[Transformer], ...] = (Uncalled, Decimals, CachedResults, OwnErrors, SetOrder)
+PASSES: tuple[type[Transformer], ...] = (Uncalled, Decimals, CachedResults, OwnErrors, SetOrder, Identity)
 check_evaluated_code()
 
 

@@ -7,6 +7,7 @@ owns a `SharedWork` must clear it when that program is loaded again.
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 
+from ...language.core.runtime import runtime
 from ...language.settings import Overrides, overrides, overriding
 
 T = TypeVar("T")
@@ -23,7 +24,7 @@ class SharedWork:
 
     def get(self, key: Hashable, compute: Callable[[], T], keeps: Callable[[T], bool] = lambda _: True) -> T:
         """Each use also records the settings and readings that the rules read while it was computed."""
-        outer = overrides()
+        outer, key = overrides(), (key, runtime.told_by_identity)
         if (entry := self._entries.pop(key, None)) is None:
             with overriding(outer.texts, outer.ways) as read:
                 try:

@@ -16,6 +16,7 @@ import numpy
 from ....language.core.distributions import Outcomes
 from ....language.core.exact_numbers import is_frozen_dataclass
 from ....language.core.strict_equality import alike, is_plain_object
+from ....language.instrument.identity import NOT_COMPILED
 from ...ir import doubles, terms
 from ...ir.terms import Amount, Term, Truth
 from ..core.card_counts import as_counted
@@ -341,7 +342,7 @@ def identical(a: Any, b: Any) -> Truth:
         require_value(b)
     if any(map(_has_identity, (a, b))):
         return a is b
-    raise Unsupported("`is` between numbers, strings, tuples or frozen objects", "use ==")
+    raise Unsupported(*NOT_COMPILED)
 
 
 def _has_identity(value: Any) -> bool:
