@@ -69,7 +69,7 @@ class RandomState(numpy.random.RandomState, metaclass=_AnyRandomState):
             super().__init__(_guarded_bits() if frames and seed is None else seed)
         if frames:
             self.__class__ = _StateSource
-            self.adopt(frames, seed is not None)
+            self.adopt(frames, seed)
 
 
 class _StateSource(Source, RandomState):
@@ -113,7 +113,7 @@ def _default_rng(seed: Any = None) -> Any:
     if is_fixed or not (frames := rule_frames()):
         return _DEFAULT_RNG(seed)
     generator = Generator(_guarded_bits() if seed is None else _DEFAULT_RNG(seed).bit_generator)
-    generator.adopt(frames, seed is not None)
+    generator.adopt(frames, seed)
     return generator
 
 

@@ -41,6 +41,10 @@ RESEEDED = (
     "sets the seed in the middle of a game, so the luck after it may repeat the luck before. Remove the line, or "
     "make a generator from the seed where it is used, as in random.Random(seed)."
 )
+TWINS = (
+    "draws from a generator that has the same seed as another one in this game, so the two repeat each other's luck. "
+    "Use one generator, or give them different seeds."
+)
 _GENERATORS = (random.Random, numpy.random.Generator, numpy.random.RandomState)
 
 
@@ -73,10 +77,12 @@ class _Copy(Opaque):
 class Source(RandomSource):
     made_in: FrameType | None = None
     made_under: Drawing | None = None
+    seed_text: str | None = None
 
-    def adopt(self, frames: list[FrameType], is_seeded: bool) -> None:
+    def adopt(self, frames: list[FrameType], seed: object = None) -> None:
+        self.seed_text = None if seed is None else repr(seed)
         self.made_in, self.made_under, self.is_made_in_step = owning_frame(frames), runtime.drawing, is_in_step()
-        self.seeded_in = self.made_in if is_seeded else None
+        self.seeded_in = None if seed is None else self.made_in
 
     def is_fixed(self) -> bool:
         if self.seeded_in is None or runtime.drawing is not self.made_under:
@@ -180,6 +186,10 @@ def _drawing_for(source: Source, frames: list[FrameType]) -> Drawing:
         raise error_at(frames[0], THREAD)
     if not drawing.is_step and is_own_generator(source):
         raise error_at(frames[0], SHARED)
+    if source.seed_text is not None:
+        used = vars(drawing.play).setdefault("_seeded_sources", {})
+        if used.setdefault((type(source), source.seed_text), source) is not source:
+            raise error_at(frames[0], TWINS)
     if runtime.cached_functions:
         cached = {getattr(function.__wrapped__, "__code__", None) for function in runtime.cached_functions}
         if any(frame.f_code in cached for frame in frames):

@@ -66,16 +66,16 @@ class _GuardedDraw:
         return self.draw(*arguments)
 
 
-def _classify(generator: Any, is_seeded: bool, may_draw: bool) -> None:
+def _classify(generator: Any, seed: object, may_draw: bool) -> None:
     """A generator that a step seeds may be used until the step ends. An engine's own is not guarded."""
     if isinstance(generator, Source):
         return
-    frames = rule_frames()
+    frames, is_seeded = rule_frames(), seed is not None
     for name in _BASIC_DRAWS:
         vars(generator).pop(name, None)
     if may_draw and frames and type(generator) is random.Random and not (is_seeded and is_in_step()):
         generator.__class__ = Random
-        generator.adopt(frames, is_seeded)  # type: ignore[attr-defined]
+        generator.adopt(frames, seed)  # type: ignore[attr-defined]
     elif frames or not is_seeded:
         for name in _BASIC_DRAWS:
             vars(generator)[name] = _GuardedDraw(generator, name, owning_frame(frames) if is_seeded else None)
@@ -87,17 +87,17 @@ def intercept_random() -> None:
 
     def guarded_seed(self: random.Random, a: Any = None, version: int = 2) -> None:
         seed(self, a, version)
-        _classify(self, a is not None, may_draw=True)
+        _classify(self, a, may_draw=True)
 
     def guarded_setstate(self: random.Random, state: Any) -> None:
         setstate(self, state)
-        _classify(self, is_seeded=True, may_draw=False)
+        _classify(self, state, may_draw=False)
 
     def init_system_random(self: Any, x: Any = None) -> None:
         self.gauss_next = None
         if type(self) is random.SystemRandom and (frames := rule_frames()):
             self.__class__ = SystemRandom
-            self.adopt(frames, is_seeded=False)  # type: ignore[attr-defined]
+            self.adopt(frames)  # type: ignore[attr-defined]
 
     runtime.patch(random.Random, "seed", guarded_seed)
     runtime.patch(random.Random, "setstate", guarded_setstate)

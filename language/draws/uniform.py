@@ -19,6 +19,9 @@ BETWEEN, LOWEST, HIGHEST = "between its ends", "its lowest", "its highest"
 _PLACES = Outcomes((BETWEEN, LOWEST, HIGHEST), (TIE_RARITY, 1, 1))
 _RARELY = Fraction(1, TIE_RARITY)
 _HALF = Fraction(1, 2)
+# Past these, a double has too few digits left for the draw, so that a real number would have other odds.
+_MAX_OFFSET = 2**36  # in lengths of the draw's range
+_MAX_UNITS = 2**48  # whole numbers in that range
 
 
 def draw_uniform(name: str, first: Any, last: Any, last_reached: Any) -> Any:
@@ -32,7 +35,12 @@ def draw_uniform(name: str, first: Any, last: Any, last_reached: Any) -> Any:
         place = current_play().roll(name, _PLACES)
         if place != BETWEEN:
             return first if place == LOWEST else last_reached
-    return Uniform(Interval(name, min(low, high), max(low, high)), 1, 0)
+    drawn = Uniform(Interval(name, min(low, high), max(low, high)), 1, 0)
+    return drawn.decide() if _loses_digits(low, high - low) else drawn
+
+
+def _loses_digits(offset: Ratio, length: Ratio) -> bool:
+    return abs(Fraction(offset, length)) > _MAX_OFFSET
 
 
 def _is_numpy(value: Any) -> bool:
@@ -149,9 +157,10 @@ class Uniform:
     def _map(self, scale: Ratio, offset: Ratio, other: Any = None) -> Any:
         if scale == 0:
             return self._typed(0.0, other)
-        return Uniform(
-            self.interval, self.scale * scale, self.offset * scale + offset, self.is_numpy or _is_numpy(other)
-        )
+        if offset != 0 and _loses_digits(self.offset * scale + offset, self.scale * scale):
+            return self._typed(self.decide() * scale + offset, other)
+        is_numpy = self.is_numpy or _is_numpy(other)
+        return Uniform(self.interval, self.scale * scale, self.offset * scale + offset, is_numpy)
 
     def __add__(self, other: Any) -> Any:
         number = ideal(other)
@@ -218,6 +227,8 @@ class Uniform:
             return last
         if interval.low == interval.high:
             return first
+        if last - first > _MAX_UNITS:
+            return math.floor(self.decide())
         interval.require_unseen()
         whole: int = current_play().roll(f"{interval.name}, rounded down", range(first, last))
         bounds = Fraction(whole - self.offset, self.scale), Fraction(whole + 1 - self.offset, self.scale)
@@ -239,7 +250,7 @@ class Uniform:
         unit = Fraction(1, 10**ndigits) if ndigits is not None and ndigits >= 0 else 10 ** -(ndigits or 0)
         shifted = self._map(Fraction(1, unit), _HALF)
         whole = shifted.__floor__()
-        if counts_ties() and whole % 2 == 1 and shifted._sign(whole) == 0:
+        if counts_ties() and whole % 2 == 1 and shifted == whole:
             whole -= 1
         return whole if ndigits is None else self._typed(float(whole * unit))
 

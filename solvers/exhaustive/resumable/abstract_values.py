@@ -19,7 +19,6 @@ from ....language.core.exact_numbers import Opaque
 from ....language.core.ownership import is_users_file
 from ....language.core.unordered import Unordered
 from ....language.decks import shuffling
-from ....language.decks.pile import as_shown
 from ....language.decks.printing import is_only_shown
 from ....language.draws import standard
 from ....language.draws.undecided import parts_within
@@ -292,10 +291,3 @@ def require_whole(value: Any) -> Any:
         if issubclass(type(part), StandIn):
             observe(part)
     return value
-
-
-def as_data(value: Any) -> Any:
-    """For a message. What is left out counts as None, since it does not make the search larger."""
-    if type(value) is Bag:
-        return tuple(as_shown(value._items))
-    return None if issubclass(type(value), StandIn) or callable(value) else value

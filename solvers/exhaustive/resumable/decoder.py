@@ -21,10 +21,14 @@ _AS_THEY_ARE = {int, str, type(None)}
 
 
 class Decoder(Origins):
-    """Makes new objects from one snapshot, with a stand-in for each thing that it left out."""
+    """Makes new objects from one snapshot, with a stand-in for each thing that it left out.
 
-    def __init__(self, codebook: Codebook) -> None:
+    With `as_data`, which is for a message, there is None in place of a total or a log, and a list in place of a bag.
+    """
+
+    def __init__(self, codebook: Codebook, as_data: bool = False) -> None:
         Origins.__init__(self, codebook.needed)
+        self.as_data = as_data
         self.advance = codebook.advance
         self.objects: list[Any] = []
         self.dead_cells: list[tuple[Frame, int]] = []
@@ -56,21 +60,22 @@ class Decoder(Origins):
     def reference(self, number: int) -> Any:
         return self.objects[number]
 
-    def total(self, slot: Slot) -> Total:
+    def total(self, slot: Slot) -> Total | None:
         self.totals.append(slot)
-        return Total(self, {len(self.totals) - 1: 1}, 0)
+        return None if self.as_data else Total(self, {len(self.totals) - 1: 1}, 0)
 
-    def log(self, slot: Slot) -> Log:
+    def log(self, slot: Slot) -> Log | None:
         self.logs.append(slot)
-        return Log(self, frozenset([slot]))
+        return None if self.as_data else Log(self, frozenset([slot]))
 
     def list_log(self, slot: Slot) -> Any:
         self.logs.append(slot)
-        return self._add(ListLog(self, slot))
+        return self._add(None if self.as_data else ListLog(self, slot))
 
     def bag(self, slot: Slot, *items_and_type: Any) -> Any:
         self.bags.append(slot)
-        return self._add(Bag(self, slot, list(items_and_type[:-1])))
+        items = list(items_and_type[:-1])
+        return self._add(items if self.as_data else Bag(self, slot, items))
 
     def tuple_(self, kind: Constant | None, *items: Any) -> Any:
         return tuple.__new__(kind.value if kind else tuple, map(self.decode, items))
@@ -94,13 +99,13 @@ class Decoder(Origins):
         cell.entry = self.decode(entry)
         return cell
 
-    def interval(self, name: str, low: Any, high: Any, is_seen: bool) -> Any:
+    def interval(self, name: str, low: Any, high: Any, is_seen: bool, is_decided: bool) -> Any:
         interval = self._add(Interval(name, low, high))
-        interval.is_seen = is_seen
+        interval.is_seen, interval.is_decided = is_seen, is_decided
         return interval
 
-    def uniform(self, interval: Any, scale: Any, offset: Any) -> Any:
-        return Uniform(self.decode(interval), scale, offset)
+    def uniform(self, interval: Any, scale: Any, offset: Any, is_numpy: bool) -> Any:
+        return Uniform(self.decode(interval), scale, offset, is_numpy)
 
     def array(self, dtype: str, shape: tuple[int, ...], contents: bytes) -> Any:
         return self._add(numpy.frombuffer(contents, dtype).reshape(shape).copy())

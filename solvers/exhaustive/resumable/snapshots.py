@@ -223,10 +223,17 @@ class Encoder:
         return self._add(cell) or (Decoder.shared, self.encode(cell.entry))
 
     def _interval(self, value: Interval, slot: Slot) -> Any:
-        return self._add(value) or (Decoder.interval, value.name, value.low, value.high, value.is_seen)
+        return self._add(value) or (
+            Decoder.interval,
+            value.name,
+            value.low,
+            value.high,
+            value.is_seen,
+            value.is_decided,
+        )
 
     def _uniform(self, value: Uniform, slot: Slot) -> Any:
-        return Decoder.uniform, self.encode(value.interval), value.scale, value.offset
+        return Decoder.uniform, self.encode(value.interval), value.scale, value.offset, value.is_numpy
 
     def _array(self, value: Any, slot: Slot) -> Any:
         if known := self._add(value):

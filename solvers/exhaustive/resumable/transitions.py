@@ -18,7 +18,7 @@ from ....language.game import FULL_SIGHT
 from ....language.instrument.exact_rewrite import is_empty
 from ....language.simulation.game import Simulation, silenced
 from ..explore.successors_python import is_listable
-from .abstract_values import Observed, Origins, Slot, as_data
+from .abstract_values import Observed, Origins, Slot
 from .blocks import PREFIX
 from .codebook import Codebook, NoSnapshot
 from .consumers import Thunk
@@ -96,7 +96,7 @@ class Transitions:
     def variables_at(self, node: Node) -> dict[str, Any]:
         """What a snapshot keeps, by the names that the rules give it."""
         found = {}
-        roots = Decoder(self.codebook).restore(node.snapshot)
+        roots = Decoder(self.codebook, as_data=True).restore(node.snapshot)
         for frame in (root for root in roots if isinstance(root, Frame) and root.block != FINISHED):
             for k, _, _ in frame.program.live[frame.block]:
                 if not is_empty(cell := frame.cells[k]) and not (name := frame.program.code.co_freevars[k]).startswith(
@@ -106,7 +106,7 @@ class Transitions:
         found |= zip(
             (variable.label for variable in self._variables), roots[len(roots) - len(self._variables) :], strict=False
         )
-        return {name: as_data(value) for name, value in found.items()}
+        return {name: value for name, value in found.items() if not callable(value)}
 
     def follow(self, node: Node, position_in: Callable[[ChoicePoint], int]) -> tuple[Node, list[Any]]:
         """The next node, and the numbers that it leaves out in terms of those that this one does."""

@@ -62,6 +62,10 @@ ERRORS = [
             "from concurrent import futures\ndef roll(): return random.randint(1, 6)",
         ),
     ),
+    (
+        "has the same seed as another",
+        game("ours.randint(1, 6) + theirs.randint(1, 6)", top="ours, theirs = random.Random(5), random.Random(«5→6»)"),
+    ),
     ("sets the seed in the middle", game("«random.seed(4) or random→random.Random(4)».randint(1, 6)")),
     ("uses the state, or a copy", promise("«copy.copy(random.Random())→random.Random(7)».random() < 1", "import copy")),
     ("is given a weight below 0", promise("random.choices((1, 2), (5, «x - 2→max(0, x - 2)»))[0] > 0")),
