@@ -132,10 +132,13 @@ class Shape:
         return changed
 
     def let_lengths_vary(self) -> None:
-        """For a shape with one sample, whose tuples would otherwise be taken to keep their lengths."""
+        """For a shape with one sample, whose tuples would otherwise be taken to keep their lengths.
+
+        They get room for a hand that is drawn to a total, as in blackjack.
+        """
         for part in self.kinds.values():
             if isinstance(part, TuplePart) and 0 < len(part.items) <= MAX_LENGTH:
-                part.seen.add(0)
+                part.seen |= {0, 2 * _SLACK}
             for shape in part.shapes():
                 shape.let_lengths_vary()
 

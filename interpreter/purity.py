@@ -276,7 +276,11 @@ def _is_users_class(cls: type) -> bool:
 
 def _snapshot(value: Any) -> str:
     """Text that changes when a mutable value does; empty for any other value."""
-    if isinstance(value, list | dict | set | bytearray) or type(value).__name__ in ("deque", "SimpleNamespace"):
+    if isinstance(value, list | dict | set | bytearray) or type(value).__name__ in (
+        "array",
+        "deque",
+        "SimpleNamespace",
+    ):
         return repr(value)
     if isinstance(value, Variable):
         return repr(value.get())

@@ -269,7 +269,7 @@ class Compiler(Exceptions):
         names = self._bind(node, defaults, arguments, keywords)
         source = parent.source if parent else definition_of(function.__code__)[1]
         if refused := unsupported_construct(node):
-            reason = Unsupported(*refused[1:])
+            reason = Unsupported(refused[1], refused[2] if is_users_file(source.filename) else "")
             reason.place = (source.filename, refused[0])
             raise reason
         scope = Scope(function, source, is_exact(function.__code__), local_names(node), parent)

@@ -4,8 +4,10 @@ import dis
 import functools
 import operator
 import sys
+from array import array as PackedArray
 from collections import deque
 from collections.abc import Iterable, Iterator
+from copy import copy
 from enum import Enum
 from itertools import chain
 from types import CellType, CodeType, FunctionType, MemberDescriptorType, MethodType, ModuleType, SimpleNamespace
@@ -181,7 +183,7 @@ class Checkpoint:
         self._containers = [
             (value, type(value), _items_of(value)) for value in objects if isinstance(value, _CONTAINERS)
         ]
-        self._arrays = [(value, value.copy()) for value in objects if _is_array(value)]
+        self._arrays = [(each, copy(each)) for each in objects if _is_array(each) or isinstance(each, PackedArray)]
         self._slots = [
             (slot, value, _slot_value(slot, value))
             for value in objects
@@ -237,7 +239,7 @@ class Checkpoint:
                 _refill(value, kind, items)
         for array, saved in self._arrays:
             if array.tobytes() != saved.tobytes():
-                array[...] = saved
+                array[... if _is_array(array) else slice(None)] = saved
 
 
 def _members(holder: Any) -> Any:

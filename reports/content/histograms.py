@@ -84,9 +84,9 @@ def _statistic_text(estimate: Estimate) -> str:
     return short_figure_text(estimate, False)
 
 
-def is_cut_short(histogram: Histogram) -> bool:
-    """Whether its mean leaves out values that have no known bound."""
-    return bool(histogram.left_out and not histogram.games)
+def is_cut_short(histogram: Histogram, statistic: Estimate) -> bool:
+    """Whether a mean or a deviation leaves out values that have no known bound."""
+    return statistic.is_rough and not histogram.games
 
 
 def summary_lines(histogram: Histogram) -> list[str]:
@@ -95,14 +95,16 @@ def summary_lines(histogram: Histogram) -> list[str]:
         exact = histogram.mean.exact
         is_short = isinstance(exact, Fraction) and exact.denominator < 10**7
         mean = figure_text(histogram.mean, False) if is_short or histogram.games else _statistic_text(histogram.mean)
-        scope = "without the tail: " * is_cut_short(histogram)
-        lines.append(f"{scope}mean {mean}, standard deviation {_statistic_text(histogram.sd)}")
+        is_mean_cut, is_sd_cut = (is_cut_short(histogram, each) for each in (histogram.mean, histogram.sd))
+        sd = _statistic_text(histogram.sd) + " without the tail" * (is_sd_cut and not is_mean_cut)
+        lines.append(f"{'without the tail: ' * is_mean_cut}mean {mean}, standard deviation {sd}")
     if histogram.quantiles:
         parts = (f"{100 * share}%: {_statistic_text(value)}" for share, value in histogram.quantiles)
         lines.append(f"at most, in this share of games: {', '.join(parts)}")
     if histogram.left_out:
         lines.append(f"A tail with odds below {rounded(histogram.left_out, 1, ROUND_CEILING):e} is left out.")
-    if is_cut_short(histogram) and (found := histogram.mean) and found.high - found.low > _FAINT * abs(found.low):  # type: ignore[operator]
+    found = histogram.mean
+    if found and is_cut_short(histogram, found) and found.high - found.low > _FAINT * abs(found.low):  # type: ignore[operator]
         lines.append("The rarest games count for so much that the true mean may be far from this one, or infinite.")
     return lines
 

@@ -160,8 +160,9 @@ def histogram_json(histogram: Histogram) -> dict[str, Any]:
     if histogram.mean and histogram.sd:
         quantiles = [{"share": float(share), "value": _number(value)} for share, value in histogram.quantiles]
         found |= {"mean": _number(histogram.mean), "sd": _number(histogram.sd), "quantiles": quantiles}
-        for key in ("mean", "sd") if is_cut_short(histogram) else ():
-            found[key] = {"exact": None, "low": None, "high": None, "estimate": found[key].get("estimate")}
+        for key, statistic in (("mean", histogram.mean), ("sd", histogram.sd)):
+            if is_cut_short(histogram, statistic):
+                found[key] = {"exact": None, "low": None, "high": None, "estimate": found[key].get("estimate")}
     return found
 
 

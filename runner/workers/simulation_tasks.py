@@ -66,7 +66,11 @@ def simulate(session: WorkerSession, progress: Progress, file: Path, name: str, 
 def _arguments(name: str, function: Any, settings: dict[str, str]) -> dict[str, Any]:
     parameters = signature_of(function).parameters
     named = [each for each in parameters.values() if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)]
-    require_known(settings, {*list_names(), *(each.name for each in named)})
+    known = {*list_names(), *(each.name for each in named)}
+    for key in settings.keys() - known:
+        if key in getattr(function, "__globals__", ()):
+            raise UsageError(f"--set {key}: that is a global. To set it, make it a parameter of {name}().")
+    require_known(settings, known)
     if missing := [p.name for p in named if p.default is p.empty and p.name not in settings and p.name != "play"]:
         raise UsageError(
             f"{name}() needs a value for {', '.join(missing)}. "

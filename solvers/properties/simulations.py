@@ -1,6 +1,7 @@
 """What `odds FILE:function` prints: the distribution of what a function returns, and what it draws from."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import repeat
 from random import Random
 from typing import Any
@@ -9,17 +10,19 @@ from ...interpreter.heap.graph import state_key
 from ...interpreter.play import ChoicePoint, size_of
 from ...interpreter.randomness.ranges import recording_ranges
 from ...interpreter.trace import play_out
-from ...language.claims import BoundGame
+from ...language.claims import BoundGame, Measure
 from ...language.simulation.game import Simulation
-from ...results.types import FAILED, Answer, DrawSite
+from ...results.types import FAILED, Answer, DrawSite, Estimate
 from ..base.compiled_game import CompiledGame, compiled_game_of
-from ..base.context import CheckContext
+from ..base.context import CheckContext, NoFigure
 from ..base.counterexample import crash_of
 from ..distribution.solve import tabulate
-from ..distribution.statistics import Statistics, histograms_of
+from ..distribution.statistics import Statistics, as_number, histograms_of
 from ..distribution.tabulation import Request
+from .measures import MeasureRequest, compute_measure
 
 _LONG = 8  # items
+_MEAN_STATES = 1000
 _RANGE_GAMES, _RANGE_DRAWS = 500, 20_000
 
 
@@ -54,6 +57,9 @@ def describe_simulation(game: Simulation[Any], context: CheckContext) -> Answer:
     compiled_game = compiled_game_of(BoundGame(game), context)
     found = tabulate(Request(compiled_game, _without_histories(game, compiled_game)), f"distribution of {game!r}")
     answer = Answer(histograms=histograms_of(found, repr(game)), draws=_draw_sites(game, context))
+    if found.has_tail and not (found.failure or found.endless) and None not in map(as_number, found.results.values()):
+        (histogram,) = answer.histograms
+        answer.histograms = [replace(histogram, mean=_mean_with_tail(game, context, found.states) or histogram.mean)]
     if found.endless:
         odds = f"{float(100 * found.endless):.3g}%"
         context.note(
@@ -64,9 +70,21 @@ def describe_simulation(game: Simulation[Any], context: CheckContext) -> Answer:
     if found.failure and found.failure.fault:
         answer.status, answer.raises = FAILED, Statistics(found).odds(found.raising)
         answer.counterexample = crash_of(found.failure, "sampling" if found.games else "exhaustive").example
+    if all(result is None for result in found.results.values()) and found.results and not found.raising:
+        context.note(f"{game!r} returns nothing. End it with `return` and the result of the game.")
     answer.evidence = context.evidence
     answer.notes = [note for note in context.notes if found.games or "is not compiled" not in str(note)]
     return answer
+
+
+def _mean_with_tail(game: Simulation[Any], context: CheckContext, states: int) -> Estimate | None:
+    """A count that is only added to is a reward, which leaves a far smaller chain than a node for each count."""
+    limited = context.child(engine="exhaustive", max_states=max(_MEAN_STATES, states // 10))
+    try:
+        measured = compute_measure(Measure(BoundGame(game), "mean", _itself), limited, MeasureRequest(from_odds=True))
+    except NoFigure:
+        return None
+    return measured.figure.value
 
 
 def _draw_sites(game: Simulation[Any], context: CheckContext) -> list[DrawSite]:

@@ -16,7 +16,10 @@ def counts_of(items: Iterable[Guarded]) -> dict[Any, Amount] | None:
     for guard, item in items:
         if (options := cases(item)) is None or not all(_is_card(card) for _, card in options):
             return None
-        distinct([*counts, *(card for _, card in options)])
+        try:
+            distinct([*counts, *(card for _, card in options)])
+        except Unsupported:  # Equal cards of different classes would share a count.
+            return None
         for condition, card in options:
             counts[card] = terms.add(counts.get(card, 0), terms.ite(terms.and_(guard, condition), 1, 0))
     return counts if len(counts) <= MAX_CASES else None

@@ -37,7 +37,7 @@ _SAMPLED_RUNS, _SAMPLED_STEPS, _SAMPLED_DRAWS = 10, 30, 400
 _RUN_COST = 3  # in steps of native code
 _RUNS_PER_NODE = 4
 _MAX_UNMERGED = 50_000  # sequences of several draws that follow one snapshot
-_MEASURED_EVERY, _PROGRESS_EVERY = 16, 2000  # nodes
+_MEASURED_EVERY, _PROGRESS_EVERY = 17, 2000  # nodes; a prime, since kinds of node come in a repeating pattern
 _NODE_BYTES, _EDGE_BYTES = 700, 60
 _MAX_BITS = 4096  # A number past this is one that doubles without end, and powers of two have only 61 hashes.
 
