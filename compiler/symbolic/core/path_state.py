@@ -33,6 +33,7 @@ from .values import (
 )
 
 MAX_WORK = 150_000  # syntax nodes and branches visited in one compilation
+OBJECTS_PER_WORK = 512  # Copying this many objects of the heap takes about as long as visiting a node.
 MAX_TERMS = 500_000  # asked for in one compilation
 MAX_UNROLLING = 40  # of a loop whose length depends on unknowns
 
@@ -264,6 +265,7 @@ class PathState:
             self.fail(error.with_traceback(None))
 
     def exit(self, value: Any = None) -> Exit:
+        self.spend(len(self.heap) // OBJECTS_PER_WORK)
         return Exit(self.condition_in_call, dict(self.scope.names), dict(self.heap), value)
 
     def _resume(self, exit: Exit) -> Any:

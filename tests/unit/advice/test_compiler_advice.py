@@ -12,7 +12,8 @@ from support import ROOT, checked, module_from
 from ruleproof.compiler.symbolic import statements
 from ruleproof.compiler.symbolic.core.values import Unsupported
 from ruleproof.compiler.transition_system import compile_game, compile_promise, compile_score
-from ruleproof.language.external.program import NOT_COMPILED
+from ruleproof.language.external import program
+from ruleproof.language.instrument import identity
 
 HEAD = """
 import collections, contextlib, copy, functools, heapq, itertools, random, typing, numpy
@@ -181,6 +182,10 @@ CONTRACTS = [
     ("made outside the rules", "foes = «FOES→list(FOES)»\nfoes[0] = x\nreturn foes[0] == x"),
     ("equal members of different types", "len({k, «k > 1→int(k > 1)»}) > 0"),
     ("so much looping and branching", "«sum(x * a % (b + 1) for a in range(900) for b in range(900))→x * x» >= 0"),
+    (
+        "so much looping and branching",  # Each branch copies the heap.
+        "piles = [[] for _ in range(«6000→6»)]\nreturn sum(1 if x > n else 0 for n in range(«4000→4»)) < len(piles)",
+    ),
     ("may not be a bool", "«x * x + 1→x * x + 1 > 0»"),
     (
         "differ this much from case to case",
@@ -536,7 +541,7 @@ def every_hint():
             if text_of(advice):
                 yield f"{text_of(what) or '{}'}; {text_of(advice)}"
     yield from (f"`{what}`; {advice}" for what, advice in statements._ADVICE.values())
-    yield "; ".join(NOT_COMPILED)
+    yield from ("; ".join(module.NOT_COMPILED) for module in (program, identity))
 
 
 def test_every_hint_has_a_case():
