@@ -16,6 +16,7 @@ from .state_layout import Layout, Shape, Widening
 from .symbolic.calls import Compiler
 from .symbolic.core.path_state import Exit, NoLivePath, PathState
 from .symbolic.core.values import (
+    DictRef,
     Record,
     Ref,
     Seq,
@@ -158,6 +159,7 @@ class _Carried:
         self.path, self.entry, self.pinned, self.may_overflow = path, entry, before.heap, may_overflow
         self.shapes: dict[str | Ref, Widening] = {}
         self.lost: set[str] = set()
+        self.shrinking: set[Ref] = set()  # the dicts from which a round may remove a key
         self._fresh: dict[str | Ref, Any] = {}
         self.widen(before, entry)
 
@@ -178,11 +180,13 @@ class _Carried:
         names = [name for name, held in after.names.items() if before.names.get(name, _LOST) is not held]
         objects = [ref for ref in self.pinned if after.heap[ref] is not before.heap[ref]]
         keys = [key for key in dict.fromkeys([*self.shapes, *objects, *names]) if key not in self.lost]
-        lost = len(self.lost)
+        known = len(self.lost), len(self.shrinking)
+        dicts = (ref for ref in objects if isinstance(ref, DictRef))
+        self.shrinking |= {ref for ref in dicts if after.heap[ref].version is not before.heap[ref].version}
         while (changed := self._absorb(keys, after)) is None:
             keys = [key for key in keys if key not in self.lost]
             self.shapes.clear()  # They may hold aliases of the objects of a name that is now lost.
-        return changed or len(self.lost) > lost
+        return changed or known != (len(self.lost), len(self.shrinking))
 
     def _absorb(self, keys: list[str | Ref], after: Exit) -> bool | None:
         """None if a name turns out to hold what no variables can."""
@@ -216,6 +220,8 @@ class _Carried:
                 head.heap[key] = thawer.thaw(snapshot, (id(key),))
             else:
                 thawer.refill(key, snapshot, (id(key),))
+                if isinstance(key, DictRef) and key not in self.shrinking:
+                    head.heap[key] = replace(head.heap[key], version=self.entry.heap[key].version)
         return head
 
     def labels(self) -> dict[Term, str]:

@@ -98,7 +98,7 @@ def _merge_alike(condition: Truth, kind: Hashable, a: Any, b: Any) -> Any:
     if kind is Attributes:
         return Attributes(merge_names(condition, a.fields, b.fields))
     if kind is Entries:
-        return Entries(_merge_keyed(condition, a.items, b.items))
+        return Entries(_merge_keyed(condition, a.items, b.items), terms.ite(condition, a.version, b.version))
     if is_unread(a) or is_unread(b):
         return a if is_unread(a) else b
     if kind is tuple:

@@ -5,6 +5,7 @@ never holds a term or a symbolic value, so anything else can be handed straight 
 """
 
 import dataclasses
+import itertools
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
@@ -199,9 +200,13 @@ class Attributes(Symbolic):
 
 @dataclass(eq=False)
 class Entries(Symbolic):
-    """The keys and values whose guards hold, in the order of insertion. No two of those keys are equal."""
+    """The keys and values whose guards hold, in the order of insertion. No two of those keys are equal.
+
+    Only a change that removes no key keeps the `version`. An iterator can tell, even if the key is put back.
+    """
 
     items: list[tuple[Truth, Any, Any]]
+    version: Amount = dataclasses.field(default_factory=itertools.count().__next__)
 
     @cached_property
     def positions(self) -> dict[Any, list[int]] | None:

@@ -336,7 +336,7 @@ DICT: Methods = (
     | {
         "__setitem__": store,
         "__delitem__": delete,
-        "clear": _set_contents(Entries([])),
+        "clear": lambda path, owner, /: path.heap.update({owner: Entries([])}),
         "copy": copy_of_object,
         "update": _update,
     }

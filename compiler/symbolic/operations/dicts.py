@@ -75,7 +75,7 @@ def store(path: PathState, mapping: DictRef, key: Any, value: Any, guard: Truth 
         there, known, old = rows[k]
         rows[k] = there, known, merge(terms.and_(guard, True if hit is there else hit), value, old)
     is_new = not _is_sure(held, key) and terms.and_(guard, terms.not_(terms.any_of(hits.values())))
-    path.heap[mapping] = Entries(rows if is_new is False else [*rows, (is_new, key, value)])
+    path.heap[mapping] = Entries(rows if is_new is False else [*rows, (is_new, key, value)], held.version)
 
 
 def delete(path: PathState, mapping: DictRef, key: Any) -> None:

@@ -341,15 +341,18 @@ def iterate(path: PathState, value: Any) -> SymbolicIterator:
     if not checks:
         return SymbolicIterator(items, checks, lambda: items)
     if all(isinstance(source, DictRef) or type(source) in (ListRef, tuple, Seq) for source in sources):
-        return SymbolicIterator(items, checks, partial(_reread, path, value, items))
+        versions = {source: path.heap[source].version for source in sources if isinstance(source, DictRef)}
+        return SymbolicIterator(items, checks, partial(_reread, path, value, items, versions))
     return SymbolicIterator(items, checks)
 
 
-def _reread(path: PathState, value: Any, first: Seq) -> Seq:
+def _reread(path: PathState, value: Any, first: Seq, versions: dict[DictRef, Amount]) -> Seq:
     """A list is read by position, whatever happens to it. A dict may only have its values changed."""
     now = sequence(path, value)
     if not all(is_list(variant) or is_tuple(variant) for variant in options_of(value)):
         pairs = zip_longest(first.items, now.items, fillvalue=(False, None))
-        is_reshaped = terms.any_of(terms.not_(terms.eq(before[0], after[0])) for before, after in pairs)
+        kept = [terms.eq(before[0], after[0]) for before, after in pairs]
+        kept += [terms.eq(version, path.heap[table].version) for table, version in versions.items()]
+        is_reshaped = terms.not_(terms.all_of(kept))
         path.cut_if(is_reshaped, Unsupported("adding or removing keys while looping over a dict", "loop over a copy"))
     return now
