@@ -151,6 +151,19 @@ def one_game():
     assert {bar["value"]: bar["probability"]["exact"] for bar in found["values"]}[10] == "1/512"
 
 
+def test_a_loop_that_changes_the_values_of_a_dict_stays_in_native_code(tmp_path, monkeypatch):
+    monkeypatch.delattr("ruleproof.solvers.distribution.solve.snapshot_chains")
+    source = """
+def one_game():
+    hp = {"orc": 3, "elf": 3}
+    for name in hp:
+        while hp[name] > 0:
+            hp[name] -= random.randint(0, 2)
+    return sum(hp.values()) == 0
+"""
+    assert "(25/64)" in odds(tmp_path, source).out
+
+
 def test_a_global_array_starts_afresh_in_each_game(tmp_path):
     source = (
         f"import array\n{ROLL}HITS = array.array('i', [0])\ndef one_game():\n HITS[0] += roll()\n return HITS[0] > 5"

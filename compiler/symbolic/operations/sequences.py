@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import islice, zip_longest
+from itertools import islice
 from typing import Any
 
 import numpy
@@ -350,9 +350,8 @@ def _reread(path: PathState, value: Any, first: Seq, versions: dict[DictRef, Amo
     """A list is read by position, whatever happens to it. A dict may only have its values changed."""
     now = sequence(path, value)
     if not all(is_list(variant) or is_tuple(variant) for variant in options_of(value)):
-        pairs = zip_longest(first.items, now.items, fillvalue=(False, None))
-        kept = [terms.eq(before[0], after[0]) for before, after in pairs]
-        kept += [terms.eq(version, path.heap[table].version) for table, version in versions.items()]
-        is_reshaped = terms.not_(terms.all_of(kept))
+        kept = (terms.eq(version, path.heap[table].version) for table, version in versions.items())
+        is_reshaped = terms.not_(terms.all_of((terms.eq(length(first), length(now)), *kept)))
         path.cut_if(is_reshaped, Unsupported("adding or removing keys while looping over a dict", "loop over a copy"))
+        return Seq(packed(now)[: len(first.items)], True)
     return now

@@ -314,6 +314,9 @@ class Encoder:
     def _dict_iterator(self, value: Any, slot: Slot) -> Any:
         def parts() -> tuple[Any, ...]:
             mapping = next((each for each in gc.get_referents(value) if isinstance(each, dict)), {})
+            # Once a key has been removed, what the iterator does next depends on the gaps in the dict's table.
+            if mapping and self.codebook.inspection.may_remove_keys:
+                raise NoSnapshot
             if not (left := operator.length_hint(value)) and mapping and not _is_unchanged(value):
                 raise NoSnapshot
             return Decoder.dict_iterator, _DICT_ITERATORS[type(value)], self.encode(mapping), len(mapping) - left
