@@ -332,20 +332,3 @@ def test_advice_shows_whole_states():
     space, measure = space_for(game.probability(lambda s: s[0] == 2).max())
     (situation,) = solve_measure(space.compiled_game, {}, measure, False, True).situations
     assert (situation.state, situation.moves[0].value.exact) == ([0, 5], Fraction(1, 2))
-
-
-def test_a_key_that_is_put_back_while_a_loop_reads_the_dict():
-    """Whether CPython notices depends on the gaps in the table, which a copy does not have."""
-    body = """
-hp = {"a": 3, "b": 4}
-try:
-    for name in hp:
-        for _ in range(4):
-            if play.chance("move", 0.5):
-                hp["b"] = hp.pop("b")
-except RuntimeError:
-    return 1
-return 0
-"""
-    figure = once(body).mean(itself)
-    assert 0 < reduced(figure).value.exact == unreduced(figure).exact < 1

@@ -35,7 +35,8 @@ from ...decks.pile import Pile
 from ...decks.readers import prepare_reader
 from ...draws.sources import RandomSource
 from ..numpy_clock import call_without_clock
-from .iteration import call_on_each, check_side_effect, open_iterations
+from .dict_iteration import DICT_OR_VIEW, guard, guard_iterator, note_call, watches
+from .iteration import begin_ordered_loop, call_on_each, check_side_effect, open_iterations
 from .iterators import check_read, note_made
 from .values import (
     UnorderedIterator,
@@ -139,13 +140,31 @@ def _make_iterator(function: Any, call: Callable[[], Any]) -> Any:
 def _prepare_call(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Callable[[], Any]:
     if not callable(function):
         return function  # type: ignore[no-any-return]  # Calling it raises Python's own error.
+    if watches:
+        note_call(function, arguments)
     if arguments and not keywords and _NUMBERS.issuperset(map(type, arguments)):
         return partial(function, *arguments)
     if _is_trusted(function):
         if UnorderedIterator in map(type, arguments) and _module_of(function).startswith(ENGINE_MODULES):
             arguments = tuple(UnorderedTuple(a.take()) if type(a) is UnorderedIterator else a for a in arguments)
         return partial(function, *arguments, **keywords)
-    return _prepare_foreign(function, arguments, keywords)
+    call = _prepare_foreign(function, arguments, keywords)
+    return _guard_dict_iteration(call) if type(call) is partial else call
+
+
+def _guard_dict_iteration(call: "partial[Any]") -> Callable[[], Any]:
+    """For a call that keeps an iterator over a dict, so that the rules run between one item and the next."""
+    function, arguments = call.func, call.args
+    if not any(issubclass(type(each), DICT_OR_VIEW) for each in (getattr(function, "__self__", None), *arguments)):
+        return call
+    if function is iter or function is reversed or getattr(function, "__name__", "") in ("__iter__", "__reversed__"):
+        return lambda: guard_iterator(call())
+    if function is itertools.chain:
+        return lambda: itertools.chain.from_iterable(map(guard, arguments))
+    is_lazy = _makes_iterator(function) and _module_of(function) in ("builtins", "itertools")
+    if (is_lazy and function is not itertools.repeat) or ((function is min or function is max) and len(arguments) == 1):
+        return partial(function, *map(guard, arguments), **call.keywords)
+    return call
 
 
 def _module_of(function: Any) -> str:
@@ -275,9 +294,9 @@ def _prepare_method(
 
 def _flatten(groups: Any) -> Iterator[Any]:
     if isinstance(groups, Iterator) and not is_unordered(groups):  # It may be endless.
-        return itertools.chain.from_iterable(map(ordered, groups))
+        return itertools.chain.from_iterable(map(begin_ordered_loop, groups))
     listed = list(map(check_read, items_of(groups)))
-    flat = itertools.chain.from_iterable(map(items_of, listed))
+    flat = itertools.chain.from_iterable(map(guard, map(items_of, listed)))
     if not (is_unordered(groups) or any(map(is_unordered, listed))):
         return flat
     _refuse_ordered_iterators(listed)

@@ -14,6 +14,7 @@ from typing import Any
 
 from ...core.exact_numbers import Opaque
 from ...core.unordered import OrderError, Unordered
+from .dict_iteration import guard
 from .iterators import check_read, note_made, turns
 from .values import MAYBE_UNORDERED, is_unordered, items_of, ordered, taint, unordered_dict
 
@@ -32,7 +33,7 @@ def _iterate(values: Any) -> Iterator[Any]:
     open_iterations[token] = sys._getframe(1)
     turns[token] = open_iterations[token], made
     try:
-        for item in items_of(values):
+        for item in guard(items_of(values)):
             made.clear()
             yield item
         if token in _last_iterations:
@@ -78,7 +79,7 @@ class ComprehensionSite(Opaque):
         if turns:
             check_read(values)
         if not (isinstance(values, MAYBE_UNORDERED) and is_unordered(values)):
-            return values
+            return guard(values)
         self.count += 1
         return _iterate(values)
 
@@ -173,4 +174,8 @@ class UnorderedLoop:
 def begin_loop(values: Any) -> Any:
     if turns:
         check_read(values)
-    return UnorderedLoop(values) if isinstance(values, MAYBE_UNORDERED) and is_unordered(values) else values
+    return UnorderedLoop(values) if isinstance(values, MAYBE_UNORDERED) and is_unordered(values) else guard(values)
+
+
+def begin_ordered_loop(values: Any) -> Any:
+    return guard(ordered(values))

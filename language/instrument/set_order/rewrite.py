@@ -9,7 +9,16 @@ from ...core.source import Source, own_nodes
 from ...core.transformer import HELPER, Transformer, as_written
 from .calls import MUTATORS, prepare, prepare_local
 from .commutativity import LoopPlan, Scope, name_of, plan_loop, variable
-from .iteration import ComprehensionSite, UnorderedLoop, begin_loop, check_side_effect, each_unpackable, unpackable
+from .dict_iteration import note_attribute_removal, note_removal
+from .iteration import (
+    ComprehensionSite,
+    UnorderedLoop,
+    begin_loop,
+    begin_ordered_loop,
+    check_side_effect,
+    each_unpackable,
+    unpackable,
+)
 from .iterators import GATE, check_read
 from .values import deeply_ordered, instrumented_files, items_of, ordered, ordered_if_dict
 
@@ -117,7 +126,7 @@ class SetOrder(Transformer):
             plan = None
         if plan is None:
             self.generic_visit(node)
-            node.iter = self._unpacking(node.target, self.call(ordered, node.iter, node.iter), source)
+            node.iter = self._unpacking(node.target, self.call(begin_ordered_loop, node.iter, node.iter), source)
             return node
         if not (plan.exits or plan.reductions):
             self.generic_visit(node)
@@ -190,7 +199,7 @@ class SetOrder(Transformer):
             if clause.is_async:
                 return node
             if has_effect or (k and is_lazy):
-                values = self.call(ordered, clause.iter, clause.iter)
+                values = self.call(begin_ordered_loop, clause.iter, clause.iter)
             else:
                 values = self._site_call(site, "read", clause.iter, clause.iter)
             clause.iter = self._unpacking(clause.target, values, source)
@@ -294,6 +303,9 @@ class SetOrder(Transformer):
         self.generic_visit(node)
         if is_shared:
             node.value = self.call(check_side_effect, node, node.value)
+        if isinstance(node.ctx, ast.Del):
+            note = note_removal if isinstance(node, ast.Subscript) else note_attribute_removal
+            node.value = self.call(note, node, node.value)
         return node
 
     visit_Attribute = visit_Subscript = _part
@@ -305,7 +317,7 @@ class SetOrder(Transformer):
 
     def visit_YieldFrom(self, node: ast.YieldFrom) -> ast.expr:
         self.generic_visit(node)
-        node.value = self._check(ordered, node.value)
+        node.value = self._check(begin_ordered_loop, node.value)
         return node
 
     def visit_Match(self, node: ast.Match) -> ast.stmt:

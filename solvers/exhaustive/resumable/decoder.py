@@ -13,6 +13,7 @@ from ....language.core.strict_equality import slots_of
 from ....language.decks.pile import set_entries
 from ....language.decks.pools import Pool, Shared
 from ....language.draws.uniform import Interval, Uniform
+from ....language.instrument.set_order.dict_iteration import DictIterator
 from .abstract_values import Bag, ListLog, Log, Origins, Slot, Total
 from .codebook import UNBOUND, Codebook, Constant
 from .frames import FINISHED, Frame, Generator, Program
@@ -177,7 +178,7 @@ class Decoder(Origins):
         return self._add(iter(range(*bounds)))
 
     def dict_iterator(self, view: Any, mapping: Any, position: int) -> Any:
-        iterator = self._add_later(lambda: iter(view(self.decode(mapping))))
+        iterator = self._add_later(lambda: DictIterator(iter(view(self.decode(mapping)))))
         deque(islice(iterator, position), 0)
         return iterator
 

@@ -33,7 +33,7 @@ class Inspection(PurityScan):
         self.add(*roots)
         found = list(self._reachable.found.values())
         self.may_copy, self.may_stand_in, self.may_reorder_sets = not self.has_program, True, True
-        self.compares_identity = self.may_remove_keys = False
+        self.compares_identity = False
         # A cache hands the same object to later runs, so an object that is new need not be one run's own.
         self.has_cache = any(isinstance(value, _CACHED) and is_users(value.__wrapped__) for value in found)
         for value in found:
@@ -56,7 +56,6 @@ class Inspection(PurityScan):
         names -= {*function.__code__.co_varnames}
         self.may_copy &= not names & _SEE_COPIES
         self.may_stand_in &= not names & _SEE_STAND_INS
-        self.may_remove_keys |= _may_remove_keys(nodes)
         for node in nodes:
             names_a_dunder = isinstance(node, ast.Constant) and str(node.value).startswith("__")  # as for hasattr
             if names_a_dunder or (isinstance(node, ast.ExceptHandler) and node.type is None):
@@ -65,18 +64,6 @@ class Inspection(PurityScan):
                 for op, left, right in zip(node.ops, [node.left, *node.comparators], node.comparators, strict=False):
                     if isinstance(op, ast.Is | ast.IsNot):
                         self.compares_identity |= not any(_is_singleton(side, namespace) for side in (left, right))
-
-
-def _may_remove_keys(nodes: list[ast.AST]) -> bool:
-    """Whether this code may remove a key from a dict. A `pop()` with no argument is a list's or a set's."""
-    bare = {node.func for node in nodes if isinstance(node, ast.Call) and not node.args}
-    for node in nodes:
-        match node:
-            case ast.Subscript(ctx=ast.Del()) | ast.Attribute(attr="clear" | "popitem"):
-                return True
-            case ast.Attribute(attr="pop") if node not in bare:
-                return True
-    return False
 
 
 def _is_singleton(node: ast.expr, namespace: dict[str, Any]) -> bool:

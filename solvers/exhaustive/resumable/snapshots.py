@@ -7,7 +7,6 @@ before the search never change, and are kept by reference. A value of any other 
 An encoding is an int, a string or None for itself, a `Constant`, or a method of `Decoder` followed by its arguments.
 """
 
-import gc
 import operator
 from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Callable, Iterable
@@ -27,6 +26,7 @@ from ....language.core.transformer import HELPER
 from ....language.decks.pile import Pile, PileIterator, entries_of
 from ....language.decks.pools import MARKERS, Pool, Shared
 from ....language.draws.uniform import Interval, Uniform
+from ....language.instrument.set_order.dict_iteration import VIEW_OF, DictIterator
 from ....language.simulation.object_graph import Variable
 from .abstract_values import Bag, ListLog, Log, Slot, StandIn, Total, can_be_bag, can_be_log, contents_of, observe
 from .blocks import PREFIX
@@ -37,7 +37,6 @@ from .inspection import is_users
 
 _MAX_ITEM_SLOTS = 8  # in a longer container, nothing is left out
 _MAX_UNPACKED = 16  # items; a longer tuple is kept whole
-_DICT_ITERATORS: dict[type, Any] = {type(iter(view({}))): view for view in (dict.keys, dict.values, dict.items)}
 _ITERATORS: tuple[Any, ...] = (iter([]), iter(()), iter(""), iter("é"), iter(int, 1), reversed([]), reversed(()))
 # Their `__reduce__` gives all their state, and refers to the objects that they read rather than to copies.
 _REDUCIBLE = {
@@ -311,15 +310,12 @@ class Encoder:
         rest = items[position:]
         return self._add(value) or (Decoder.range_iterator, rest.start, rest.stop, rest.step)
 
-    def _dict_iterator(self, value: Any, slot: Slot) -> Any:
+    def _dict_iterator(self, value: DictIterator, slot: Slot) -> Any:
         def parts() -> tuple[Any, ...]:
-            mapping = next((each for each in gc.get_referents(value) if isinstance(each, dict)), {})
-            # Once a key has been removed, what the iterator does next depends on the gaps in the dict's table.
-            if mapping and self.codebook.inspection.may_remove_keys:
+            if not value.is_unchanged or type(value.native) not in VIEW_OF:
                 raise NoSnapshot
-            if not (left := operator.length_hint(value)) and mapping and not _is_unchanged(value):
-                raise NoSnapshot
-            return Decoder.dict_iterator, _DICT_ITERATORS[type(value)], self.encode(mapping), len(mapping) - left
+            mapping, view = value.watch.mapping, VIEW_OF[type(value.native)]
+            return Decoder.dict_iterator, view, self.encode(mapping), len(mapping) - operator.length_hint(value)
 
         return self._call(value, parts)
 
@@ -341,13 +337,6 @@ class Encoder:
         return tuple(parts)
 
 
-def _is_unchanged(dict_iterator: Any) -> bool:
-    try:
-        return bool(dict_iterator.__reduce__())
-    except RuntimeError:
-        return False
-
-
 _METHODS: dict[type, Callable[[Encoder, Any, Slot], Any]] = {
     **dict.fromkeys((int, Fraction, Total), Encoder._number),
     **dict.fromkeys((float, complex, Decimal, range, bytes), Encoder._printable),
@@ -356,7 +345,7 @@ _METHODS: dict[type, Callable[[Encoder, Any, Slot], Any]] = {
     **dict.fromkeys((MethodType, BuiltinMethodType), Encoder._method),
     **dict.fromkeys((Frame, Generator), Encoder._frame),
     **dict.fromkeys(_REDUCIBLE, Encoder._reducible),
-    **dict.fromkeys(_DICT_ITERATORS, Encoder._dict_iterator),
+    DictIterator: Encoder._dict_iterator,
     type(iter(range(1))): Encoder._range_iterator,
     dict: Encoder._dict,
     set: Encoder._set,

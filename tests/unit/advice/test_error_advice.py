@@ -45,6 +45,10 @@ A, B, MEAN = "G().always(lambda s: s < 7)", "G().ends()", "G().mean(lambda s: s)
 CHOICE, POLICY = "play.choose('a', (1, 2), sees=s)", "@policy('a', limit=ints(1, 2))\ndef p(_, limit): return limit"
 
 ERRORS = [
+    (
+        "This loop goes on after a key was removed",
+        promise("hp = {1: x, 2: x}\nfor k in «hp→list(hp)»: hp[k] = hp.pop(k)\nreturn len(hp) == 2"),
+    ),
     ("draws luck that", game("«secrets.randbelow(6) + 1→random.randint(1, 6)»", top="import secrets")),
     ("draws luck where no run", promise("N > 0", "N = «random→random.Random(7)».randint(1, 6)")),
     (
