@@ -17,6 +17,7 @@ Plain: TypeAlias = Any
 OK, FAILED, ERROR, UNDECIDED = 0, 1, 2, 3
 FORMAT = 1  # of the JSON that results are written as
 MAX_ROWS_NAMED = 10
+SPREAD_PERCENTILES = (5, 25, 50, 75, 95)
 
 
 def counted(n: int, noun: str) -> str:
@@ -109,6 +110,8 @@ class Example:
     loop: int | None = None  # the steps after this one can repeat for ever
     differences: list[Difference] = field(default_factory=list)  # after the last step
     rows_used: list[tuple[str, TableRow]] = field(default_factory=list)  # table rows that the deciding line read
+    game: str = ""  # with the settings that are not its defaults
+    too_late: int | None = None  # the step after which the claim could no longer be kept
 
     @property
     def rows(self) -> list[tuple[str, TableRow]]:
@@ -171,6 +174,7 @@ class Topic:
     play: str
     policies: tuple[str, ...]
     case: str = field(default="", compare=False)  # the contract's inputs
+    docstrings: tuple[tuple[str, str], ...] = field(default=(), compare=False)  # of the policies, by name
 
 
 @dataclass(frozen=True)
@@ -213,6 +217,25 @@ class Histogram:
     mean: Estimate | None = None
     sd: Estimate | None = None
     quantiles: list[tuple[Fraction, Estimate]] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Spread:
+    """How a field of the state varies after one step, among the sampled `games` that got so far."""
+
+    step: int
+    games: int
+    percentiles: tuple[float, ...]  # those of SPREAD_PERCENTILES
+
+
+@dataclass(frozen=True)
+class Course:
+    """The numeric fields of a game over its steps, in sampled games. `play` says who made the decisions."""
+
+    game: str
+    play: str
+    games: int
+    fields: dict[str, list[Spread]]
 
 
 @dataclass
@@ -285,6 +308,8 @@ class Result:
     is_worked_example: bool = False  # reports may fold it into one line with the others of its file
     may_rest_on_a_program: bool = False  # if so it is never cached, as the program's files are unknown
     is_cached: bool = False  # it was found by an earlier run, and none of its inputs has changed
+    histograms: list[Histogram] = field(default_factory=list)
+    courses: list[Course] = field(default_factory=list)
 
     @property
     def system(self) -> str:
@@ -355,6 +380,7 @@ class Answer:
     histograms: list[Histogram] = field(default_factory=list)
     draws: list[DrawSite] = field(default_factory=list)
     raises: Estimate | None = None  # the odds of it, if a simulated function can
+    courses: list[Course] = field(default_factory=list)
 
 
 def worst(statuses: list[int]) -> int:

@@ -103,7 +103,8 @@ def make_example(trace: Trace, reason: str, engine: Engine | None, condition: An
     if trace.unfinished is not None:
         steps.append(Step(list(map(drawn_value, trace.unfinished)), None, finished=False))
     read = getattr(getattr(condition, "__code__", None), "co_names", ())
-    return Example(reason, read=read, constants=plain_by_name(trace.constants), steps=steps, engine=engine, **more)
+    constants, game = plain_by_name(trace.constants), plain(trace.bound_game.game)
+    return Example(reason, read=read, constants=constants, steps=steps, engine=engine, game=game, **more)
 
 
 def loop_text(trace: Trace, loop: int) -> str:

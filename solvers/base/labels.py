@@ -1,5 +1,6 @@
 """Labels for what a figure or a search is about, by which a report groups those that are comparable."""
 
+import inspect
 import reprlib
 from typing import Any
 
@@ -42,5 +43,7 @@ def topic_of(bound_game: BoundGame, quantity: str, function: Any, rest: str = ""
     game, cls = plain(bound_game.game), type(bound_game.game)
     key = cls.__module__, cls.__qualname__, game, quantity, getattr(function, "__module__", None)
     play = ", with ".join(filter(None, (policies_text(bound_game), rest)))
-    policies = tuple(a.policy.name for a in _named_assignments(bound_game))
-    return Topic(repr((*key, _captured(function))), quantity, game, play, policies)
+    policies = [a.policy for a in _named_assignments(bound_game)]
+    docstrings = tuple((each.name, text) for each in policies if (text := inspect.getdoc(each.function)))
+    names = tuple(each.name for each in policies)
+    return Topic(repr((*key, _captured(function))), quantity, game, play, names, docstrings=docstrings)
