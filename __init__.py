@@ -1,12 +1,13 @@
 """Write a game's rules once in plain Python, and have its design promises proved or refuted."""
 
-from .language.claims import Claim, Figure
+from .language.claims import Claim
 from .language.contracts import assume, contract, known_failure
 from .language.core.distributions import dice, normal, weighted
 from .language.core.errors import RuleproofError
 from .language.core.exact_numbers import Number, round_half_up
 from .language.domains import ints, lists, numbers, one_of
 from .language.external.program import Program, external
+from .language.figures import Distribution, Figure
 from .language.game import Game, Play
 from .language.given import Given
 from .language.instrument.exact_rewrite import rules
@@ -18,6 +19,7 @@ from .language.tables.schema import column
 
 __all__ = [
     "Claim",
+    "Distribution",
     "Figure",
     "Game",
     "Given",

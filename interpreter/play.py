@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from ..language.claims import BoundGame, Claim, Figure, player
+from ..language.claims import BoundGame, Claim, player
 from ..language.core.distributions import Outcomes, refuse_dice_notation
 from ..language.core.errors import ModelError, Stuck
 from ..language.core.exact_numbers import exact, exact_number, number_text
@@ -16,6 +16,7 @@ from ..language.core.strict_equality import position_among
 from ..language.domains import Domain, require_domain
 from ..language.draws.primitives import Drawing
 from ..language.draws.undecided import decide_uniforms, mark_as_seen
+from ..language.figures import Figure
 from ..language.game import FULL_SIGHT, Play
 from ..language.instrument.shared_objects import shared_objects
 from ..language.policies import Assignment, Policy

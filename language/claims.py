@@ -1,16 +1,14 @@
-"""Claims and figures. They are inert data: only the solvers decide them."""
+"""Claims. They are inert data: only the solvers decide them."""
 
 from __future__ import annotations
 
-import math
 from collections import Counter
-from dataclasses import dataclass, replace
-from fractions import Fraction
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, Literal, NoReturn
 
 from .core.errors import ModelError
-from .core.exact_numbers import Number, Opaque, exact_number
+from .core.exact_numbers import Opaque
 from .domains import Domain
 from .monitors import Condition, Conforms, Monitor
 from .policies import Assignment
@@ -63,8 +61,11 @@ class Claim(Opaque):
     def __rand__(self, other: bool) -> Claim:
         return Both(_as_claim(other), self)
 
-    def __or__(self, other: object) -> NoReturn:
-        raise ModelError("Claims have no `|`. Write `~(~a & ~b)`, or put the `or` inside one condition.")
+    def __or__(self, other: Claim | bool) -> Claim:
+        return Either(self, _as_claim(other))
+
+    def __ror__(self, other: bool) -> Claim:
+        return Either(_as_claim(other), self)
 
     def __eq__(self, other: object) -> NoReturn:
         self.__bool__()
@@ -76,7 +77,7 @@ class Claim(Opaque):
         raise ModelError(
             "A claim is decided after the contract returns it, so it is not yet True or False. "
             "Write `return claim` for `assert claim`, `~claim` for `not`, `(a) & (b)` for `and`, "
-            "and `(low < x) & (x < high)` for a chained comparison."
+            "`(a) | (b)` for `or`, and `(low < x) & (x < high)` for a chained comparison."
         )
 
 
@@ -84,7 +85,7 @@ def _as_claim(value: object) -> Claim:
     if isinstance(value, bool):
         return Fact(value)
     if not isinstance(value, Claim):
-        raise ModelError(f"`&` joins claims, not {value!r}. Put brackets round each comparison.")
+        raise ModelError(f"`&` and `|` join claims, not {value!r}. Put brackets round each comparison.")
     return value
 
 
@@ -100,6 +101,12 @@ class Not(Claim):
 
 @dataclass(frozen=True, eq=False)
 class Both(Claim):
+    first: Claim
+    second: Claim
+
+
+@dataclass(frozen=True, eq=False)
+class Either(Claim):
     first: Claim
     second: Claim
 
@@ -168,10 +175,22 @@ class NoGainLoop(GameClaim):
 
 
 @dataclass(frozen=True, eq=False)
-class Comparison(Claim):
-    left: Figure
-    operator: Literal["<", "<=", "==", "!=", ">=", ">"]
-    right: Figure
+class AlwaysPossible(GameClaim):
+    goal: Condition
+
+    @property
+    def function(self) -> Condition:
+        return self.goal
+
+
+@dataclass(frozen=True, eq=False)
+class LeadsTo(GameClaim):
+    trigger: Condition
+    response: Condition
+
+    @property
+    def function(self) -> Condition:
+        return self.response
 
 
 @dataclass(frozen=True, eq=False)
@@ -186,85 +205,9 @@ class Measure(Opaque):
 
     window: ClassVar[int] = 1  # how many consecutive states `function` takes
 
-
-@dataclass(frozen=True, eq=False)
-class Figure(Opaque):
-    """A number to be worked out: a constant, with measures added to it (+1) or taken from it (-1)."""
-
-    measures: tuple[tuple[int, Measure], ...]
-    constant: Fraction | float = 0  # a float only if it is infinite
-
-    def max(self, by: int = 0) -> Figure:
-        """The figure when player `by` pushes it up, and every other player down."""
-        return self._optimise("max", by)
-
-    def min(self, by: int = 0) -> Figure:
-        """The figure when player `by` pushes it down, and every other player up."""
-        return self._optimise("min", by)
-
-    def _optimise(self, push: Literal["max", "min"], by: int) -> Figure:
-        (sign, measure), *others = self.measures
-        if others or sign < 0 or measure.push:
-            raise ModelError(f".{push}() goes straight after probability(), mean() or length(), and only once.")
-        return Figure(((1, replace(measure, push=push, by=player(by))),), self.constant)
-
-    def __neg__(self) -> Figure:
-        return Figure(tuple((-sign, measure) for sign, measure in self.measures), -self.constant)
-
-    def __add__(self, other: Figure | Number) -> Figure:
-        other = _as_figure(other)
-        if math.inf in (self.constant, other.constant) and self.constant == -other.constant:
-            raise ModelError("Infinity is taken from infinity here, which gives no number. Leave one of them out.")
-        return Figure(self.measures + other.measures, self.constant + other.constant)
-
-    def __radd__(self, other: Number) -> Figure:
-        return self + other
-
-    def __sub__(self, other: Figure | Number) -> Figure:
-        return self + -_as_figure(other)
-
-    def __rsub__(self, other: Number) -> Figure:
-        return -self + other
-
-    def __lt__(self, other: Figure | Number) -> Claim:
-        return Comparison(self, "<", _as_figure(other))
-
-    def __le__(self, other: Figure | Number) -> Claim:
-        return Comparison(self, "<=", _as_figure(other))
-
-    def __gt__(self, other: Figure | Number) -> Claim:
-        return Comparison(self, ">", _as_figure(other))
-
-    def __ge__(self, other: Figure | Number) -> Claim:
-        return Comparison(self, ">=", _as_figure(other))
-
-    def __eq__(self, other: Figure | Number) -> Claim:  # type: ignore[override]
-        return Comparison(self, "==", _as_figure(other))
-
-    def __ne__(self, other: Figure | Number) -> Claim:  # type: ignore[override]
-        return Comparison(self, "!=", _as_figure(other))
-
-    def __hash__(self) -> int:
-        return id(self)
-
-    def __mul__(self, other: object) -> NoReturn:
-        raise ModelError("Figures add, subtract and compare. For twice a figure, write `a + a`.")
-
-    __rmul__ = __truediv__ = __rtruediv__ = __mul__
-
-    def __abs__(self) -> NoReturn:
-        raise ModelError("A figure has no abs(). Write `(a - b <= gap) & (b - a <= gap)`.")
-
-    def __bool__(self) -> NoReturn:
-        raise ModelError("A figure is not True or False. Compare it and return that: `return figure > 0`.")
-
-
-def _as_figure(value: object) -> Figure:
-    if isinstance(value, Figure):
-        return value
-    if isinstance(value, float) and math.isinf(value):
-        return Figure((), value)
-    return Figure((), exact_number(value, "What a figure meets"))
+    @property
+    def functions(self) -> tuple[Condition | None, ...]:
+        return (self.function,)
 
 
 def player(by: object) -> int:

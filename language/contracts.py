@@ -8,13 +8,14 @@ from functools import cached_property
 from types import FunctionType
 from typing import Any, TypeVar, cast, overload
 
-from .claims import Claim, Figure
+from .claims import Claim
 from .core.annotations import signature_of
 from .core.distributions import Outcomes
 from .core.errors import Discarded, ModelError
 from .core.exact_numbers import Opaque, exact
 from .core.source import Source, own_nodes, results
 from .domains import Domain, as_domain, ints, lists, numbers, one_of
+from .figures import Figure
 from .instrument.exact_rewrite import Rewriter, definition_of, recompile
 from .model import Model
 

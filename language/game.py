@@ -1,23 +1,31 @@
 """`Game` and `Play`: rules with turns, and the claims that can be made about them."""
 
-import ast
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterable
-from types import FunctionType
+from collections.abc import Callable, Iterable
 from typing import Any, Generic, TypeVar, overload
 
-from .claims import BoundGame, CanForce, Claim, Ends, Figure, Invariant, Matches, Measure, NoGainLoop, player
-from .core.annotations import signature_of
+from .claims import (
+    AlwaysPossible,
+    BoundGame,
+    CanForce,
+    Claim,
+    Ends,
+    Invariant,
+    LeadsTo,
+    Matches,
+    Measure,
+    NoGainLoop,
+    player,
+)
+from .conditions import checked_condition, checked_function
 from .core.distributions import Outcomes
 from .core.errors import ModelError
 from .core.exact_numbers import Number, Opaque, exact_number
 from .core.runtime import runtime
-from .core.source import Source, results
 from .decks.shuffling import shuffled
 from .domains import Domain
 from .external.program import Program
-from .instrument.closure_copy import copy_closure
-from .instrument.exact_rewrite import definition_of, make_exact
+from .figures import Conditional, Distribution, Figure
 from .model import Model, note_overrides
 from .monitors import Always, Condition, Conforms, EachStep, EndsWithin, Never, NeverStuck
 from .policies import Assignment, Policy
@@ -27,10 +35,6 @@ T = TypeVar("T")
 
 # In place of `sees`: best play sees the state and the step's draws so far, and a policy is given None.
 FULL_SIGHT = object()
-
-# A contract hands over the same code once for each of its cases. An entry keeps alive what its key has the id of.
-_accepted: dict[Hashable, object] = {}
-_MAX_ACCEPTED = 1000
 
 
 class Play(ABC):
@@ -120,9 +124,17 @@ class Claims(Opaque, Generic[S]):
         """Player `by` can make sure of reaching `p`, whatever the dice and the others do."""
         return CanForce(_begin_claim(self), _condition_on(self, p, "can_force()"), player(by))
 
+    def always_possible(self, p: Callable[[S], object]) -> Claim:
+        """From every state that can be reached before `p`, some run still reaches `p`."""
+        return AlwaysPossible(_begin_claim(self), _condition_on(self, p, "always_possible()"))
+
+    def leads_to(self, p: Callable[[S], object], q: Callable[[S], object]) -> Claim:
+        """Once `p` holds, `q` holds then or later with probability 1, whatever the players do."""
+        return LeadsTo(_begin_claim(self), _condition_on(self, p, "leads_to()"), _condition_on(self, q, "leads_to()"))
+
     def no_gain_loop(self, holdings: Callable[[S], tuple[Number, ...]]) -> Claim:
         """No block of steps can repeat for ever, each time with more of one of `holdings(state)` and less of none."""
-        return NoGainLoop(_begin_claim(self), _function(holdings, "no_gain_loop()"))
+        return NoGainLoop(_begin_claim(self), checked_function(holdings, "no_gain_loop()"))
 
     def matches(self, program: Program, *, tolerance: Number = 0, view: Callable[[S], object] | None = None) -> Claim:
         """The program, given the same draws, goes through the same states, or the same `view(state)`."""
@@ -130,20 +142,36 @@ class Claims(Opaque, Generic[S]):
             raise ModelError(f'matches() takes a program, such as external("node game.js"), not {program!r}.')
         if (exact_tolerance := exact_number(tolerance, "The tolerance of matches()")) < 0:
             raise ModelError("The tolerance of matches() cannot be below 0.")
-        checked_view = None if view is None else _function(view, "view=")
+        checked_view = None if view is None else checked_function(view, "view=")
         return Matches(_begin_claim(self), Conforms(checked_view, program=program, tolerance=exact_tolerance))
 
-    def probability(self, p: Callable[[S], object]) -> Figure:
-        """The probability of reaching `p`."""
-        return Figure(((1, Measure(_begin_claim(self), "probability", _condition_on(self, p, "probability()"))),))
+    def probability(self, p: Callable[[S], object], *, given: Callable[[S], object] | None = None) -> Figure:
+        """The probability of reaching `p`, among the runs that reach `given`."""
+        bound_game, goal = _begin_claim(self), _condition_on(self, p, "probability()")
+        among = _given(self, given)
+        return Figure.of(Conditional(bound_game, goal, among) if among else Measure(bound_game, "probability", goal))
 
-    def mean(self, f: Callable[[S], Number]) -> Figure:
-        """The mean of `f` at the end of the game."""
-        return Figure(((1, Measure(_begin_claim(self), "mean", _condition_on(self, f, "mean()"))),))
+    def mean(self, f: Callable[[S], Number], *, given: Callable[[S], object] | None = None) -> Figure:
+        """The mean of `f` at the end of the game, among the runs that reach `given`."""
+        return Distribution(_begin_claim(self), _condition_on(self, f, "mean()"), _given(self, given)).mean()
 
-    def length(self) -> Figure:
-        """The mean number of steps."""
-        return Figure(((1, Measure(_begin_claim(self), "length")),))
+    def length(self, *, given: Callable[[S], object] | None = None) -> Figure:
+        """The mean number of steps, among the runs that reach `given`."""
+        return Distribution(_begin_claim(self), None, _given(self, given)).mean()
+
+    def distribution(self, f: Callable[[S], object], *, given: Callable[[S], object] | None = None) -> Distribution:
+        """The odds of each value of `f` at the end of the game, among the runs that reach `given`."""
+        function = checked_function(f, "distribution()")
+        self._played_game()._note_condition(function)
+        return Distribution(_begin_claim(self), function, _given(self, given))
+
+    def lengths(self, *, given: Callable[[S], object] | None = None) -> Distribution:
+        """The odds of each number of steps, among the runs that reach `given`."""
+        return Distribution(_begin_claim(self), None, _given(self, given))
+
+
+def _given(game: Claims[S], given: Callable[[S], object] | None) -> Condition | None:
+    return None if given is None else _condition_on(game, given, "given=")
 
 
 def _begin_claim(game: Claims[S]) -> BoundGame:
@@ -153,7 +181,7 @@ def _begin_claim(game: Claims[S]) -> BoundGame:
 
 
 def _condition_on(game: Claims[S], function: Any, user: str, *takes: str) -> Condition:
-    condition = _condition(function, user, *takes)
+    condition = checked_condition(function, user, *takes)
     game._played_game()._note_condition(condition)
     return condition
 
@@ -172,7 +200,8 @@ class GameWithPolicies(Claims[S]):
 class Game(Model, Claims[S]):
     """A model with turns. A subclass defines `start`, `step` and, if the game ends, `over`."""
 
-    _reserved = frozenset(name for name in vars(Claims) if not name.startswith("_"))
+    _yielding = frozenset({"always_possible", "leads_to", "distribution", "lengths"})
+    _reserved = frozenset(name for name in vars(Claims) if not name.startswith("_")) - _yielding
 
     def start(self, play: Play) -> S:
         """The first state."""
@@ -188,7 +217,7 @@ class Game(Model, Claims[S]):
 
     def _bound_game(self) -> BoundGame:
         note_overrides(self)
-        _condition(self.over, f"{type(self).__name__}.over")
+        checked_condition(self.over, f"{type(self).__name__}.over")
         return BoundGame(self)
 
     def _played_game(self) -> "Game[S]":
@@ -196,54 +225,3 @@ class Game(Model, Claims[S]):
 
     def _note_condition(self, condition: Condition) -> None:
         """Called for each function of the state that a claim is given."""
-
-
-def _require_falsifiable(result: ast.expr, source: Source) -> None:
-    """Refuse the mistakes that make a condition true whatever the state."""
-    if isinstance(result, ast.BoolOp):
-        for part in result.values:
-            _require_falsifiable(part, source)
-    elif isinstance(result, ast.UnaryOp) and isinstance(result.op, ast.Invert):
-        raise ModelError(f"`{source.text(result)}` is never false: `~` is for claims. In a condition, write `not`.")
-    elif isinstance(result, ast.Tuple | ast.List) and result.elts:
-        raise ModelError(f"`{source.text(result)}` is never false. Join conditions with `and`.")
-    elif isinstance(result, ast.ListComp | ast.SetComp) and not any(loop.ifs for loop in result.generators):
-        raise ModelError(f"`{source.text(result)}` is true whatever its items are. Put it inside all() or any().")
-
-
-def _condition(function: Any, user: str, *takes: str) -> Condition:
-    return _function(function, user, *takes, check=_require_falsifiable)
-
-
-def _use_of(function: Any, plain: FunctionType, takes: tuple[str, ...], check: object) -> Hashable:
-    """All that decides whether `_function` accepts a function."""
-    optional = len(plain.__defaults__ or ()), *(plain.__kwdefaults__ or ())
-    return id(plain.__code__), id(vars(plain).get("__wrapped__")), function is plain, optional, takes, check
-
-
-def _function(
-    function: Any, user: str, *takes: str, check: Callable[[ast.expr, Source], None] = lambda *_: None
-) -> Condition:
-    """A function handed to a claim, made exact. Each expression that it returns must pass the `check`."""
-    takes = takes or ("state",)
-    wanted = f"{user} needs a function of ({', '.join(takes)}), such as `lambda {', '.join(takes)}: ...`."
-    if isinstance(function, property):
-        function = function.fget
-    if not callable(function):
-        raise ModelError(f"{wanted} It got {function!r}.")
-    plain = getattr(function, "__func__", function)
-    if isinstance(plain, FunctionType) and (use := _use_of(function, plain, takes, check)) not in _accepted:
-        try:
-            signature_of(function).bind(*takes)
-        except TypeError:
-            raise ModelError(wanted) from None
-        node, source = definition_of(plain.__code__)
-        if not (returned := results(node)):
-            raise ModelError(f"{plain.__name__} returns nothing, and {user} needs its result. Add `return`.")
-        for part in returned:
-            check(part, source)
-        if len(_accepted) > _MAX_ACCEPTED:
-            _accepted.clear()
-        _accepted[use] = plain.__code__, vars(plain).get("__wrapped__")
-    result: Condition = copy_closure(make_exact(function))
-    return result

@@ -69,7 +69,8 @@ class Model(Opaque):
     """Rules with no turns. A subclass is a frozen dataclass whose fields are the settings."""
 
     _settings: ClassVar[dict[str, Setting]] = {}
-    _reserved: ClassVar[frozenset[str]] = frozenset()
+    _reserved: ClassVar[frozenset[str]] = frozenset()  # methods of ours that a model may not hide
+    _yielding: ClassVar[frozenset[str]] = frozenset()  # those that give way to a model's own member of that name
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -79,6 +80,8 @@ class Model(Opaque):
         annotations = annotations_of(cls)
         for name in sorted(cls._reserved & {*vars(cls), *annotations}):
             raise ModelError(f"{cls.__name__}.{name} would hide game.{name}(). Give it another name.")
+        for name in cls._yielding - vars(cls).keys() - cls._settings.keys():
+            _give_way(cls, name, name in annotations)
         if "__init__" in vars(cls):
             raise ModelError(f"{cls.__name__} defines __init__. Declare settings as fields: `lives: int = 3`.")
         for name in cls._settings.keys() & vars(cls).keys() - annotations.keys():
@@ -95,6 +98,14 @@ class Model(Opaque):
 
     def __setattr__(self, name: str, value: object) -> None:
         raise ModelError(f"A rule assigns self.{name}, but a model never changes. Keep what changes in the state.")
+
+
+def _give_way(cls: type[Model], name: str, is_setting: bool) -> None:
+    """Our method would otherwise hide a later mixin's member, or be taken for a setting's default."""
+    if own := [vars(base)[name] for base in cls.__mro__ if name in vars(base) and _is_users(base)]:
+        setattr(cls, name, own[0])
+    elif is_setting:
+        setattr(cls, name, dataclasses.field())
 
 
 def _make_members_exact(cls: type[Model], annotations: dict[str, Any]) -> dict[str, tuple[Any, ...]]:

@@ -42,9 +42,9 @@ class Monitor:
     seeks_witness: ClassVar[bool] = False  # users claim its negation, so a violation is the likely outcome
     is_about_deadlock: ClassVar[bool] = False  # a stuck game is then the counterexample, and not an unrelated crash
 
-    # What a counterexample says, and optionally why the negated claim is false once this monitor is proved.
+    # What a counterexample says, and why the negated claim is false once this monitor is proved.
     violation_text: ClassVar[str] = "{condition} is false"
-    proof_text: ClassVar[str] = ""
+    proof_text: ClassVar[str] = "{condition} is true in every state that can be reached"
 
     def update(self, logic: Logic, state: Any, answer: Any) -> Any:
         """The state for the next window."""
@@ -80,6 +80,7 @@ class Always(Monitor):
 
 class EachStep(Monitor):
     window = 2
+    proof_text = "{condition} is true of every step"
 
     def violated(self, logic: Logic, state: Any, over: Any, answer: Any) -> Any:
         return logic.not_(answer)
@@ -100,6 +101,7 @@ class NeverStuck(Monitor):
     """Asks nothing beyond what every monitor does: that no rule raises."""
 
     is_about_deadlock = True
+    proof_text = "the game never gets stuck"
 
     def violated(self, logic: Logic, state: Any, over: Any, answer: Any) -> Any:
         return False
@@ -113,6 +115,7 @@ class EndsWithin(Monitor):
 
     initial = 0
     violation_text = "the game is not over after {steps}"
+    proof_text = "every run is over within {steps}"
 
     def update(self, logic: Logic, state: Any, answer: Any) -> Any:
         return logic.add(state, 1)
@@ -137,3 +140,5 @@ class Conforms(Monitor):
 
     program: Program
     tolerance: int | Fraction
+
+    proof_text = "the program matches the model in every run"

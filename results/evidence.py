@@ -10,6 +10,7 @@ ReplayMethod: TypeAlias = Literal[
     "replayed run",
     "replayed losing run",
     "replayed trap",
+    "replayed dead end",
     "replayed loop",
     "replayed in program",
     "replayed stored",
@@ -33,6 +34,7 @@ OtherMethod: TypeAlias = Literal[
     "all states",
     "first states",
     "no trap",
+    "no dead end",
     "bounded length",
     "random runs ended",
     # Open constants, can_force and figures.

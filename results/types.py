@@ -112,6 +112,7 @@ class Example:
     rows_used: list[tuple[str, TableRow]] = field(default_factory=list)  # table rows that the deciding line read
     game: str = ""  # with the settings that are not its defaults
     too_late: int | None = None  # the step after which the claim could no longer be kept
+    states_values: bool = False  # whether the reason gives the values that are `compared`, so they need no line
 
     @property
     def rows(self) -> list[tuple[str, TableRow]]:
@@ -145,6 +146,7 @@ class Estimate:
     sampled: Fraction | None = None  # the sample's own mean
     excluded: tuple[Fraction | float, ...] = ()  # values that it certainly does not have
     is_rough: bool = False  # the confidence assumes that the sample missed no rare and extreme outcome
+    is_cut: bool = False  # it is rough because a tail was left out, and nothing was sampled
 
     @property
     def exact(self) -> Fraction | float | None:
@@ -162,6 +164,7 @@ class Cell:
     safe: bool | None = None
     losing_run: Example | None = None
     opposing: tuple[str, ...] = ()  # the constants that an opponent picks
+    steps: dict[str, Fraction] = field(default_factory=dict)  # between the values of each constant that has a grid
 
 
 @dataclass(frozen=True)
@@ -217,6 +220,7 @@ class Histogram:
     mean: Estimate | None = None
     sd: Estimate | None = None
     quantiles: list[tuple[Fraction, Estimate]] = field(default_factory=list)
+    endless: Estimate | None = None  # the odds of the games that have no value, as they do not end
 
 
 @dataclass(frozen=True)

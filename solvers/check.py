@@ -63,6 +63,7 @@ def _result_of(contract: Contract, name: str, context: CheckContext, work: Work,
     place = place_of(contract.function)
     result = Result(name, contract.promise, "error", place, contract.known_failure)
     result.figures, result.searches, result.notes = context.figures, context.searches, context.notes
+    result.histograms = context.histograms
     prefix = f"{place}: " if place else ""
     if contract.mistake:
         result.message = prefix + contract.mistake

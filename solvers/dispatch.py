@@ -5,42 +5,70 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ..language.claims import (
+    AlwaysPossible,
     Both,
     CanForce,
     Claim,
-    Comparison,
+    Either,
     Ends,
     Fact,
     GameClaim,
     Invariant,
+    LeadsTo,
     Matches,
     Measure,
     NoGainLoop,
     Not,
 )
+from ..language.figures import Comparison, Conditional, Quantity
+from ..language.monitors import Condition
 from ..results.reasons import Obstacle
-from ..results.types import Example
+from ..results.types import Example, counted
 from .base.context import CheckContext, ClaimResult, Crash, Status
 from .base.counterexample import name_of
 from .properties.can_force import decide_forcing
 from .properties.comparisons import decide_comparison
 from .properties.conformance.check import decide_match
 from .properties.gain_loops.check import decide_gains
+from .properties.liveness import decide_always_possible, decide_leads_to
+from .properties.quantities import label_quantities
 from .properties.safety import decide_invariant, look_for_crashes
 from .properties.termination import decide_ending
 
 _OPPOSITES = {Status.LIKELY: Status.UNLIKELY, Status.UNLIKELY: Status.LIKELY}
 # In a conjunction, the first of these that either side has is the outcome.
 _WEAKEST_FIRST = (Status.FALSE, Status.VACUOUS, Status.UNLIKELY, Status.UNKNOWN, Status.LIKELY, Status.TRUE)
+_STRONGEST_FIRST = (Status.TRUE, Status.LIKELY, Status.UNKNOWN, Status.UNLIKELY, Status.VACUOUS, Status.FALSE)
 
 Leaf = GameClaim | Measure
 _Leaves = Iterator[tuple[Leaf, Invariant | None]]
-_Decide = Callable[[Any, CheckContext, bool], ClaimResult]
+_Decide = Callable[[Any, CheckContext, bool | None], ClaimResult]
 
 
-def decide(claim: Claim, context: CheckContext, negated: bool = False) -> ClaimResult:
-    """`negated` says that the claim stands under an odd number of `~`. The result is still that of the claim itself."""
-    return _CHECKERS[type(claim)].decide(claim, context, negated)
+def decide(claim: Claim, context: CheckContext) -> ClaimResult:
+    label_quantities(quantities_in(claim), context)
+    return _decide(claim, context, True)
+
+
+def _decide(claim: Claim, context: CheckContext, must_be: bool | None) -> ClaimResult:
+    """`must_be` is as for `leaves`. The result is still that of the claim itself."""
+    checker = _CHECKERS[type(claim)]
+    result = checker.decide(claim, context, must_be)
+    if result.status is Status.TRUE and not (result.finding or must_be):
+        return replace(result, finding=checker.describe_proof(claim))
+    return result
+
+
+def quantities_in(claim: Claim) -> list[Quantity]:
+    if isinstance(claim, Both | Either):
+        return quantities_in(claim.first) + quantities_in(claim.second)
+    return (
+        quantities_in(claim.claim)
+        if isinstance(claim, Not)
+        else claim.quantities()
+        if isinstance(claim, Comparison)
+        else []
+    )
 
 
 def leaves(claim: Claim, must_be: bool | None = True) -> _Leaves:
@@ -62,38 +90,51 @@ def _decide_fact(claim: Fact, _context: CheckContext) -> ClaimResult:
     return ClaimResult(Status.TRUE) if claim.holds else ClaimResult(Status.FALSE, Example("a plain condition is false"))
 
 
-def _decide_both(claim: Both, context: CheckContext, negated: bool) -> ClaimResult:
-    return conjunction([decide(part, context, negated) for part in (claim.first, claim.second)])
+def _decide_both(claim: Both, context: CheckContext, must_be: bool | None) -> ClaimResult:
+    results = [_decide(part, context, must_be or None) for part in (claim.first, claim.second)]
+    return replace(conjunction(results), finding="; and ".join(result.finding for result in results))
 
 
-def _decide_not(claim: Not, context: CheckContext, negated: bool) -> ClaimResult:
-    inner = claim.claim
-    result = decide(inner, context, not negated)
+def _decide_either(claim: Either, context: CheckContext, must_be: bool | None) -> ClaimResult:
+    """Both sides are decided, since a rule that raises in either refutes the contract."""
+    results = [_decide(part, context, False if must_be is False else None) for part in (claim.first, claim.second)]
+    strongest = min(results, key=lambda result: _STRONGEST_FIRST.index(result.status))
+    if strongest.status is not Status.FALSE:
+        return strongest
+    examples = [result.example for result in results if result.example]
+    shown = max(examples, key=lambda example: bool(example.steps))
+    reason = "; and ".join(each.reason for each in sorted(examples, key=lambda each: each is not shown))
+    return ClaimResult(Status.FALSE, replace(shown, reason=reason), sampled=any(result.sampled for result in results))
+
+
+def _decide_not(claim: Not, context: CheckContext, must_be: bool | None) -> ClaimResult:
+    result = _decide(claim.claim, context, None if must_be is None else not must_be)
     if result.sampled:
         return ClaimResult(Status.LIKELY, why=Obstacle("sampled"))
     if result.status is Status.FALSE:
         example = result.example
-        return ClaimResult(Status.TRUE, witnesses=(example,) if example and example.steps else ())
+        witnesses = (example,) if example and example.steps else ()
+        return ClaimResult(Status.TRUE, witnesses=witnesses, finding=example.reason if example else "")
     if result.status is not Status.TRUE:
         return replace(result, status=_OPPOSITES.get(result.status, result.status))
-    reason = _CHECKERS[type(inner)].describe_proof(inner) or "the opposite was proved"
-    return ClaimResult(Status.FALSE, result.witnesses[0] if result.witnesses else Example(reason))
+    finding = result.finding or _CHECKERS[type(claim.claim)].describe_proof(claim.claim)
+    return ClaimResult(Status.FALSE, result.witnesses[0] if result.witnesses else Example(finding))
 
 
 def _either_polarity(checker: Callable[[Any, CheckContext], ClaimResult]) -> _Decide:
-    return lambda claim, context, _negated: checker(claim, context)
+    return lambda claim, context, _must_be: checker(claim, context)
 
 
 def _safety(checker: Callable[[Any, CheckContext], ClaimResult]) -> _Decide:
-    """A safety checker stops at the first violation. Under `~` that is a success, so crashes must still be sought."""
+    """A safety checker stops at the first violation. Unless that refutes the whole, crashes must still be sought."""
 
-    def decide_safety(claim: Invariant, context: CheckContext, negated: bool) -> ClaimResult:
+    def decide_safety(claim: Invariant, context: CheckContext, must_be: bool | None) -> ClaimResult:
         try:
             result = checker(claim, context)
         except Crash as crash:
-            crash.foreseen = crash.stuck and claim.monitor.is_about_deadlock and not negated
+            crash.foreseen = crash.stuck and claim.monitor.is_about_deadlock and bool(must_be)
             raise
-        if negated and result.status is Status.FALSE:
+        if not must_be and result.status is Status.FALSE:
             look_for_crashes(claim.bound_game, context)
         return result
 
@@ -101,7 +142,9 @@ def _safety(checker: Callable[[Any, CheckContext], ClaimResult]) -> _Decide:
 
 
 def _describe_safety_proof(claim: Invariant) -> str:
-    return claim.monitor.proof_text.format(condition=name_of(claim.function))
+    return claim.monitor.proof_text.format(
+        condition=name_of(claim.function), steps=counted(claim.monitor.step_bound or 0, "step")
+    )
 
 
 def _no_leaves(_claim: Fact, _must_be: bool | None) -> _Leaves:
@@ -125,8 +168,26 @@ def _leaves_of_both(claim: Both, must_be: bool | None) -> _Leaves:
         yield from leaves(part, must_be or None)
 
 
+def _leaves_of_either(claim: Either, must_be: bool | None) -> _Leaves:
+    for part in (claim.first, claim.second):
+        yield from leaves(part, False if must_be is False else None)
+
+
 def _leaves_of_comparison(claim: Comparison, _must_be: bool | None) -> _Leaves:
-    return ((measure, None) for _, measure in claim.left.measures + claim.right.measures)
+    """Any other quantity stands as measures that call the same functions on the same states."""
+    for each in claim.quantities():
+        if isinstance(each, Measure):
+            yield each, None
+            continue
+        if isinstance(each, Conditional):
+            given: Condition | None = each.given
+            own = Measure(each.bound_game, "probability", each.goal)
+        else:
+            function, given = each.distribution.function, each.distribution.given
+            own = Measure(each.bound_game, "mean" if function else "length", function)
+        yield own, None
+        if given:
+            yield Measure(each.bound_game, "probability", given), None
 
 
 @dataclass(frozen=True)
@@ -137,13 +198,28 @@ class _Checker:
 
 
 _CHECKERS: dict[type[Claim], _Checker] = {
-    Fact: _Checker(_either_polarity(_decide_fact), _no_leaves),
+    Fact: _Checker(_either_polarity(_decide_fact), _no_leaves, lambda _: "a plain condition is true"),
     Not: _Checker(_decide_not, _leaves_of_not),
     Both: _Checker(_decide_both, _leaves_of_both),
+    Either: _Checker(_decide_either, _leaves_of_either),
     Comparison: _Checker(_either_polarity(decide_comparison), _leaves_of_comparison),
     Invariant: _Checker(_safety(decide_invariant), _safety_leaf, _describe_safety_proof),
-    Matches: _Checker(_safety(decide_match), _safety_leaf),
-    CanForce: _Checker(_either_polarity(lambda claim, context: decide_forcing(claim, context).result)),
-    Ends: _Checker(_either_polarity(decide_ending)),
-    NoGainLoop: _Checker(_either_polarity(decide_gains)),
+    Matches: _Checker(_safety(decide_match), _safety_leaf, _describe_safety_proof),
+    CanForce: _Checker(
+        _either_polarity(lambda claim, context: decide_forcing(claim, context).result),
+        describe_proof=lambda claim: f"player {claim.by} can make sure of {name_of(claim.goal)}",
+    ),
+    Ends: _Checker(_either_polarity(decide_ending), describe_proof=lambda _: "the game ends, whatever the players do"),
+    NoGainLoop: _Checker(
+        _either_polarity(decide_gains),
+        describe_proof=lambda claim: f"no loop gains {name_of(claim.holdings)} for ever",
+    ),
+    AlwaysPossible: _Checker(
+        _either_polarity(decide_always_possible),
+        describe_proof=lambda claim: f"{name_of(claim.goal)} can be reached from every state before it",
+    ),
+    LeadsTo: _Checker(
+        _either_polarity(decide_leads_to),
+        describe_proof=lambda claim: f"{name_of(claim.trigger)} always leads to {name_of(claim.response)}",
+    ),
 }

@@ -47,7 +47,7 @@ def extract_rewards(automaton: Automaton, normaliser: Normaliser, carries_totals
 
 
 def _has_value(edge: Edge) -> bool:
-    return edge.target not in (Terminal.FAILURE, Terminal.CUT)
+    return edge.target not in (Terminal.FAILURE, Terminal.CUT, Terminal.GOAL, Terminal.EARLY_GOAL)
 
 
 def _worth(edge: Edge, coefficients: Coefficients, normaliser: Normaliser) -> Linear:

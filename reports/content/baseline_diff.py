@@ -4,10 +4,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from ...results.figure_text import short_figure_text
 from ...results.pairing import file_of, match_by_keys, pair_results
 from ...results.types import FAILED, OK, UNDECIDED, Baseline, FigureValue, Result, counted
 from .sweep_report import HOLDING
-from .values import cells_text, figure_text, row_lines, short_figure_text
+from .values import cells_text, figure_text, row_lines
 from .verdicts import reason_of, standing
 
 # Each kind of change, with its mark and colour. The most severe come first.

@@ -6,8 +6,9 @@ from decimal import ROUND_CEILING
 from fractions import Fraction
 from itertools import groupby
 
+from ...results.figure_text import rounded, short_figure_text
 from ...results.types import Bar, DrawSite, Estimate, Histogram
-from .values import figure_text, rounded, short_figure_text, value_text
+from .values import figure_text, value_text
 
 MAX_ROWS = 30
 _FAINT = Fraction(1, 2000)  # An end of a long histogram with less than this in all is one row.
@@ -84,18 +85,13 @@ def _statistic_text(estimate: Estimate) -> str:
     return short_figure_text(estimate, False)
 
 
-def is_cut_short(histogram: Histogram, statistic: Estimate) -> bool:
-    """Whether a mean or a deviation leaves out values that have no known bound."""
-    return statistic.is_rough and not histogram.games
-
-
 def summary_lines(histogram: Histogram) -> list[str]:
     lines = []
     if histogram.mean and histogram.sd:
         exact = histogram.mean.exact
         is_short = isinstance(exact, Fraction) and exact.denominator < 10**7
         mean = figure_text(histogram.mean, False) if is_short or histogram.games else _statistic_text(histogram.mean)
-        is_mean_cut, is_sd_cut = (is_cut_short(histogram, each) for each in (histogram.mean, histogram.sd))
+        is_mean_cut, is_sd_cut = histogram.mean.is_cut, histogram.sd.is_cut
         sd = _statistic_text(histogram.sd) + " without the tail" * (is_sd_cut and not is_mean_cut)
         lines.append(f"{'without the tail: ' * is_mean_cut}mean {mean}, standard deviation {sd}")
     if histogram.quantiles:
@@ -104,7 +100,7 @@ def summary_lines(histogram: Histogram) -> list[str]:
     if histogram.left_out:
         lines.append(f"A tail with odds below {rounded(histogram.left_out, 1, ROUND_CEILING):e} is left out.")
     found = histogram.mean
-    if found and is_cut_short(histogram, found) and found.high - found.low > _FAINT * abs(found.low):  # type: ignore[operator]
+    if found and found.is_cut and found.high - found.low > _FAINT * abs(found.low):  # type: ignore[operator]
         lines.append("The rarest games count for so much that the true mean may be far from this one, or infinite.")
     return lines
 

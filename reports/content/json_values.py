@@ -10,6 +10,7 @@ from fractions import Fraction
 from typing import Any
 
 from ...results.evidence import Evidence
+from ...results.figure_text import rounded
 from ...results.listing import Catalogue
 from ...results.types import (
     FORMAT,
@@ -27,9 +28,7 @@ from ...results.types import (
     json_number,
 )
 from .evidence import evidence_text
-from .histograms import is_cut_short
 from .reasons import message_text, optional_text
-from .values import rounded
 
 _DIGITS = 12
 
@@ -56,6 +55,8 @@ def _number(estimate: Estimate) -> dict[str, Any]:
     if estimate.confidence is None:
         return found
     mean = None if estimate.sampled is None else float(rounded(estimate.sampled, _DIGITS))
+    if estimate.is_cut:
+        return {"exact": None, "low": None, "high": None, "estimate": mean}
     return {**found, "confidence": float(estimate.confidence), "estimate": mean}
 
 
@@ -160,9 +161,6 @@ def histogram_json(histogram: Histogram) -> dict[str, Any]:
     if histogram.mean and histogram.sd:
         quantiles = [{"share": float(share), "value": _number(value)} for share, value in histogram.quantiles]
         found |= {"mean": _number(histogram.mean), "sd": _number(histogram.sd), "quantiles": quantiles}
-        for key, statistic in (("mean", histogram.mean), ("sd", histogram.sd)):
-            if is_cut_short(histogram, statistic):
-                found[key] = {"exact": None, "low": None, "high": None, "estimate": found[key].get("estimate")}
     return found
 
 

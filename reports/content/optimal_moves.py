@@ -3,9 +3,10 @@
 from fractions import Fraction
 from itertools import groupby
 
+from ...results.figure_text import rounded, short_figure_text
 from ...results.types import Estimate, Move, Plain, Seen, Situation, counted
 from .trace_table import flattened
-from .values import draw_text, rounded, short_figure_text, value_text
+from .values import draw_text, value_text
 
 _MAX_ROWS, _MAX_OPTIONS = 10, 8
 _MAX_RECALLED = 4

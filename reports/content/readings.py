@@ -8,11 +8,11 @@ from functools import cached_property
 from typing import Any
 
 from ...results.analysis import Variation
+from ...results.figure_text import rounded, short_figure_text
 from ...results.types import ERROR, FAILED, OK, UNDECIDED, FigureValue, Result, counted
 from .json_values import example_json, figure_json
 from .reasons import optional_text
 from .sections import Entry, Grid, Section, listed
-from .values import rounded, short_figure_text
 from .verdicts import remarks_on, settings_text
 
 Combination = tuple[int, ...]  # for each reading, the index of its chosen value

@@ -73,8 +73,15 @@ _OBSTACLES: dict[ObstacleKind, str] = {
     "no fuzzed run": "No fuzzed run got as far as the condition. Check each assume().",
     "no fuzzed input": "No fuzzed input got as far as the condition. Narrow the domains.",
     "no fuzzed program run": "No fuzzed run got as far as the program. Check each assume().",
-    "endless game": "the game may never end, so it has no mean at its end; ends() shows how",
+    "endless game": "the game may never end, so it has no such figure at its end; ends() shows how",
     "infinite difference": "one infinite figure is taken from another",
+    "infinite product": "an infinite figure is multiplied by one that may be 0, or divided by another",
+    "tail left out": "the value has no bound, and the rarest games were left out of its mean or its spread; "
+    "cap it with min() in the rules",
+    "given not sampled": "no sampled game reaches what is given",
+    "given too rare": "what is given is so rare that its games could not be weighed",
+    "given unreachable": "No run reaches what is given.",
+    "trigger unreachable": "No run reaches the first condition of leads_to().",
     "constants on both sides": "constants are open for players on both sides; give those of one side a value",
     "too close": "the two sides are too close to tell apart without exact values; compare with a margin",
     "samples too close": "the two sides are too close to tell apart without exact values; "

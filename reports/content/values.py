@@ -1,10 +1,12 @@
 """Values, figures and cells in a designer's words."""
 
 import re
-from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
+from dataclasses import replace
 from fractions import Fraction
+from typing import Any
 
 from ...language.core.exact_numbers import number_text
+from ...results.figure_text import ends_text, rounded, short_figure_text
 from ...results.types import Cell, DrawnValue, Estimate, Example, Interval, Plain
 
 _MAX_NUMBER_LENGTH = 24
@@ -17,11 +19,6 @@ def printable(text: str) -> str:
 
 def clipped(text: str, max_length: int) -> str:
     return text if len(text) <= max_length else f"{text[: max_length - 1]}…"
-
-
-def rounded(number: Fraction | int, digits: int, rounding: str | None = None) -> Decimal:
-    context = Context(prec=digits, rounding=rounding, Emin=-(10**9), Emax=10**9)
-    return context.divide(Decimal(number.numerator), Decimal(number.denominator))
 
 
 def value_text(value: Plain) -> str:
@@ -46,50 +43,20 @@ def row_lines(example: Example) -> list[str]:
     return [f"{name} is from {row.text}" for name, row in example.rows]
 
 
-def _rounded_text(value: Fraction | float, is_probability: bool) -> str:
-    """A probability that is close to 0 or 1 keeps enough digits to be told from it."""
-    if isinstance(value, float):
-        return "infinite" if value > 0 else "minus infinity"
-    if not is_probability:
-        return str(value) if value.denominator == 1 else f"{rounded(value, 6):g}"
-    if value in (0, 1):
-        return f"{100 * value}%"
-    if min(value, 1 - value) >= Fraction(1, 10_000):
-        return f"{float(100 * value):.2f}%"
-    return f"{rounded(value, 3).normalize():e}" if value < 1 - value else f"1 - {rounded(1 - value, 3).normalize():e}"
-
-
-def _ends_text(estimate: Estimate, is_probability: bool, digits: int) -> str:
-    """Each end is rounded outward, so the interval still holds the value."""
-    low, high = (
-        "minus " * (end < 0) + "infinity"
-        if isinstance(end, float)
-        else f"{rounded(end * (100 if is_probability else 1), digits, rounding):g}"
-        for end, rounding in ((estimate.low, ROUND_FLOOR), (estimate.high, ROUND_CEILING))
-    )
-    return f"{low}% to {high}%" if is_probability else f"{low} to {high}"
-
-
-def short_figure_text(estimate: Estimate, is_probability: bool) -> str:
-    """For a table: one rounded number where that says it all, and else the interval."""
-    low, high = _rounded_text(estimate.low, is_probability), _rounded_text(estimate.high, is_probability)
-    if estimate.sampled is not None:
-        return f"about {_rounded_text(estimate.sampled, is_probability)}"
-    return low if low == high else _ends_text(estimate, is_probability, 4)
-
-
 def figure_text(estimate: Estimate, is_probability: bool) -> str:
     """Rounded, and then exact, or with the interval that holds it."""
     shown, exact = short_figure_text(estimate, is_probability), estimate.exact
+    if estimate.is_cut:
+        return f"{shown} (without the rarest games)"
     if estimate.confidence is not None:
         if isinstance(estimate.low, float) and isinstance(estimate.high, float):
             return f"{shown} (it may be far off, since a few games outweigh the rest)"
         sure = f"at {number_text(100 * estimate.confidence)}% confidence"
         sure = "unless the sample missed a rare outcome" if estimate.is_rough else sure
-        ends = _ends_text(estimate, is_probability, 5)
+        ends = ends_text(estimate, is_probability, 5)
         return f"{ends} ({sure})" if estimate.sampled is None else f"{shown} ({ends}, {sure})"
     if exact is None:
-        return f"{shown} (for certain)" if " to " in shown else f"{shown} ({_ends_text(estimate, is_probability, 11)})"
+        return f"{shown} (for certain)" if " to " in shown else f"{shown} ({ends_text(estimate, is_probability, 11)})"
     if isinstance(exact, float) or exact.denominator == 1 or len(str(exact)) > 2 * _MAX_NUMBER_LENGTH:
         return shown
     return f"{shown} ({exact})"
@@ -128,21 +95,36 @@ def loss_text(run: Example | None) -> str:
     return "safe" if run is None else f"can lose: at step {len(run.steps) - 1}, {run.reason}"
 
 
-def cells_text(cells: list[Cell]) -> str:
-    """Cells in order, with those that touch joined."""
-    joined: list[Cell] = []
+def _joined_span(early: Any, late: Any, step: Fraction | None) -> Interval | list[Plain] | None:
+    if step:
+        early, late = (Interval(s[0], s[0]) if isinstance(s, list) and len(s) == 1 else s for s in (early, late))
+    if isinstance(early, list) or isinstance(late, list):
+        return early + late if type(early) is type(late) else None
+    if early.high is None or late.low is None:
+        return None
+    touch = (
+        early.high + step == late.low if step else early.high == late.low and (early.high_included or late.low_included)
+    )
+    return Interval(early.low, late.high, early.low_included, late.high_included) if touch else None
+
+
+def _join_along(name: str, cells: list[Cell]) -> list[Cell]:
+    """Join the cells that differ only in this constant, and have no value of it between them."""
+    joined, latest = list[Cell](), dict[str, int]()
     for cell in cells:
-        spans = [span for each in (*joined[-1:], cell) for span in each.ranges.values() if each.whole]
-        if len(cell.ranges) == 1 and len(spans) == 2:
-            early, late = spans
-            if (
-                isinstance(early, Interval)
-                and isinstance(late, Interval)
-                and early.high == late.low
-                and (early.high_included or late.low_included)
-            ):
-                span = Interval(early.low, late.high, early.low_included, late.high_included)
-                joined[-1] = Cell(dict.fromkeys(cell.ranges, span), cell.example)
+        others = repr([span for label, span in cell.ranges.items() if label != name])
+        if cell.whole and (k := latest.get(others)) is not None:
+            if span := _joined_span(joined[k].ranges[name], cell.ranges[name], cell.steps.get(name)):
+                joined[k] = replace(joined[k], ranges=joined[k].ranges | {name: span})
                 continue
+        if cell.whole:
+            latest[others] = len(joined)
         joined.append(cell)
-    return "; ".join(map(cell_text, joined))
+    return joined
+
+
+def cells_text(cells: list[Cell]) -> str:
+    """Cells in order, with neighbours joined."""
+    for name in reversed(cells[0].ranges) if cells else ():
+        cells = _join_along(name, cells)
+    return "; ".join(map(cell_text, cells))

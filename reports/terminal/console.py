@@ -11,6 +11,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from ...results.figure_text import short_figure_text
 from ...results.listing import Catalogue
 from ...results.types import OK, Answer, Example, Histogram, Result, Situation
 from ..content.evidence import evidence_text
@@ -27,7 +28,6 @@ from ..content.values import (
     named_values,
     printable,
     row_lines,
-    short_figure_text,
     value_text,
 )
 from ..content.verdicts import (

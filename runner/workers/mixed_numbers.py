@@ -63,7 +63,16 @@ def confirm(session: WorkerSession, file: Path, work: Callable[[Loaded], A]) -> 
     found = [f"{_describe(o, mixed)} {how}" for o, how in zip(others, _ARITHMETICS, strict=False) if o is not None]
     why = f"The contract is {mixed.verdict} only in a mix of exact numbers and doubles"
     message = f"{where} {why}{': it is ' * bool(found)}{', and '.join(found)}."
-    return replace(mixed, verdict="error", message=message, counterexample=None, witnesses=[], figures=[], searches=[])
+    return replace(
+        mixed,
+        verdict="error",
+        message=message,
+        counterexample=None,
+        witnesses=[],
+        figures=[],
+        searches=[],
+        histograms=[],
+    )
 
 
 _ARITHMETICS = ("with all numbers exact", "in plain Python")

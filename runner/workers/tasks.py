@@ -199,7 +199,7 @@ def ask(
             played = cls()
             for policy in chosen:
                 played = played.playing(policy, **_constants(policy, session.settings))
-            question = played.probability(condition).max().measures[0][1] if odds else played.can_force(condition)
+            question = played.probability(condition).max().terms[0][1] if odds else played.can_force(condition)
             return solver.answer(question, options, progress)
 
     try:

@@ -1,10 +1,11 @@
 """The work on one contract: its limits, and what has been learnt so far."""
 
+import gc
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
-from typing import Any
+from typing import Any, TypeVar
 
 from ...compiler.symbolic.core.values import Unsupported
 from ...interpreter.purity import PurityScan
@@ -13,9 +14,11 @@ from ...language.core.errors import RuleproofError, Stuck
 from ...language.core.paths import short_path
 from ...results.evidence import Details, Engine, Evidence, Method
 from ...results.reasons import Message, Reason
-from ...results.types import Example, FigureValue, Search
+from ...results.types import Example, FigureValue, Histogram, Search
 from .options import Options
 from .shared_work import SharedWork
+
+T = TypeVar("T")
 
 
 class Status(Enum):
@@ -36,6 +39,7 @@ class ClaimResult:
     witnesses: tuple[Example, ...] = ()
     why: Reason | None = None  # why it is not decided
     sampled: bool = False  # FALSE with high confidence, and not for certain
+    finding: str = ""  # what was shown, if it is TRUE. That is why its negation is false.
 
 
 class Crash(Exception):
@@ -74,6 +78,8 @@ class CheckContext:
     cache: dict[Any, Any] = field(default_factory=dict)
     searches: list[Search] = field(default_factory=list)
     shared: SharedWork = field(default_factory=SharedWork)  # unlike `cache`, it may outlast the contract
+    histograms: list[Histogram] = field(default_factory=list)
+    labels: dict[Any, str] = field(default_factory=dict)  # what tells each figure of the claim from the others
 
     def uses(self, engine: Engine) -> bool:
         return self.options.engine in ("auto", engine)
@@ -108,3 +114,36 @@ class CheckContext:
         """A context for an auxiliary check. It shares the cache, but has its own evidence, figures and notes."""
         changed = replace(self.options, **options)
         return CheckContext(changed, self.progress, self.purity_scan, cache=self.cache, shared=self.shared)
+
+    def share(self, key: Hashable, solve: Callable[["CheckContext"], T], *functions: Any) -> T:
+        """What `solve` gives, or the `NoFigure` that it raises. Under a key that is not None, it runs only once.
+
+        Each use brings the same notes and evidence. So nothing is kept if a note points into one of the `functions`,
+        since another contract's copy of that is on other lines.
+        """
+
+        def run() -> tuple[T | NoFigure, CheckContext]:
+            own = self.child()
+            try:
+                found: T | NoFigure = solve(own)
+            except NoFigure as failure:
+                found = NoFigure(failure.reason, failure.can_sample)
+            finally:
+                for note in own.notes:
+                    self.note(note)
+            if isinstance(found, NoFigure):
+                gc.collect()
+            return found, CheckContext(own.options, evidence_counts=own.evidence_counts, notes=own.notes)
+
+        def keeps(solved: tuple[T | NoFigure, CheckContext]) -> bool:
+            codes = filter(None, (getattr(getattr(each, "__func__", each), "__code__", None) for each in functions))
+            places = {f"{short_path(code.co_filename)}:{line}: " for code in codes for *_, line in code.co_lines()}
+            return not any(str(note).startswith(tuple(places)) for note in solved[1].notes)
+
+        found, record = run() if key is None else self.shared.get(key, run, keeps)
+        for note in record.notes:
+            self.note(note)
+        self.merge_evidence(record)
+        if isinstance(found, NoFigure):
+            raise NoFigure(found.reason, found.can_sample)
+        return found

@@ -28,6 +28,7 @@ from ...language.instrument.exact_rewrite import definition_of, recompile
 from ...results.evidence import Engine
 from ...results.types import Difference, DrawnValue, Example, Place, Plain, Step, counted
 from .context import Crash
+from .product import project
 from .table_provenance import rows_at, rows_compared
 
 _MAX_DIFFERENCES = 30
@@ -97,6 +98,7 @@ def _derived(state: Any, condition: Any) -> dict[str, Plain]:
 
 
 def make_example(trace: Trace, reason: str, engine: Engine | None, condition: Any = None, **more: Any) -> Example:
+    trace = project(trace)
     steps = [
         Step(list(map(drawn_value, m.drawn)), plain(m.state), True, _derived(m.state, condition)) for m in trace.moves
     ]
@@ -109,6 +111,7 @@ def make_example(trace: Trace, reason: str, engine: Engine | None, condition: An
 
 def loop_text(trace: Trace, loop: int) -> str:
     """That a run ends as it was at step `loop`. With reductions, it may differ there in what cannot matter."""
+    trace = project(trace)
     differences = ", ".join(_differences(trace.moves[loop].state, trace.moves[-1].state, ""))
     return f"back at step {loop}" + f" (apart from {differences}, which cannot matter here)" * bool(differences)
 

@@ -13,14 +13,16 @@ from fractions import Fraction
 from types import FunctionType
 from typing import Any
 
-from ...language.claims import Both, Claim, Comparison, Fact, Measure, Not
+from ...language.claims import Both, Claim, Either, Fact, Measure, Not
+from ...language.core.errors import ModelError
+from ...language.figures import Comparison, Quantity
 from ...language.instrument.exact_rewrite import is_empty
 from ...language.settings import Overrides
 from ...results.types import Estimate
 from ..base.context import CheckContext, NoFigure
 from ..base.identity import key_of
-from ..dispatch import Leaf, leaves
-from ..properties.comparisons import compare_estimates
+from ..dispatch import Leaf, leaves, quantities_in
+from ..properties.interval_arithmetic import compare_estimates
 from .family_solver import Failure, FamilySolver, question_of
 from .work import TooLarge, Work
 
@@ -60,6 +62,7 @@ class Batch:
     def __init__(self, claims: Sequence[Claim], context: CheckContext, work: Work) -> None:
         self.places: dict[int, tuple[_Group, int]] = {}
         groups: dict[Hashable, _Group] = {}
+        claims = [claim for claim in claims if all(isinstance(each, Measure) for each in quantities_in(claim))]
         found = [pair for claim in claims for pair in leaves(claim)]
         optional = {id(leaf) for leaf, refuting in found if refuting is None}
         for leaf, _ in found:
@@ -86,9 +89,9 @@ class Batch:
             case Not():
                 inner = self.truth(claim.claim)
                 return None if inner is None else not inner
-            case Both():
+            case Both() | Either():
                 parts = self.truth(claim.first), self.truth(claim.second)
-                return None if None in parts else all(parts)
+                return None if None in parts else all(parts) if isinstance(claim, Both) else any(parts)
             case Comparison():
                 by_bounds = None if claim.operator == "==" else self._compare(claim, exact=False)
                 return self._compare(claim, exact=True) if by_bounds is None else by_bounds
@@ -96,8 +99,8 @@ class Batch:
         return holds
 
     def _compare(self, claim: Comparison, exact: bool) -> bool | None:
-        values: dict[Measure, Estimate] = {}
-        for _, measure in claim.left.measures + claim.right.measures:
+        values: dict[Quantity, Estimate] = {}
+        for measure in claim.quantities():
             if (
                 value := self._ask(measure, lambda solver, k: solver.figures and solver.figures.figure(k, exact))
             ) is None:
@@ -105,7 +108,7 @@ class Batch:
             values[measure] = value
         try:
             return compare_estimates(claim, values)
-        except NoFigure:
+        except (NoFigure, ModelError):
             return None
 
 

@@ -53,7 +53,7 @@ def decide_cases(contract: Contract, first: Inputs, context: CheckContext) -> Cl
             except _GiveUp as stop:
                 gave_up = stop
                 context.evidence_counts.clear()
-                del context.figures[:], context.searches[:]
+                del context.figures[:], context.searches[:], context.histograms[:]
         if 0 < len(cases) <= MAX_CASES:
             return _decide_each(contract, cases, context, complete=True)
     cases = _draw_cases(contract, first, context)
@@ -196,7 +196,7 @@ class _Batches:
         if len(self.outcomes) >= MAX_CASES:
             raise _GiveUp(Limit("separate cases", MAX_CASES))
         context, runs = self.context, min(_MIN_RUNS, self.context.options.runs)
-        figures = len(context.figures)
+        figures, histograms = len(context.figures), len(context.histograms)
         own = replace(context, evidence_counts={})
         try:
             self.outcomes.append(_decide_and_merge_case(self.contract, inputs, "one case, ", runs, own))
@@ -205,7 +205,7 @@ class _Batches:
             raise
         if self.outcomes[-1].status is Status.FALSE:
             context.evidence_counts = own.evidence_counts
-            del context.figures[:figures]
+            del context.figures[:figures], context.histograms[:histograms]
         elif len(self.outcomes) > 1:  # The first case is counted with its batch.
             context.merge_evidence(own)
         return self.outcomes[-1]
@@ -232,6 +232,7 @@ def _decide_and_merge_case(
         for figure in case.figures:
             name, topic = figure.name + (label and f" ({label})"), figure.topic and replace(figure.topic, case=label)
             parent.figures.append(replace(figure, name=name, topic=topic))
+        parent.histograms += [replace(each, name=each.name + (label and f" ({label})")) for each in case.histograms]
         parent.searches += [replace(search, topic=replace(search.topic, case=label)) for search in case.searches]
         if outcome is None or outcome.status is Status.FALSE:
             parent.evidence_counts.clear()

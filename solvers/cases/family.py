@@ -9,18 +9,15 @@ from copy import copy
 from typing import Any, NamedTuple
 
 from ...compiler.columns import Column, entry
-from ...compiler.ir import terms
 from ...compiler.symbolic.core.path_state import PathState
-from ...compiler.symbolic.core.values import Ref, Unsupported, is_known, record, variants
+from ...compiler.symbolic.core.values import is_known, record
 from ...compiler.symbolic.library.registry import handles
-from ...compiler.symbolic.operations.comparisons import truth
-from ...interpreter.heap.graph import can_change
-from ...interpreter.play import as_truth
 from ...interpreter.trace import replay
 from ...language.claims import BoundGame
 from ...language.game import FULL_SIGHT, Play
 from ...language.monitors import Condition
 from ...language.policies import Assignment, Policy
+from ..base.wrapping import changed_in_place, is_false
 
 
 class Waiting(NamedTuple):
@@ -44,31 +41,6 @@ def _shown(whole: Any, state: Any, case: int, sees: Any) -> Any:
 def _compile_shown(path: PathState, whole: Any, state: Any, case: Any, sees: Any) -> Any:
     is_state = sees is state and not is_known(state)
     return whole if is_state else record(Playing, {"case": case, "state": sees, "steps": 0})
-
-
-def _changed_in_place(state: Any) -> Any:
-    """The next state, where a step returns None."""
-    return state if can_change(state) else None
-
-
-@handles(_changed_in_place)
-def _compile_changed_in_place(path: PathState, state: Any) -> Any:
-    if not all(isinstance(variant, Ref) for _, variant in variants(state)):
-        raise Unsupported("a step that may return None", "")
-    return state
-
-
-def _is_false(answer: Any) -> Any:
-    return not as_truth(answer)
-
-
-@handles(_is_false)
-def _compile_is_false(path: PathState, answer: Any) -> Any:
-    def of_variant(variant: Any) -> Any:
-        path.fail_if(is_known(variant) and callable(variant))
-        return terms.not_(truth(path, variant))
-
-    return path.each(answer, of_variant)
 
 
 @Play.register
@@ -151,7 +123,7 @@ class Family:
         if isinstance(s, Playing):
             state = s.state
             after = entry(self.games, case).step(state, _CasePlay(play, s, state, case, self.answered))
-            return Playing(case, _changed_in_place(state) if after is None else after, s.steps + self.stride)
+            return Playing(case, changed_in_place(state) if after is None else after, s.steps + self.stride)
         return Playing(case, entry(self.games, case).start(_CasePlay(play, s, None, case, self.answered)))
 
     def over(self, s: Any) -> Any:
@@ -165,10 +137,10 @@ class Family:
         return not isinstance(s, Playing) or entry(self.conditions, s.case)(s.state)
 
     def breaks(self, s: Any) -> Any:
-        return isinstance(s, Playing) and _is_false(entry(self.conditions, s.case)(s.state))
+        return isinstance(s, Playing) and is_false(entry(self.conditions, s.case)(s.state))
 
     def step_keeps(self, before: Any, after: Any) -> Any:
         return not isinstance(before, Playing) or entry(self.conditions, before.case)(before.state, after.state)
 
     def is_late(self, s: Any) -> Any:
-        return isinstance(s, Playing) and _is_false(self.over(s)) and s.steps >= entry(self.step_bounds, s.case)
+        return isinstance(s, Playing) and is_false(self.over(s)) and s.steps >= entry(self.step_bounds, s.case)

@@ -106,7 +106,8 @@ class _StateSearch:
             if not sequences.advance():
                 break
         scale = math.lcm(*(share.denominator for share in odds.values()))
-        self.nodes[node] = CHANCE, 0, list(odds), [int(share * scale) for share in odds.values()]
+        self.nodes[node] = STATE, 0, [len(self.nodes)], ()
+        self.nodes.append((CHANCE, 0, list(odds), [int(share * scale) for share in odds.values()]))
 
     def _run(self, play: ConcretePlay, state: Any, earlier: Any) -> int:
         self.runs += 1 + len(play.drawn) // 10

@@ -1,6 +1,6 @@
 """Choosing the engine for a distribution: the compiled game, snapshots, whole states, and last a sample."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from ...interpreter.encode_values import plain
@@ -14,16 +14,17 @@ from ..exhaustive.resumable.frames import NotReducible
 from ..exhaustive.resumable.search import RunFailed
 from ..native.machine_numbers import NativeUnsupported
 from .forward import tabulate_chain
+from .lengths import tabulate_lengths
 from .native_chain import native_chains, native_game_for
 from .python_chains import snapshot_chains, state_chains
 from .sampled import sample_in_cpython, sample_natively
-from .tabulation import Chain, NoOdds, Request, Tabulation
+from .tabulation import NEGLIGIBLE, Chain, NoOdds, Request, Tabulation
 
-_NEGLIGIBLE, _TOLERABLE = 1e-13, 1e-6  # tails: to stop at, and to settle for at a limit
+_TOLERABLE = 1e-6  # the odds of a tail to settle for at a limit
 
 
-def tabulate(request: Request, name: str) -> Tabulation:
-    """Raises `NoFigure` if it can be neither solved nor sampled."""
+def tabulate(request: Request, name: str, for_sampling: Callable[[], Request] | None = None) -> Tabulation:
+    """Raises `NoFigure` if it can be neither solved nor sampled. A sample counts no steps, so its state must."""
     context = request.compiled_game.context
     if not context.uses("exhaustive"):
         raise NoFigure(Obstacle("figure needs exhaustive"))
@@ -39,6 +40,8 @@ def tabulate(request: Request, name: str) -> Tabulation:
                 if not failure.can_sample or context.options.engine != "auto":
                     raise
                 context.note(SampledFigure(name, failure.reason))
+        if for_sampling:
+            game = native_game_for(request := for_sampling())
         found = _sample(request, game)
     except NoOdds as met:
         raise met.mistake from None
@@ -65,7 +68,7 @@ def _cross_check(request: Request, found: Tabulation) -> None:
     """What CPython gave in the sampled runs must be among the results."""
     for trace in request.compiled_game.samples if not found.has_tail else ():
         if trace.end == "over" and trace.fault is None and not found.raising:
-            result = request.function(trace.moves[-1].state)
+            result = request.result_of(trace)
             if state_key(result) not in found.results and not any(
                 have_same_contents(result, each) for each in found.results.values()
             ):
@@ -75,8 +78,8 @@ def _cross_check(request: Request, found: Tabulation) -> None:
 def _until_narrow(request: Request, chains: Iterator[Chain]) -> Tabulation:
     found = None
     try:
-        while found is None or found.unexplored > _NEGLIGIBLE:
-            found = tabulate_chain(next(chains), request.insists)
+        while found is None or found.unexplored > NEGLIGIBLE:
+            found = (tabulate_lengths if request.counts_steps else tabulate_chain)(next(chains), request.insists)
     except NoFigure:
         if found is None or found.slack > _TOLERABLE:
             raise

@@ -72,15 +72,18 @@ class Statistics:
     def quantile(self, share: Fraction) -> Estimate:
         """The least value whose cumulative odds reach the share. A sample's margin is Dvoretzky-Kiefer-Wolfowitz's."""
         assert self.numbers is not None
-        games = self.found.games
+        found, games = self.found, self.found.games
+        is_open = games or found.has_tail
+        stops_short = found.raising or found.endless or found.may_not_end
+        if share == 1 and not games and (found.is_unbounded or not (is_open or stops_short)):
+            return Estimate(most := math.inf if found.is_unbounded else self.numbers[-1][0], most)
         margin = Fraction(math.sqrt(math.log(2 / self.risk) / (2 * games))) if games else 0
         values: list[Fraction | float] = [*(number for number, _ in self.numbers), math.inf]
         low, middle, high = (
             values[bisect_left(self._cumulative, each)] for each in (share - self.slack - margin, share, share + margin)
         )
-        is_open = games or self.found.has_tail
         low = -math.inf if is_open and share <= self.slack + margin else low
-        high = values[-2] if high == math.inf and not (is_open or self.found.raising or self.found.endless) else high
+        high = values[-2] if high == math.inf and not (is_open or stops_short) else high
         return self._estimate(low, high, Fraction(min(middle, values[-2])))
 
     def _moment(self, of: Callable[[Fraction], Fraction]) -> Estimate:
@@ -99,12 +102,20 @@ class Statistics:
         share = self.slack / (listed + self.slack)
         least, most = min(value for value, _ in values), max(value for value, _ in values)
         low, high = mean + share * (least - mean), mean + share * (most - mean)
-        return Estimate(low, high, 1 - self.slack, mean, is_rough=True) if self.found.has_tail else Estimate(low, high)
+        if not self.found.has_tail:
+            return Estimate(low, high)
+        return Estimate(low, high, 1 - self.slack, mean, is_rough=True, is_cut=True)
 
     def mean(self) -> Estimate:
+        if moments := self.found.moments:
+            return Estimate(mean := moments.powers[1] / moments.powers[0], mean)
         return self._moment(lambda number: number)
 
     def sd(self) -> Estimate:
+        if moments := self.found.moments:
+            total, first, second = moments.powers
+            variance = second / total - (first / total) ** 2
+            return Estimate(_root(variance, 0), _root(variance, 1))
         mean = self.mean()
         centre = mean.sampled if mean.sampled is not None else Fraction(mean.low)
         spread = self._moment(lambda number: (number - centre) ** 2)

@@ -18,6 +18,7 @@ from ..base.undefined_odds import no_assume, no_odds, open_decision
 from ..exhaustive.explore.game_graph import GameGraph
 
 MAX_RESULTS = 200_000
+NEGLIGIBLE = 1e-13  # the odds of a tail that is cut
 
 
 @dataclass(frozen=True)
@@ -27,10 +28,23 @@ class Request:
     compiled_game: CompiledGame
     function: Callable[[Any], Any]
     insists: bool = False  # on exact fractions, which cost far more than bounds
+    counts_steps: bool = False  # Then `function` says whether a run counts, and a result is that and the run's length.
+
+    def result_of(self, trace: Trace) -> Any:
+        result = self.function(trace.moves[-1].state)
+        return (result, len(trace.moves) - 1) if self.counts_steps else result
 
     def monitor(self, trace: Trace) -> None:
         if trace.moves[-1].over:
             read_only(self.function, trace.moves[-1].state)
+
+
+@dataclass(frozen=True)
+class Moments:
+    """Exact sums over the runs that count, with no tail left out: of their odds, times the value to the power 0 to 2."""
+
+    powers: tuple[Fraction, ...]
+    always_ends: bool
 
 
 @dataclass
@@ -46,6 +60,10 @@ class Tabulation:
     unexplored: float = 0  # about how much of it does
     states: int = 0
     games: int = 0
+    may_not_end: bool = False  # whether a run was found that never ends, however unlikely
+    tail_from: int | None = None  # if known, all the slack belongs to values from this one up
+    is_unbounded: bool = False  # whether the values are certain to have no greatest
+    moments: Moments | None = None
 
     def add(self, result: Any, weight: Fraction) -> None:
         key = state_key(result)

@@ -16,13 +16,14 @@ from ...interpreter.play import Choice, ChoicePoint, ContractPlay, TooManyDraws,
 from ...interpreter.repeatability import is_unrepeatable, unrepeatable
 from ...interpreter.trace import OffScript, free_values, scripted
 from ...interpreter.user_errors import FAULTS, LocatedModelError, describe, place_of, where
-from ...language.claims import Claim, Figure
+from ...language.claims import Claim
 from ...language.contracts import Contract
 from ...language.core.errors import Discarded
 from ...language.core.program_state import SetupCalls
 from ...language.core.runtime import runtime
 from ...language.core.source import nested_code
 from ...language.draws.primitives import Drawing
+from ...language.figures import Distribution, Figure
 from ...results.evidence import Engine
 from ...results.types import Example, Step
 from ..base.context import ClaimResult, Crash, Status
@@ -119,6 +120,7 @@ def _run(contract: Contract, inputs: dict[str, Any]) -> Call:
             return Call(inputs, result)
         if type(result).__name__ not in ("bool", "bool_"):
             advice = "Compare it with a number" if isinstance(result, Figure) else "Return a bool or a claim"
+            advice = "Compare one of its figures, such as .mean()" if isinstance(result, Distribution) else advice
             raise LocatedModelError(
                 f"{contract.name} returned a value of type {type(result).__name__}. {advice}.",
                 place_of(contract.function),

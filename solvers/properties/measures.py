@@ -12,15 +12,14 @@ from typing import Any
 from ...interpreter.play import as_truth
 from ...language.claims import BoundGame, Measure
 from ...language.core.errors import ModelError
-from ...language.core.paths import short_path
 from ...language.simulation.game import Simulation
-from ...results.reasons import Message, Obstacle, SampledFigure
+from ...results.reasons import Obstacle, SampledFigure
 from ...results.types import Cell, Estimate, FigureValue, Situation, Topic, counted
 from ..base.compiled_game import CompiledGame, compiled_game_of
 from ..base.context import CheckContext, Disagreement, NoFigure
-from ..base.counterexample import crash_of, name_of
+from ..base.counterexample import crash_of
 from ..base.identity import key_of
-from ..base.labels import policies_text, topic_of
+from ..base.labels import name_of_quantity, quantity_text, topic_of
 from ..base.options import CPYTHON_STATES
 from ..distribution.native_chain import native_game_for
 from ..distribution.sampled import sample_natively
@@ -55,19 +54,10 @@ class MeasureResult:
     with_full_sight: Estimate | None = None
 
 
-def _quantity(measure: Measure) -> str:
-    return f"{measure.kind} of {name_of(measure.function)}" if measure.function else "mean length"
-
-
-def measure_name(measure: Measure) -> str:
-    extreme, policies = {"max": "highest ", "min": "lowest ", None: ""}[measure.push], policies_text(measure.bound_game)
-    return f"{extreme}{_quantity(measure)}{' under ' * bool(policies)}{policies}"
-
-
 def _topic(measure: Measure, free: bool) -> Topic:
     who = f" by player {measure.by}" if measure.by else ""
     rest = f"optimal play{who} ({'highest' if measure.push == 'max' else 'lowest'})"
-    return topic_of(measure.bound_game, _quantity(measure), measure.function, rest if free else "")
+    return topic_of(measure.bound_game, quantity_text(measure), measure.function, rest if free else "")
 
 
 def compute_measure(measure: Measure, context: CheckContext, request: MeasureRequest) -> MeasureResult:
@@ -143,37 +133,19 @@ def _solve_once(
     """A figure that was asked for before is not solved again, and brings the same notes and evidence."""
     context, is_open = compiled_game.context, bool(measure.bound_game.open)
 
-    def solve() -> tuple[Measured | NoFigure, list[Message], CheckContext]:
-        compiled_game.context = own = context.child()
+    def solve(own: CheckContext) -> Measured:
+        compiled_game.context, found = own, None
         try:
-            found: Measured | NoFigure = solve_with_sight(
-                compiled_game, constants, measure, request.require_exact, request.from_odds and not is_open
-            )
-        except NoFigure as failure:
-            found = NoFigure(failure.reason, failure.can_sample)
+            advises = request.from_odds and not is_open
+            return (found := solve_with_sight(compiled_game, constants, measure, request.require_exact, advises))
         finally:
             compiled_game.context = context
-            for note in own.notes:
-                context.note(note)
-        if isinstance(found, NoFigure) or found.states > CPYTHON_STATES:
-            gc.collect()
-        return found, own.notes, CheckContext(own.options, evidence_counts=own.evidence_counts)
-
-    def keeps(solved: tuple[Measured | NoFigure, list[Message], CheckContext]) -> bool:
-        """A note may point into the condition, and another contract's copy of that is on other lines."""
-        code = getattr(getattr(measure.function, "__func__", measure.function), "__code__", None)
-        places = {f"{short_path(code.co_filename)}:{line}: " for *_, line in code.co_lines()} if code else ()
-        return not any(str(note).startswith(tuple(places)) for note in solved[1])
+            if found and found.states > CPYTHON_STATES:
+                gc.collect()
 
     question = measure.kind, key_of(measure.function), measure.push, measure.by, request
     key = "figure", compiled_game.key, question, replace(context.options, runs=0)
-    found, notes, evidence = solve() if is_open else context.shared.get(key, solve, keeps)
-    for note in notes:
-        context.note(note)
-    context.merge_evidence(evidence)
-    if isinstance(found, NoFigure):
-        raise NoFigure(found.reason, found.can_sample)
-    return found
+    return context.share(None if is_open else key, solve, measure.function)
 
 
 def _free_players(compiled_game: CompiledGame) -> set[int]:
@@ -194,7 +166,9 @@ def _estimate(measure: Measure, compiled_game: CompiledGame, request: MeasureReq
     for chosen in product(*domains.values()):
         constants = dict(zip(domains, chosen, strict=True))
         sample = _sample_simulation(measure, compiled_game) or sampler().sample(constants)
-        cells.append(replace(single_cell(constants), value=sample.estimate(request.risk / int(values), 1 - RISK)))
+        cells.append(
+            replace(single_cell(constants, domains), value=sample.estimate(request.risk / int(values), 1 - RISK))
+        )
         context.add_evidence("sampling", "sampled games", game=sample.games)
         if sample.unfinished:
             context.note(
@@ -244,7 +218,9 @@ def _best_of(cells: list[Cell], measure: Measure, free: bool = False) -> Measure
     cells = cells if measure.bound_game.open else []
     best = [cell for cell in cells if cell.value and cell.value.low <= value.high and value.low <= cell.value.high]
     is_probability = measure.kind == "probability"
-    return MeasureResult(FigureValue(measure_name(measure), value, is_probability, best, cells, _topic(measure, free)))
+    return MeasureResult(
+        FigureValue(name_of_quantity(measure), value, is_probability, best, cells, _topic(measure, free))
+    )
 
 
 def _constants_maximise(measure: Measure) -> bool:

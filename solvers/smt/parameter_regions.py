@@ -5,7 +5,7 @@ the policy met becomes a condition on the constants alone. Every value that meet
 same game, and those values are the next cell. When Z3 can propose nothing more, the cells cover the domain.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache
@@ -80,7 +80,7 @@ class Cover(Generic[T]):
             if k == (MAX_CELLS if all(sizes) else _MAX_UNCOMPILED_VALUES):
                 break
             constants = dict(zip(self.domains, values, strict=True))
-            yield Region(constants, self.solve(constants)[0], single_cell(constants), constants.__eq__)
+            yield Region(constants, self.solve(constants)[0], single_cell(constants, self.domains), constants.__eq__)
         else:
             if all(sizes):
                 self.gap = None
@@ -140,7 +140,8 @@ class Cover(Generic[T]):
                 else [plain(constants[label])]
                 for label, pick in picks.items()
             }
-            yield Region(constants, found, Cell(ranges, plain_by_name(constants), whole), _test(picks, same_play))
+            cell = Cell(ranges, plain_by_name(constants), whole, steps=_steps_of(self.domains))
+            yield Region(constants, found, cell, _test(picks, same_play))
         self.gap = Limit("cells", MAX_CELLS)
 
     def _constants(self, picks: dict[str, Pick], point: dict[Term, Any]) -> dict[str, Any]:
@@ -149,8 +150,13 @@ class Cover(Generic[T]):
         return values | {label: as_offered(values[label], domain.values) for label, domain in listed.items()}
 
 
-def single_cell(constants: dict[str, Any]) -> Cell:
-    return Cell({label: [plain(value)] for label, value in constants.items()}, plain_by_name(constants))
+def _steps_of(domains: Mapping[str, Domain[Any]]) -> dict[str, Fraction]:
+    return {label: Fraction(domain.step) for label, domain in domains.items() if isinstance(domain, Grid)}
+
+
+def single_cell(constants: dict[str, Any], domains: Mapping[str, Domain[Any]]) -> Cell:
+    ranges: dict[str, Interval | list[Plain]] = {label: [plain(value)] for label, value in constants.items()}
+    return Cell(ranges, plain_by_name(constants), steps=_steps_of(domains))
 
 
 def _test(picks: dict[str, Pick], same_play: Truth) -> Callable[[dict[str, Any]], bool]:

@@ -145,7 +145,7 @@ def test_cells_cover_every_real_constant_once_with_the_right_odds(hindrance):
     for seed in range(6):
         rules = maze(seed, hindrance)
         played = rules.Maze().playing(rules.by_bar)
-        odds = answer(played.probability(rules.goal).max().measures[0][1], Options(runs=10), lambda _: None)
+        odds = answer(played.probability(rules.goal).max().terms[0][1], Options(runs=10), lambda _: None)
         alone = maze(seed, hindrance, by=0)  # An opponent would have a constant of their own.
         safety = answer(alone.Maze().playing(alone.by_bar).can_force(alone.goal), Options(runs=10), lambda _: None)
         expected = {
@@ -193,5 +193,5 @@ def test_a_cell_of_endlessly_many_intervals_is_kept_as_one():
         def cycle(sees, k): return k % 3
         figure = Lanes().playing(cycle).mean(lambda n: n).max()
     """)
-    cells = answer(rules.figure.measures[0][1], Options(runs=10), lambda _: None).cells
+    cells = answer(rules.figure.terms[0][1], Options(runs=10), lambda _: None).cells
     assert sorted((cell.value.exact, cell.whole) for cell in cells) == [(1, False), (2, False), (3, False)]

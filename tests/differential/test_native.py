@@ -67,7 +67,7 @@ def test_the_number_of_cores_changes_nothing(optimised, monkeypatch):
     for cores in (1, 2, 5):
         for module in (expectimax, bfs_native):
             monkeypatch.setattr(module, "cores", lambda cores=cores: cores)
-        result = answer(rules.Walk().probability(rules.ahead).measures[0][1], Options(), lambda _: None)
+        result = answer(rules.Walk().probability(rules.ahead).terms[0][1], Options(), lambda _: None)
         found.append((result.figure, result.evidence))
     assert found[0] == found[1] == found[2]
     assert found[0][0].value.low <= odds_of_being_ahead(121) <= found[0][0].value.high
@@ -87,7 +87,7 @@ def test_draws_that_lead_to_the_same_place_still_tell_constants_apart():
         def bold(sees, k): return min(1, math.floor(k * sees[0]) * sees[1])
         figure = Guess().playing(bold).probability(lambda n: n == 2).max()
     """)
-    cells = answer(rules.figure.measures[0][1], Options(), lambda _: None).cells
+    cells = answer(rules.figure.terms[0][1], Options(), lambda _: None).cells
     assert [(cell.ranges["k"].low, 8 * cell.value.exact) for cell in cells] == [
         (0, 0),
         (Fraction(1, 3), 1),

@@ -31,7 +31,7 @@ def once(*lines):
 
 
 def solved(source, figure, **options):
-    measure = module_from(f"{source}\nfigure = {figure}").figure.measures[0][1]
+    measure = module_from(f"{source}\nfigure = {figure}").figure.terms[0][1]
     context = CheckContext(Options(**options))
     found = solve_measure(compiled_game_of(measure.bound_game, context), {}, measure, False, False)
     assert not context.notes

@@ -26,7 +26,7 @@ def _every_game_is_large(monkeypatch):
 
 
 def space_for(figure, **options):
-    ((_, measure),) = figure.measures
+    ((_, measure),) = figure.terms
     compiled_game = CompiledGame(measure.bound_game, CheckContext(Options(**options)))
     return PythonStateSpace(compiled_game, {}, plan_for(measure)), measure
 

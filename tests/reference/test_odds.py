@@ -21,7 +21,7 @@ POLICIES = [
 
 
 def survival(game, policy, **constants):
-    (_, measure), *_ = game.playing(policy, **constants).probability(muster.won).max().measures
+    (_, measure), *_ = game.playing(policy, **constants).probability(muster.won).max().terms
     return answer(measure, Options(runs=5), lambda _: None).figure.exact
 
 

@@ -20,7 +20,7 @@ from ruleproof.solvers.native.step_codegen import OVER
     ("seasons", "optimum", "states"), [(1, "1", 54_557), (2, "1079/1080", 1_578_344), (3, "205/216", 5_681_217)]
 )
 def test_the_optimum_and_the_live_states(seasons, optimum, states):
-    question = Muster(seasons=seasons).probability(won).max().measures[0][1]
+    question = Muster(seasons=seasons).probability(won).max().terms[0][1]
     assert answer(question, Options(), lambda _: None).figure.exact == Fraction(optimum)
     if seasons < 3:  # The graph of three seasons takes most of a minute.
         assert answer(question, Options(reductions=False), lambda _: None).figure.exact == Fraction(optimum)

@@ -45,7 +45,7 @@ class ReducedGame:
         self.goal, self.score = query.goal, query.score
         self.system = failing_on_violation(question, query.monitor) if query.monitor else question.system
         on_discard = Terminal.END if query.monitor else Terminal.FAILURE
-        payoff = Payoff(self.goal and question.outcomes[0], self.score and question.outcomes[0], on_discard)
+        payoff = Payoff(self.goal and question.outcomes[0], self.score and question.outcomes[-1], on_discard)
         if query.keeps_score:
             found = dict.fromkeys(terms_in(question.outcomes[0].value))
             copies = {term: terms.variable(term.sort, term.lo, term.hi, term.den) for term in found}

@@ -28,7 +28,8 @@ Function = Callable[..., Any] | None
 class Query:
     """The odds of the `goal`, or the mean `score`, or else the length. A run that violates the `monitor` fails.
 
-    With `keeps_score`, the score may be any value, and each one that it takes is a node.
+    With `keeps_score`, the score may be any value, and each one that it takes is a node. With both a goal and a
+    score, the runs that reach the goal have no score.
     """
 
     goal: Function = None
@@ -42,13 +43,8 @@ class Query:
             return [compile_value(self.score, system.state)]
         if self.monitor and self.monitor.condition:
             return [(system.of_step if self.monitor.window == 2 else system.of_state)(self.monitor.condition)]
-        return (
-            [system.of_state(self.goal)]
-            if self.goal
-            else [compile_score(self.score, system.state)]
-            if self.score
-            else []
-        )
+        goals = [system.of_state(self.goal)] if self.goal else []
+        return [*goals, *([compile_score(self.score, system.state)] if self.score else [])]
 
 
 def failing_on_violation(question: Question, monitor: Monitor) -> System:

@@ -47,16 +47,22 @@ def find_end_component(space: StateSpace) -> tuple[EndComponent | None, Reason |
     space.partial, until = True, INITIAL_STATES
     while True:
         space.explore(until)
-        subgame = subgame_of(space.graph, _OBJECTIVE)
-        kinds = space.graph.kind[: subgame.count]
-        exits = (kinds == END) | (kinds == OUTSIDE)
-        may_stay = subgame.attractor(exits, AVERAGE) == 0
-        if may_stay[space.store.nodes[1 : space.store.count]].any():
-            component = _build_lasso(space, may_stay, subgame.attractor(exits, AVERAGE | MIN) == 0)
-            return component, None if component else TOO_LONG
+        kinds = space.graph.kind[: space.graph.count]
+        if found := component_avoiding(space, (kinds == END) | (kinds == OUTSIDE)):
+            return found
         if space.is_complete or space.halted:
             return None, space.gap
         until *= 30
+
+
+def component_avoiding(space: StateSpace, exits: Mask) -> tuple[EndComponent | None, Reason | None] | None:
+    """None if the graph so far has no end component outside the `exits`."""
+    subgame = subgame_of(space.graph, _OBJECTIVE)
+    may_stay = subgame.attractor(exits, AVERAGE) == 0
+    if not may_stay[space.store.nodes[1 : space.store.count]].any():
+        return None
+    component = _build_lasso(space, may_stay, subgame.attractor(exits, AVERAGE | MIN) == 0)
+    return component, None if component else TOO_LONG
 
 
 def _build_lasso(space: StateSpace, may_stay: Mask, must_stay: Mask) -> EndComponent | None:

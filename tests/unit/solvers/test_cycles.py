@@ -96,7 +96,7 @@ def asked(rules, kind, push, by):
     given = {"probability": [rules.goal], "mean": [rules.score], "length": []}[kind]
     figure = getattr(getattr(rules.Maze(), kind)(*given), push)(by=by)
     if kind == "probability":
-        return answer(figure.measures[0][1], Options(), lambda _: None).figure
+        return answer(figure.terms[0][1], Options(), lambda _: None).figure
     return next(iter(decided(figure >= -100).figures), None)
 
 
@@ -201,7 +201,7 @@ def test_advice_gives_each_moves_worth_and_cost(way):
     shown = 0
     for seed in range(GAMES):
         rules = maze(seed, way)
-        question = rules.Maze().probability(rules.goal).max().measures[0][1]
+        question = rules.Maze().probability(rules.goal).max().terms[0][1]
         for situation in answer(question, Options(), lambda _: None).situations:
             worths = [
                 sum(p * oracle(rules, "probability", "max", 0, start=to) for p, to in outcomes(move))
@@ -265,7 +265,7 @@ def test_advice_is_exact_where_iterating_is_too_slow():
                     return "won" if play.chance("win", 1e-9) else "lost" if play.chance("ban", 1e-9) else s
                 return "won" if play.chance("coin", 0.5) else "lost"
             def over(self, s): return s != "town"
-        question = Gacha().probability(lambda s: s == "won").max().measures[0][1]
+        question = Gacha().probability(lambda s: s == "won").max().terms[0][1]
     """)
     pull, coin = answer(rules.question, Options(), lambda _: None).situations[0].moves
     best = 1 / (2 - Fraction(1, 10**9))

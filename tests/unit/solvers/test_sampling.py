@@ -20,7 +20,7 @@ class Once(Game[tuple]):
         return (1, int({event}))
     def over(self, s): return s[0] == 1
 def happens(s): return s == (1, 1)
-question = Once().probability(happens).measures[0][1]
+question = Once().probability(happens).terms[0][1]
 """
 WANDER = """
 class Wander(Game[tuple]):

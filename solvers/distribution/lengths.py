@@ -1,0 +1,106 @@
+"""The distribution of a Markov chain's number of steps, by transient analysis: the mass moves one step at a time.
+
+No node holds a count, so the graph stays as small as the game's. Doubles are rounded down, as in `forward`.
+"""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+
+from ..exhaustive.explore.game_graph import AVERAGE, ROOT, STATE, UNEXPLORED
+from ..exhaustive.solve.linear_system import BudgetExhausted, Exact
+from .forward import MAX_VISITS, SMALLEST, ExactFlow, Masses, absorbing, exact_budget, is_partial, push
+from .moments import moments_of
+from .tabulation import MAX_RESULTS, NEGLIGIBLE, Chain, Tabulation
+
+_FAINT = 1e-150  # One more step could take a mass below this to 0, and so hide a length.
+_MAX_SCANS = 3_000_000_000  # of nodes, in all the steps together
+
+
+class _Step(NamedTuple):
+    stopped: dict[int, Exact]  # the mass that has stopped in this step, by node
+    moving: Exact | float
+    is_lossy: bool = False  # whether some mass may be lost to underflow
+
+
+class _Transient:
+    """The subgame stops at each state, so one push is one step."""
+
+    def __init__(self, chain: Chain) -> None:
+        self.chain, graph = chain, chain.graph
+        self.subgame, self.is_trapped = subgame, _ = absorbing(graph, list(chain.results))
+        is_state = (graph.kind[: graph.count] == STATE) & (subgame.role != 0)
+        self.stops, self.states = np.flatnonzero(subgame.role == 0), np.flatnonzero(is_state)
+        self.next = graph.child[graph.start[self.states]]
+        components = subgame.scc_numbers()
+        repeats = is_state & (np.bincount(components)[components] > 1)
+        counted = np.zeros(graph.count, bool)
+        counted[[node for node, counts in chain.results.items() if counts]] = True
+        self.is_cyclic, self.is_unbounded = repeats.any(), subgame.attractor(counted, AVERAGE)[repeats].any()
+        subgame.role[is_state] = 0
+        subgame.find_sccs(everywhere=True)
+
+    def exact_steps(self, insists: bool) -> Iterator[_Step]:
+        flow = ExactFlow(self.subgame, self.chain.large_weights, exact_budget(self.chain.graph, insists))
+        following, stops = dict(zip(self.states.tolist(), self.next.tolist(), strict=True)), set(self.stops.tolist())
+        visits: dict[int, Exact] = {ROOT: 1}
+        while True:
+            placed: dict[int, Exact] = {}
+            for node in visits.keys() & following.keys():
+                placed[following[node]] = placed.get(following[node], 0) + visits[node]
+                flow.budget.spend(4, visits[node])
+            visits = flow.visits(placed)
+            moving = sum(visits[node] for node in visits.keys() & following.keys())
+            yield _Step({node: visits[node] for node in visits.keys() & stops}, moving)
+
+    def rounded_steps(self) -> Iterator[_Step]:
+        count = self.chain.graph.count
+        pushed, down = Masses(mass=np.zeros(count), work=0), 1 - np.bincount(self.next).max() * 2.0**-52
+        mass = pushed.mass
+        mass[ROOT] = 1
+        for _ in range(_MAX_SCANS // count):
+            mass[:], pushed.work = np.bincount(self.next, mass[self.states], count) * down, MAX_VISITS + count
+            push(pushed, self.subgame)
+            is_faint = (mass > 0) & (mass < _FAINT)
+            mass[mass < SMALLEST] = 0
+            reached = self.stops[mass[self.stops] > 0]
+            stopped: dict[int, Exact] = dict(zip(reached.tolist(), map(Fraction, mass[reached].tolist()), strict=True))
+            yield _Step(stopped, mass[self.states].sum(), bool(is_faint.any()))
+
+    def tabulate(self, steps: Iterator[_Step], is_exact: bool) -> Tabulation:
+        chain, failures = self.chain, set(self.chain.failures)
+        found = Tabulation(failure=chain.failure, states=chain.states, may_not_end=bool(self.is_trapped.any()))
+        found.has_tail, found.is_unbounded = is_partial(chain.graph), bool(self.is_unbounded)
+        tail_from, moving = None, 0.0
+        for length, step in enumerate(steps):
+            for node, mass in step.stopped.items():
+                if node in chain.results:
+                    found.add((chain.results[node], length), Fraction(mass))
+                elif node == UNEXPLORED:
+                    found.unexplored += float(mass)
+                    tail_from = max(0, length - 1) if tail_from is None else tail_from
+                elif node in failures:
+                    found.raising += mass
+                else:
+                    found.endless += mass
+            found.has_tail, moving = found.has_tail or step.is_lossy, float(step.moving)
+            if not step.moving or (self.is_cyclic and moving < NEGLIGIBLE) or length >= MAX_RESULTS:
+                break
+        found.has_tail |= bool(step.moving or self.is_cyclic)
+        found.tail_from = (length + 1 if tail_from is None else tail_from) if is_exact else None
+        return found
+
+
+def tabulate_lengths(chain: Chain, insists: bool) -> Tabulation:
+    transient, found = _Transient(chain), None
+    with suppress(BudgetExhausted):
+        found = transient.tabulate(transient.exact_steps(insists), is_exact=True)
+    found = found or transient.tabulate(transient.rounded_steps(), is_exact=False)
+    if found.has_tail and not is_partial(chain.graph):
+        steps = dict.fromkeys(transient.states[transient.states != ROOT].tolist(), 1)
+        scores = {node: 0 if counts else None for node, counts in chain.results.items()}
+        found.moments = moments_of(chain.graph, chain.large_weights, steps, scores, insists)
+    return found
