@@ -1,5 +1,6 @@
 """Write a game's rules once in plain Python, and have its design promises proved or refuted."""
 
+from .embedded import solve
 from .language.claims import Claim
 from .language.contracts import assume, contract, known_failure
 from .language.core.distributions import dice, normal, weighted
@@ -45,6 +46,7 @@ __all__ = [
     "round_half_up",
     "rules",
     "simulation",
+    "solve",
     "table",
     "weighted",
 ]

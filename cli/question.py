@@ -24,44 +24,55 @@ def safe_command(config: "RunConfig", **question: Any) -> int:
 
     GAME is a bundled name or file.py:Class. GOAL and the policy are names in its module.
     """
-    return _ask(config, odds=False, **question)
+    return _ask(config, "safe", **question)
 
 
 @command(
     "odds",
     *_question(policy_required=False),
     click.option("--sample", type=POSITIVE, metavar="N", help="Estimate the odds from N games."),
+    click.option("--mean", is_flag=True, help="The mean of GOAL at the end; with no GOAL, of the length."),
+    click.option("--distribution", is_flag=True, help="The odds of each value of GOAL; with no GOAL, of each length."),
+    click.option("--given", metavar="NAME", help="Count only the games that reach this."),
+    click.option("--by", type=click.IntRange(min=0), metavar="N", help="The player who seeks it.  [default: 0]"),
+    click.option("--report", "reports", multiple=True, metavar="FILE", help="Also write .html or .json."),
     VERBOSE,
 )
-def odds_command(config: "RunConfig", **question: Any) -> int:
+def odds_command(config: "RunConfig", mean: bool, distribution: bool, **question: Any) -> int:
     """Work out the odds of what a function returns, or those of GOAL in a game.
 
     GAME is file.py:function, whose arguments are given with --set. Or it is a bundled name or file.py:Class, and GOAL
     and the policy are names in its module. Where play or a constant is open, the odds are the best there are.
     """
-    return _ask(config, odds=True, **question)
+    return _ask(config, "distribution" if distribution else "mean" if mean else "probability", **question)
 
 
 def _ask(
     config: "RunConfig",
+    kind: Any,
     game: str,
-    goal: str | None,
-    policies: tuple[str, ...],
-    odds: bool,
     form: str,
     verbose: bool = False,
+    reports: tuple[str, ...] = (),
+    **named: Any,
 ) -> int:
     from ..reports.content.json_values import answer_json
+    from ..reports.registry import OF_AN_ANSWER
     from ..reports.terminal.progress import ProgressLine
+    from ..results.question import Question
     from ..runner.commands.question import ask
+    from ..runner.project.output_files import report_format, write_report
 
-    progress = ProgressLine()
-    answer = ask(game, goal, policies, odds, config, progress.show)
+    files = {file: report_format(file, OF_AN_ANSWER) for file in reports}
+    progress, question = ProgressLine(), Question(kind, with_course="html" in files.values(), **named)
+    answer = ask(game, question, config, progress.show)
     progress.clear()
     if form == "json":
-        click.echo(answer_json(answer, odds))
+        click.echo(answer_json(answer, odds=kind != "safe"))
     else:
         from ..reports.terminal.console import Terminal
 
-        Terminal().answer(answer, goal or "", verbose)
+        Terminal().answer(answer, question.goal or "", verbose)
+    for file, extension in files.items():
+        write_report(file, OF_AN_ANSWER[extension](answer, " ".join(filter(None, (game, question.goal)))))
     return answer.status

@@ -226,7 +226,7 @@ def compile_game(
     A `guess` at the shape only saves rounds. It is widened like any other if it is too narrow.
     """
     game, shape, starter = bound_game.game, copy.deepcopy(guess) or Shape(), new_compiler()
-    code = getattr(game.step, "__code__", None)
+    code = getattr(getattr(game, "wrapped_game", game).step, "__code__", None)
     starter.place = place = code and (code.co_filename, code.co_firstlineno)
 
     def build() -> System:

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable
 
+from ..results.types import Answer
 from .content.check_report import CheckReport
+from .content.json_values import answer_json
 from .content.mutation import Score, score_json
 from .content.sweep_report import Sweep
 from .formats.check_json import check_json
@@ -31,6 +33,12 @@ def _score_page(score: Score) -> str:
     return score_page(score)
 
 
+def _answer_page(answer: Answer, title: str) -> str:
+    from .html.render import answer_page
+
+    return answer_page(answer, title)
+
+
 OF_A_CHECK: dict[str, Callable[[CheckReport], str]] = {
     "html": _check_page,
     "md": markdown,
@@ -40,3 +48,7 @@ OF_A_CHECK: dict[str, Callable[[CheckReport], str]] = {
 }
 OF_MUTANTS: dict[str, Callable[[Score], str]] = {"html": _score_page, "md": score_markdown, "json": score_json}
 OF_A_SWEEP: dict[str, Callable[[Sweep], str]] = {"csv": sweep_csv, "json": sweep_json, "html": _sweep_page}
+OF_AN_ANSWER: dict[str, Callable[[Answer, str], str]] = {
+    "html": _answer_page,
+    "json": lambda answer, _title: answer_json(answer, odds=True) + "\n",
+}

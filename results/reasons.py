@@ -59,6 +59,7 @@ ObstacleKind: TypeAlias = Literal[
     "slow cycles",
     "infinite difference",
     "infinite product",
+    "divisor near zero",
     "tail left out",
     "given not sampled",
     "given too rare",

@@ -1,29 +1,25 @@
-"""From a contract, or a question about a game, to its result."""
+"""From a contract, or a bare claim, to its result."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
-from typing import Any
 
-from ..interpreter.encode_values import plain_by_name
 from ..interpreter.external_session import add_program_notes, finish
 from ..interpreter.user_errors import located, place_of, where
-from ..language.claims import CanForce, Measure
+from ..language.claims import Claim
 from ..language.contracts import Contract
 from ..language.core.errors import RuleproofError
 from ..language.domains import OneOf
 from ..language.instrument.decimals import decimals_as_floats
 from ..language.instrument.identity import refining_identity
-from ..language.simulation.game import Simulation
 from ..results.reasons import Obstacle, Undecided, UndecidedKind
-from ..results.types import ERROR, FAILED, UNDECIDED, Answer, Example, Result, Verdict
-from .base.context import CheckContext, ClaimResult, Crash, Disagreement, NoFigure, Status
+from ..results.types import Example, Result, Verdict
+from .base.context import CheckContext, ClaimResult, Crash, Disagreement, Status
 from .base.options import Options
 from .base.shared_work import SharedWork
 from .cases.check import decide_cases
-from .properties.can_force import decide_forcing
+from .dispatch import decide, leaves
 from .properties.for_all_inputs import decide_inputs
-from .properties.measures import MeasureRequest, compute_measure
-from .properties.simulations import describe_simulation
 
 Work = Callable[[CheckContext], ClaimResult]
 
@@ -50,23 +46,28 @@ def check(
 
 
 def result_of(contract: Contract, name: str, new_context: Callable[[], CheckContext], work: Work) -> Result:
+    blank = Result(name, contract.promise, "error", place_of(contract.function), contract.known_failure)
+    return _finished(blank, contract.mistake, new_context, work)
+
+
+def _finished(blank: Result, mistake: str | None, new_context: Callable[[], CheckContext], work: Work) -> Result:
     """Run `work`, turn its outcome or its error into a result, and release any external program that it used."""
     faults: list[BaseException] = []
     try:
-        result = refining_identity(lambda: _result_of(contract, name, new_context(), work, faults))
+        result = refining_identity(lambda: _result_of(replace(blank), mistake, new_context(), work, faults))
     finally:
         uses = finish()
     return add_program_notes(result, uses, faults)
 
 
-def _result_of(contract: Contract, name: str, context: CheckContext, work: Work, faults: list[BaseException]) -> Result:
-    place = place_of(contract.function)
-    result = Result(name, contract.promise, "error", place, contract.known_failure)
+def _result_of(
+    result: Result, known_mistake: str | None, context: CheckContext, work: Work, faults: list[BaseException]
+) -> Result:
     result.figures, result.searches, result.notes = context.figures, context.searches, context.notes
     result.histograms = context.histograms
-    prefix = f"{place}: " if place else ""
-    if contract.mistake:
-        result.message = prefix + contract.mistake
+    prefix = f"{result.place}: " if result.place else ""
+    if known_mistake:
+        result.message = prefix + known_mistake
         return result
     try:
         with decimals_as_floats():
@@ -79,7 +80,7 @@ def _result_of(contract: Contract, name: str, context: CheckContext, work: Work,
         result.counterexample, result.raised = crash.example, not crash.foreseen
         result.lacks_something = crash.external
         result.verdict = "error" if crash.malformed else "refuted"
-        result.message = _message_of(crash.example) if crash.malformed else None
+        result.message = message_of(crash.example) if crash.malformed else None
         return result
     except RuleproofError as mistake:
         result.is_our_fault = isinstance(mistake, Disagreement)
@@ -98,7 +99,7 @@ def _result_of(contract: Contract, name: str, context: CheckContext, work: Work,
     return result
 
 
-def _message_of(example: Example) -> str:
+def message_of(example: Example) -> str:
     return f"{example.place}: {example.reason}" if example.place else example.reason
 
 
@@ -113,36 +114,11 @@ def _decide(contract: Contract, context: CheckContext) -> ClaimResult:
     return decide_cases(contract, outcome.inputs, context)
 
 
-def answer(question: CanForce | Measure | Simulation[Any], options: Options, progress: Callable[[str], None]) -> Answer:
-    """What `safe` and `odds` print."""
-    return refining_identity(lambda: _answer(question, CheckContext(options, progress)))
+def check_claim(claim: Claim, options: Options) -> Result:
+    """For a claim that no contract made."""
 
+    def work(context: CheckContext) -> ClaimResult:
+        context.purity_scan.add(*(leaf.bound_game.game for leaf, _ in leaves(claim)))
+        return decide(claim, context)
 
-def _answer(question: CanForce | Measure | Simulation[Any], context: CheckContext) -> Answer:
-    found = Answer(notes=context.notes)
-    try:
-        with decimals_as_floats():
-            if isinstance(question, Simulation):
-                found = describe_simulation(question, context)
-            elif isinstance(question, Measure):
-                measured = compute_measure(question, context, MeasureRequest(from_odds=True))
-                found.figure, found.cells = measured.figure, measured.figure.cells
-                found.situations, found.evidence = measured.situations, context.evidence
-                found.with_full_sight = measured.with_full_sight
-            else:
-                safety = decide_forcing(question, context, every_cell=True)
-                found.cells, found.safe = (safety.cells, None if safety.safe is None else plain_by_name(safety.safe))
-                if safety.result.status is Status.UNKNOWN:
-                    raise NoFigure(safety.result.why or Obstacle("cover stopped"))
-        context.purity_scan.check_simulations()
-        if changed := context.purity_scan.changed():
-            raise NoFigure(Obstacle("impure", (changed,)))
-    except NoFigure as failure:
-        return Answer(UNDECIDED, message=Undecided("unknown", failure.reason), notes=context.notes)
-    except Crash as crash:
-        return Answer(
-            ERROR if crash.malformed else FAILED, message=_message_of(crash.example), counterexample=crash.example
-        )
-    except RuleproofError as mistake:
-        return Answer(ERROR, message=located(mistake))
-    return found
+    return _finished(Result("claim", "", "error"), None, partial(CheckContext, options), work)

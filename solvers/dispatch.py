@@ -62,13 +62,9 @@ def _decide(claim: Claim, context: CheckContext, must_be: bool | None) -> ClaimR
 def quantities_in(claim: Claim) -> list[Quantity]:
     if isinstance(claim, Both | Either):
         return quantities_in(claim.first) + quantities_in(claim.second)
-    return (
-        quantities_in(claim.claim)
-        if isinstance(claim, Not)
-        else claim.quantities()
-        if isinstance(claim, Comparison)
-        else []
-    )
+    if isinstance(claim, Not):
+        return quantities_in(claim.claim)
+    return claim.quantities() if isinstance(claim, Comparison) else []
 
 
 def leaves(claim: Claim, must_be: bool | None = True) -> _Leaves:

@@ -18,7 +18,7 @@ _INFRASTRUCTURE = {
     *("threading", "hypothesis", "llvmlite", "matplotlib", "numba", "openpyxl", "psutil", "rich", "tqdm", "z3"),
 }
 _LOGGERS = {"logging", "loguru", "structlog"}
-_RUNNERS = folders("runner", "reports", "pytest_plugin", "language/external")
+_RUNNERS = folders("runner", "reports", "pytest_plugin", "embedded", "language/external")
 _ENGINES = folders(*ENGINE_LAYERS)
 _IMPORT_HOOKS = ("__import__", "exec_module")  # These functions of ours act for the module that imports.
 _COMPILER = folders("compiler")

@@ -106,12 +106,11 @@ def forget_conversions() -> None:
 @contextmanager
 def preferring_simple_fractions() -> Iterator[None]:
     """Inside this, a rounded double such as 1 / 3 is read as the simple fraction that rounds to it."""
-    runtime.prefers_simple_fractions = True
     forget_conversions()
     try:
-        yield
+        with runtime.patched(runtime, {"prefers_simple_fractions": True}):
+            yield
     finally:
-        runtime.prefers_simple_fractions = False
         forget_conversions()
 
 
@@ -120,7 +119,8 @@ def _read_as_decimal(value: float) -> Number:
         return value
     printed = Decimal(float.__repr__(value))
     if len(printed.normalize().as_tuple().digits) > MAX_TYPED_DIGITS and value not in runtime.typed_doubles:
-        if runtime.prefers_simple_fractions and float(near := Fraction(value).limit_denominator(10**6)) == value:
+        may_simplify = runtime.prefers_simple_fractions or not runtime.open_files
+        if may_simplify and float(near := Fraction(value).limit_denominator(10**6)) == value:
             return near
         record(Cause.ROUNDED)
     return Fraction(printed)

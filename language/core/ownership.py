@@ -15,7 +15,7 @@ from .transformer import HELPER
 # A clone may hold the user's files too, so ruleproof's own folders are listed. A test compares them with the wheel's.
 LAYERS = (
     *("language", "compiler", "results", "interpreter", "solvers", "analysis", "runner", "reports"),
-    *("cli", "pytest_plugin"),
+    *("cli", "pytest_plugin", "embedded"),
 )
 OWN_MODULES = tuple(f"ruleproof.{layer}." for layer in LAYERS)
 # The layers that call users' code, or hold its values, on behalf of a check.
@@ -32,6 +32,7 @@ _LANGUAGE = folders("language")
 # The run-time checks in these make calls and comparisons in the user's place, so they count as a library does.
 _PROXIES = (*folders("language/instrument/set_order"), str(PACKAGE / "language/instrument/uncalled.py"))
 _OURS = folders(*LAYERS)
+_CELLS = ("<ipython-input-", "<doctest ")  # Their source can be read, though they are no files.
 _STANDARD = sysconfig.get_path("stdlib")
 INSTALLED = (sysconfig.get_path("purelib"), sysconfig.get_path("platlib"))
 
@@ -46,7 +47,7 @@ def _owner(filename: str) -> Literal["language", "engine", "standard", "installe
         return "language" if filename.startswith(_LANGUAGE) else "engine"
     if filename.startswith(INSTALLED) or "-packages" in filename:
         return "installed"
-    return "standard" if filename.startswith((_STANDARD, "<")) else "user"
+    return "standard" if filename.startswith((_STANDARD, "<")) and not filename.startswith(_CELLS) else "user"
 
 
 def is_users_file(filename: str) -> bool:

@@ -31,6 +31,7 @@ class Runtime:
     def __init__(self) -> None:
         self.in_doubles = False  # whether exact functions compute in IEEE doubles
         self.prefers_simple_fractions = False  # whether a rounded double is read as the nearest simple fraction
+        self.open_files = 0  # that can be imported again in another arithmetic. With none, that reading is the rule.
         self.all_exact = False  # whether code without @rules is made exact too, when it is imported
         self.play: Any = None  # the `Play` of the step that is running in CPython, if one is
         self.drawing: Any = None  # the `Drawing` of that step

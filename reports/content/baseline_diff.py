@@ -6,7 +6,8 @@ from functools import cached_property
 
 from ...results.figure_text import short_figure_text
 from ...results.pairing import file_of, match_by_keys, pair_results
-from ...results.types import FAILED, OK, UNDECIDED, Baseline, FigureValue, Result, counted
+from ...results.types import FAILED, OK, UNDECIDED, Baseline, FigureValue, Histogram, Result, counted
+from .distribution_diff import describe_shift, has_moved
 from .sweep_report import HOLDING
 from .values import cells_text, figure_text, row_lines
 from .verdicts import reason_of, standing
@@ -25,6 +26,7 @@ KINDS = {
     "added": ("+", "cyan"),
     "moved": ("→", "cyan"),
     "figure moved": ("↕", "cyan"),
+    "distribution moved": ("↕", "cyan"),
 }
 _BROKEN = ("refuted", "vacuous", "error")
 HOW_TO_ACCEPT = "If that is meant, pass --accept-losses."
@@ -38,6 +40,7 @@ class Change:
     status: int = OK  # that it gives the check, unless losses are accepted
     figures: tuple[FigureValue, FigureValue] | None = None
     old_promise: Result | None = None  # the old contract's result on today's rules
+    histograms: tuple[Histogram, Histogram] | None = None
 
     @property
     def contract(self) -> Result:
@@ -49,6 +52,8 @@ class Change:
     def detail(self) -> str:
         if self.figures:
             return _figure_change_text(*self.figures)
+        if self.histograms:
+            return describe_shift(*self.histograms)
         if old := self.old_promise:
             outcome = (
                 "cannot be run" if old.verdict == "error" else f"is {'only ' * (old.verdict == 'tested')}{old.verdict}"
@@ -105,6 +110,7 @@ class Comparison:
         for before, after in pair_results(old, new):
             if before and after:
                 found += [*_verdict_change(before, after), *_figure_changes(before, after)]
+                found += _distribution_changes(before, after)
                 if old_promise := self.old_promises.get(after.id):
                     found += _promise_change(before, after, old_promise)
                 if before.id != after.id and file_of(before) != file_of(after):
@@ -147,7 +153,8 @@ class Comparison:
         alike: dict[object, list[Change]] = {}
         for k, change in enumerate(self.changes):
             old, new = change.figures or (None, None)
-            key = (change.contract.system, new.topic, old.value, new.value) if old and new and new.topic else k
+            key: object = (change.contract.system, new.topic, old.value, new.value) if old and new and new.topic else k
+            key = (change.contract.system, change.detail) if change.histograms else key
             alike.setdefault(key, []).append(change)
         rows = []
         for first, *rest in alike.values():
@@ -156,7 +163,7 @@ class Comparison:
             if self.accepted and first.status == FAILED:
                 mark, colour = "•", "yellow"
             also = f"and {counted(others, 'other')}" if others else ""
-            promise = "" if first.figures else (first.old_promise or first.contract).promise
+            promise = "" if first.figures or first.histograms else (first.old_promise or first.contract).promise
             rows.append(Row(mark, colour, first.kind, first.contract.id, also, promise, first.detail))
         return rows
 
@@ -211,6 +218,13 @@ def _figure_changes(before: Result, after: Result) -> Iterator[Change]:
         comparable = old.value.confidence is None and new.value.confidence is None and old.name == new.name
         if apart or (comparable and cells_text(old.best) != cells_text(new.best)):
             yield Change("figure moved", before, after, figures=(old, new))
+
+
+def _distribution_changes(before: Result, after: Result) -> Iterator[Change]:
+    earlier = {histogram.name: histogram for histogram in before.histograms}
+    for new in after.histograms:
+        if (old := earlier.get(new.name)) and has_moved(old, new):
+            yield Change("distribution moved", before, after, histograms=(old, new))
 
 
 def _figure_change_text(old: FigureValue, new: FigureValue) -> str:

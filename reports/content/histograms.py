@@ -93,10 +93,14 @@ def summary_lines(histogram: Histogram) -> list[str]:
         mean = figure_text(histogram.mean, False) if is_short or histogram.games else _statistic_text(histogram.mean)
         is_mean_cut, is_sd_cut = histogram.mean.is_cut, histogram.sd.is_cut
         sd = _statistic_text(histogram.sd) + " without the tail" * (is_sd_cut and not is_mean_cut)
-        lines.append(f"{'without the tail: ' * is_mean_cut}mean {mean}, standard deviation {sd}")
+        among = "of the games that end: " if histogram.endless else "without the tail: " * is_mean_cut
+        lines.append(f"{among}mean {mean}, standard deviation {sd}")
     if histogram.quantiles:
         parts = (f"{100 * share}%: {_statistic_text(value)}" for share, value in histogram.quantiles)
         lines.append(f"at most, in this share of games: {', '.join(parts)}")
+    if histogram.endless:
+        fate = "went on for too long to be played to an end" if histogram.games else "never end"
+        lines.append(f"The games that {fate} have odds of {odds_text(histogram.endless, False)}.")
     if histogram.left_out:
         lines.append(f"A tail with odds below {rounded(histogram.left_out, 1, ROUND_CEILING):e} is left out.")
     found = histogram.mean

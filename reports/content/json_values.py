@@ -100,6 +100,7 @@ def example_json(example: Example | None) -> dict[str, Any] | None:
         "engine": example.engine,
         "shortest": example.shortest,
         "loop": example.loop,
+        **({} if example.too_late is None else {"too_late": example.too_late}),
         "rows": [{"name": name, "file": row.file, "sheet": row.sheet, "row": row.row} for name, row in example.rows],
         "differences": [
             {"field": each.field, "model": each.model, **({} if each.is_absent else {"program": each.program})}
@@ -130,6 +131,7 @@ def results_json(results: list[Result], require_proof: bool, failing: Collection
             "settings": result.settings,
             "location": result.place and asdict(result.place),
         }
+        | ({"distributions": list(map(histogram_json, result.histograms))} if result.histograms else {})
         | ({"cached": True} if result.is_cached else {})
         for result in results
     ]
@@ -158,6 +160,8 @@ def histogram_json(histogram: Histogram) -> dict[str, Any]:
         "values": [{"value": bar.value, "probability": _number(bar.odds)} for bar in histogram.bars],
         "left_out": _bound(histogram.left_out, 1),
     }
+    if histogram.endless:
+        found["endless"] = _number(histogram.endless)
     if histogram.mean and histogram.sd:
         quantiles = [{"share": float(share), "value": _number(value)} for share, value in histogram.quantiles]
         found |= {"mean": _number(histogram.mean), "sd": _number(histogram.sd), "quantiles": quantiles}

@@ -76,6 +76,7 @@ _OBSTACLES: dict[ObstacleKind, str] = {
     "endless game": "the game may never end, so it has no such figure at its end; ends() shows how",
     "infinite difference": "one infinite figure is taken from another",
     "infinite product": "an infinite figure is multiplied by one that may be 0, or divided by another",
+    "divisor near zero": "a figure is divided by one that is too close to 0 to tell from it",
     "tail left out": "the value has no bound, and the rarest games were left out of its mean or its spread; "
     "cap it with min() in the rules",
     "given not sampled": "no sampled game reaches what is given",

@@ -113,10 +113,10 @@ def _join_along(name: str, cells: list[Cell]) -> list[Cell]:
     joined, latest = list[Cell](), dict[str, int]()
     for cell in cells:
         others = repr([span for label, span in cell.ranges.items() if label != name])
-        if cell.whole and (k := latest.get(others)) is not None:
-            if span := _joined_span(joined[k].ranges[name], cell.ranges[name], cell.steps.get(name)):
-                joined[k] = replace(joined[k], ranges=joined[k].ranges | {name: span})
-                continue
+        k = latest.get(others) if cell.whole else None
+        if k is not None and (span := _joined_span(joined[k].ranges[name], cell.ranges[name], cell.steps.get(name))):
+            joined[k] = replace(joined[k], ranges=joined[k].ranges | {name: span})
+            continue
         if cell.whole:
             latest[others] = len(joined)
         joined.append(cell)

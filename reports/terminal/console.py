@@ -44,7 +44,7 @@ from ..content.verdicts import (
 )
 
 _PIPED_WIDTH = 160
-_MAX_FIGURES = 6
+_MAX_FIGURES, _MAX_HISTOGRAMS = 6, 3
 _MAX_LABEL, _BAR_WIDTH = 60, 30
 
 
@@ -116,6 +116,9 @@ class Terminal:
             for text in f"note: {message_text(note)}".split("\n"):
                 self.line(text, "dim", 2 if in_full else 11)
         if in_full:
+            for histogram in result.histograms[-_MAX_HISTOGRAMS:]:
+                self.line()
+                self.histogram(histogram, indent=2)
             if example := example_of(result):
                 self.example(example, result, explained=result.verdict == "error")
             self.line()
@@ -131,7 +134,7 @@ class Terminal:
         if explained:
             return
         self.line(f"{'← ' * bool(example.steps)}{example.reason}", "bold", 2)
-        for side, value in example.compared:
+        for side, value in () if example.states_values else example.compared:
             self.line(f"{side} is {value_text(value)}", indent=4)
         for text in row_lines(example):
             self.line(text, indent=4)
@@ -206,15 +209,15 @@ class Terminal:
             self._distributions(answer, verbose)
         elif answer.figure:
             self.line(figure_line(answer.figure), "bold")
-            best = answer.figure.best
+            best, is_probability = answer.figure.best, answer.figure.is_probability
             rows = [
-                [cell_text(c), figure_text(c.value, True), "← best" * (c in best)]
+                [cell_text(c), figure_text(c.value, is_probability), "← best" * (c in best)]
                 for c in answer.cells
                 if c.value is not None
             ]
             if rows:
                 self.line()
-                self.table(["constant", "probability", ""], rows)
+                self.table(["constant", "probability" if is_probability else "mean", ""], rows)
             if answer.with_full_sight:
                 self.line(f"with everything in view: {short_figure_text(answer.with_full_sight, True)}")
             self._optimal_moves(answer.situations, goal)
@@ -227,17 +230,17 @@ class Terminal:
         if answer.is_cached:
             self.line("(from the cache)", "dim")
 
-    def histogram(self, histogram: Histogram, verbose: bool = False) -> None:
-        self.line(histogram.name, "bold")
+    def histogram(self, histogram: Histogram, verbose: bool = False, indent: int = 0) -> None:
+        self.line(histogram.name, "bold", indent)
         rows = rows_of(histogram, len(histogram.bars) if verbose else MAX_ROWS)
         most = max((row.share for row in rows), default=0) or 1
         cells = (
             [clipped(row.label, _MAX_LABEL), odds_text(row.odds, verbose), "█" * round(_BAR_WIDTH * row.share / most)]
             for row in rows
         )
-        self.table(["", "", ""], cells, (histogram.mean is not None, False))
+        self.table(["", "", ""], cells, (histogram.mean is not None, False), indent + 2)
         for text in summary_lines(histogram):
-            self.line(text, indent=2)
+            self.line(text, indent=indent + 2)
         self.line()
 
     def _distributions(self, answer: Answer, verbose: bool) -> None:
@@ -294,6 +297,19 @@ class Terminal:
 def text_of_entry(entry: Entry) -> str:
     stream = io.StringIO()
     Terminal(stream, plain=True).entry(entry)
+    return stream.getvalue().rstrip()
+
+
+def text_of_example(example: Example) -> str:
+    """The run alone."""
+    stream = io.StringIO()
+    Terminal(stream, plain=True).example(example, explained=True)
+    return stream.getvalue().rstrip()
+
+
+def text_of_answer(answer: Answer) -> str:
+    stream = io.StringIO()
+    Terminal(stream, plain=True).answer(answer, "", verbose=False)
     return stream.getvalue().rstrip()
 
 

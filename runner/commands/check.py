@@ -11,7 +11,7 @@ from ..cache.counterexamples import FailureCache
 from ..project.git import Commit, repository_root
 from .baseline import check_commit, check_old_promises, counterexamples_for
 from .collection import OnProgress, RunConfig, collect, recall_counterexamples
-from .coverage_and_floats import check_floats, measure_coverage
+from .coverage_and_floats import add_courses, check_floats, measure_coverage
 from .readings import check_readings
 
 
@@ -23,6 +23,7 @@ def check(
     against: Commit | None = None,
     readings: bool = False,
     floats: bool = False,
+    courses: bool = False,
     on_progress: OnProgress = lambda *_: None,
     on_result: Callable[[Result], None] = lambda _: None,
 ) -> CheckRun:
@@ -46,6 +47,8 @@ def check(
                 check_old_promises(old, pairs, collection, config, on_progress),
             )
         run.coverage = measure_coverage(collection, run.results, config, on_progress)
+        if courses:
+            add_courses(collection, run.results, config, on_progress)
         if readings:
             run.variations = check_readings(collection, run.results, config, on_progress)
         if floats:

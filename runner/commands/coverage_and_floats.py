@@ -1,4 +1,4 @@
-"""The analyses that follow a check's verdicts: the coverage of the rules, and with --floats the run in doubles."""
+"""The analyses that follow a check's verdicts: coverage, the courses of games for a page, and the run in doubles."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -88,6 +88,17 @@ def _needs_search(briefly: Coverage | Stopped | None, known: set[Site]) -> bool:
     if not isinstance(briefly, Coverage):
         return briefly is None
     return briefly.has_open_sides or any(briefly.sites[site] == "not reached" for site in briefly.sites.keys() - known)
+
+
+def add_courses(collection: Collection, results: Sequence[Result], config: RunConfig, on_progress: OnProgress) -> None:
+    """A chart is no verdict, so a file whose task is stopped only has none."""
+    by_id = {result.id: result for result in results if result.verdict != "error" and not result.is_worked_example}
+    requests = collection.analysis_requests([each for each in collection.chosen if each.id in by_id], config)
+    work: list[Task] = [(analysis_tasks.courses, (request,)) for request in requests]
+    names = [short_path(str(request.file)) for request in requests]
+    for found in run_with_progress(collection.executor, work, names, on_progress):
+        for result_id, courses in () if isinstance(found, Stopped) else found.items():
+            by_id[result_id].courses = courses
 
 
 def check_floats(

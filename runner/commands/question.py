@@ -3,29 +3,28 @@
 from pathlib import Path
 
 from ...language.core.errors import UsageError
+from ...results.question import Question
 from ...results.types import ERROR, Answer
 from ..project.discovery import game_source
-from ..workers import tasks
+from ..workers import question_tasks
 from ..workers.executor import Task
 from ..workers.simulation_tasks import simulate
 from .collection import OnProgress, RunConfig
 
 
-def ask(
-    game: str, goal: str | None, policies: tuple[str, ...], odds: bool, config: RunConfig, on_progress: OnProgress
-) -> Answer:
-    """The odds of the goal if `odds`, or else a search for a constant of the policy that is sure to reach it.
-
-    With no goal, the game is a function, and the answer is the distribution of what it returns.
-    """
+def ask(game: str, question: Question, config: RunConfig, on_progress: OnProgress) -> Answer:
+    """With no goal, the game may be a function, and the answer is then the distribution of what it returns."""
+    if question.by is not None and (question.given or question.kind == "distribution"):
+        raise UsageError(
+            "--by names the player whose best play is wanted, but --distribution and --given are of one way to play. "
+            "Leave it out, and hand any decision to a policy with --policy."
+        )
     task: Task
-    if goal is not None:
-        task = (tasks.ask, (*game_source(game), goal, policies, odds, config.options))
-    elif policies:
-        raise UsageError("--policy is for a game with a GOAL. A function plays by its own rules.")
+    if question.goal is not None:
+        task = (question_tasks.ask, (*game_source(game), question, config.options))
     else:
         source = (Path(game).resolve(), "") if Path(game).is_file() else game_source(game)
-        task = (simulate, (*source, config.options))
+        task = (simulate, (*source, question, config.options))
     with config.start_executor() as executor:
         (answer,) = executor.run([task], lambda doing: on_progress(0, 1, {game: doing.get(0, "")}))
     return answer if isinstance(answer, Answer) else Answer(ERROR, message=answer.why)

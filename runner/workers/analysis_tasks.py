@@ -1,4 +1,4 @@
-"""The worker's tasks for coverage, floats and readings. Each imports the user's files again, changed as it needs."""
+"""The worker's tasks for coverage, courses, floats and readings. Each loads the user's files as it needs them."""
 
 import ast
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
@@ -17,7 +17,7 @@ from ...language.instrument.exact_rewrite import is_exact
 from ...language.settings import Reading
 from ...results.analysis import Coverage, Floats, OneSided, Reach, Site
 from ...results.stored_counterexample import StoredCounterexample
-from ...results.types import Result
+from ...results.types import Course, Result
 from ...solvers.base.options import Options
 from ..project.import_hook import read_source
 from . import tasks
@@ -64,6 +64,18 @@ def check_under(
         return Result(result_id, "", "error", message=failure)
     result, _ = tasks.decide(session, progress, request.file, name, result_id, request.options)
     return replace(result, witnesses=[], searches=[], figures=[replace(f, cells=[]) for f in result.figures])
+
+
+def courses(session: WorkerSession, progress: Progress, request: AnalysisRequest) -> dict[str, list[Course]]:
+    tasks.import_engines(fuzzing=True)
+    from ...analysis.courses import find_courses
+    from ...solvers.base.context import CheckContext
+
+    session.change(request.file, request.settings)
+    loaded = session.open(request.file)
+    with session.overriding():
+        contracts = {result_id: loaded.contracts[name] for name, result_id in request.ids.items()}
+        return find_courses(contracts, CheckContext(request.options, progress))
 
 
 def floats(session: WorkerSession, progress: Progress, request: AnalysisRequest) -> Floats:

@@ -17,6 +17,7 @@ from ..project.inputs import UNKNOWN, Input, Inputs, is_repeatable, read_input
 from . import analysis_tasks, tasks
 from .bound_values import read_bounds
 from .executor import Executor, OnStatus, Stopped, Task, WorkerConfig
+from .question_tasks import ask
 from .relocation import Relocation
 from .session import RestartWorker, WorkerSession
 from .simulation_tasks import simulate
@@ -24,8 +25,8 @@ from .tasks import Progress
 
 # Each of these opens its file itself, and returns what the codec can store.
 _CACHED = (
-    *(tasks.catalogue, tasks.check, tasks.ask, simulate, read_bounds),
-    *(analysis_tasks.coverage, analysis_tasks.floats, analysis_tasks.check_under),
+    *(tasks.catalogue, tasks.check, ask, simulate, read_bounds),
+    *(analysis_tasks.coverage, analysis_tasks.courses, analysis_tasks.floats, analysis_tasks.check_under),
 )
 
 

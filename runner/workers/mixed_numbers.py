@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -38,21 +39,27 @@ def confirm(session: WorkerSession, file: Path, work: Callable[[Loaded], A]) -> 
         forget_conversions()
     runtime.inexact_sites.clear()
     mixed = work(loaded)
+    if isinstance(mixed, Answer) and mixed.histograms and not is_any_exact([*session.sources(), file]):
+        return mixed
+    return confirm_outcome(mixed, loaded.inexact, partial(_reimport, session, file, work))
+
+
+def confirm_outcome(mixed: A, earlier: Sequence[Site], run_in: Callable[[AbstractContextManager[None]], A]) -> A:
+    """Call this straight after the work. `earlier` are the sites that were logged before it."""
     if has_changed_copy():
         runtime.inexact_sites[Site(Cause.COPIED)] = None
-    sites = list(dict.fromkeys([*runtime.inexact_sites, *loaded.inexact]))
-    is_plain_python = isinstance(mixed, Answer) and mixed.histograms and not is_any_exact([*session.sources(), file])
-    if not sites or is_plain_python or _verdict(mixed) in ("error", "unknown"):
+    sites = list(dict.fromkeys([*runtime.inexact_sites, *earlier]))
+    if not sites or _verdict(mixed) in ("error", "unknown"):
         return mixed
     causes = {site.cause for site in sites}
     with preferring_simple_fractions():
-        exactly = _rerun(session, file, work, all_exact())
+        exactly = _rerun(run_in, all_exact())
     if has_logged(Cause.UNCONVERTED, Cause.NEAR_TIE):  # Some numbers could not be made exact, and that mattered.
         exactly = None
     others = [exactly]
     # Where the user's own code is all exact, so must the answer be. In doubles, no Fraction keeps its type.
     if not _confirms(exactly, mixed) and (exactly is None or (Cause.UNMARKED in causes and Cause.TYPE not in causes)):
-        others.append(_rerun(session, file, work, in_doubles()))
+        others.append(_rerun(run_in, in_doubles()))
     if any(_confirms(other, mixed) for other in others):
         return mixed
     where = " ".join(_explain(site, mixed) for site in _sites_to_report(sites))
@@ -78,18 +85,22 @@ def confirm(session: WorkerSession, file: Path, work: Callable[[Loaded], A]) -> 
 _ARITHMETICS = ("with all numbers exact", "in plain Python")
 
 
-def _rerun(
+def _reimport(
     session: WorkerSession, file: Path, work: Callable[[Loaded], A], arithmetic: AbstractContextManager[None]
-) -> A | None:
-    """None if the files cannot be run in that arithmetic."""
+) -> A:
     session.close()
     session.reloads += 1
+    with arithmetic:
+        try:
+            return work(session.open(file))
+        finally:
+            session.close()
+
+
+def _rerun(run_in: Callable[[AbstractContextManager[None]], A], arithmetic: AbstractContextManager[None]) -> A | None:
+    """None if the rules cannot be run in that arithmetic."""
     try:
-        with arithmetic:
-            try:
-                outcome = work(session.open(file))
-            finally:
-                session.close()
+        outcome = run_in(arithmetic)
     except UsageError:
         raise
     except FAULTS:

@@ -96,6 +96,7 @@ class WorkerSession:
             self.libraries = self.libraries or Libraries()
             self.file, self.packages_before = file, frozenset(sys.modules)
             self.stack.enter_context(restoring_process_state())
+            self.stack.enter_context(runtime.patched(runtime, {"open_files": runtime.open_files + 1}))
             self.stack.enter_context(self.libraries.watching_imports(self.recorder.note_import))
             self.stack.callback(self._note_modules_left)
             self.recorder.start_file()

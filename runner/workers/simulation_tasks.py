@@ -4,6 +4,7 @@ import ast
 import io
 import linecache
 from contextlib import redirect_stdout
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,29 +12,38 @@ from ...interpreter.user_errors import FAULTS, located
 from ...language.core.annotations import signature_of
 from ...language.core.errors import UsageError
 from ...language.draws.primitives import OUTSIDE_A_RUN
-from ...language.game import Game
 from ...language.simulation.game import Simulation
+from ...results.question import Question
 from ...results.types import ERROR, Answer
 from ...solvers.base.options import Options
 from ..project.loader import Loaded
 from ..project.scripts import Script
 from ..project.setting_names import list_names, require_known
 from .mixed_numbers import confirm
+from .question_tasks import ask, is_game, pose
 from .session import WorkerSession
 from .tasks import Progress, import_engines
 
 _ASKS = "differs from run to run"
 
 
-def simulate(session: WorkerSession, progress: Progress, file: Path, name: str, options: Options) -> Answer:
-    """The distribution of what the function returns, with the values of --set as its arguments."""
+def result(returned: Any) -> Any:
+    """Its name is the histogram's."""
+    return returned
+
+
+def simulate(
+    session: WorkerSession, progress: Progress, file: Path, name: str, question: Question, options: Options
+) -> Answer:
+    """The distribution of what the function returns, with the values of --set as its arguments.
+
+    If the name is a game's, the question is about its length.
+    """
     import_engines(fuzzing=False)
-    from ...solvers import check as solver
+    from ...solvers.answer import answer
 
     def work(loaded: Loaded) -> Answer:
         function = vars(loaded.module).get(name)
-        if isinstance(function, type) and issubclass(function, Game):
-            raise UsageError(f"{name} is a game, so it needs a goal: ruleproof odds {file.name}:{name} GOAL.")
         if not callable(function):
             raise UsageError(Script(file).advice_on_function(name))
         arguments = _arguments(name, function, session.settings)
@@ -41,7 +51,9 @@ def simulate(session: WorkerSession, progress: Progress, file: Path, name: str, 
         if not options.sample and (trials := Script(file).advice_on_trials(name, defaults | arguments)):
             raise UsageError(trials)
         with session.overriding():
-            found = solver.answer(Simulation(function, (), arguments), options, progress)
+            game, given = Simulation(function, (), arguments), replace(question, kind="distribution")
+            asked = replace(pose(game, given, vars(loaded.module)), function=result) if question.given else game
+            found = answer(asked, options, progress)
         if isinstance(found.message, str) and _ASKS in found.message and found.counterexample:
             place = found.counterexample.place
             if place and "input(" in linecache.getline(place.file, place.line):
@@ -53,7 +65,13 @@ def simulate(session: WorkerSession, progress: Progress, file: Path, name: str, 
 
     try:
         with redirect_stdout(io.StringIO()):
-            session.start(file)
+            is_about_length = is_game(vars(session.start(file).module).get(name))
+        if is_about_length and question.kind == "probability":
+            raise UsageError(f"{name} is a game, so it needs a goal: ruleproof odds {file.name}:{name} GOAL.")
+        if is_about_length:
+            return ask(session, progress, file, name, question, options)
+        if question.policies or question.by is not None:
+            raise UsageError("--policy and --by are for a game. A function plays by its own rules.")
         return confirm(session, file, work)
     except UsageError:
         raise

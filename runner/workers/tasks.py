@@ -1,4 +1,4 @@
-"""The worker's tasks for `check`, `list`, `replay`, `odds` and `safe`. Users' code runs only inside a task."""
+"""The worker's tasks for `check`, `list` and `replay`. Users' code runs only inside a task."""
 
 import gc
 import sys
@@ -7,23 +7,21 @@ from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from pathlib import Path
-from typing import Any
 
 from ...interpreter.user_errors import FAULTS, located, place_of, where
-from ...language.core.errors import UsageError, suggest
+from ...language.core.errors import UsageError
 from ...language.core.exact_numbers import has_changed_copy
 from ...language.core.runtime import runtime
-from ...language.domains import OneOf
 from ...language.game import Game
 from ...language.model import Model, find_key, settings_of
 from ...language.policies import Policy
-from ...language.settings import Setting, literal, pick, spelling
+from ...language.settings import Setting, spelling
 from ...results.listing import Catalogue, ContractEntry, ModelEntry, PolicyEntry, SettingEntry
 from ...results.stored_counterexample import StoredCounterexample
-from ...results.types import ERROR, Answer, Replay, Result
+from ...results.types import Replay, Result
 from ...solvers.base.options import Options
 from ..project.loader import Loaded
-from ..project.setting_names import list_declared, list_names, require_known, require_values
+from ..project.setting_names import list_declared, list_names, require_values
 from .mixed_numbers import confirm
 from .session import WorkerSession
 
@@ -169,65 +167,3 @@ def replay(
         found = replay_stored(stored, contract, result_id, options, progress)
     found.result.settings = session.settings
     return found
-
-
-def ask(
-    session: WorkerSession,
-    progress: Progress,
-    file: Path,
-    game: str,
-    goal: str,
-    policies: tuple[str, ...],
-    odds: bool,
-    options: Options,
-) -> Answer:
-    """Answer the command `odds`, or the command `safe` if `odds` is false."""
-    import_engines(fuzzing=not odds)
-    from ...solvers import check as solver
-
-    def work(loaded: Loaded) -> Answer:
-        names = vars(loaded.module)
-        cls = _look_up(names, game, "game", lambda v: isinstance(v, type) and issubclass(v, Game) and v is not Game)
-        names = {**vars(sys.modules[cls.__module__]), **names}
-        condition = _look_up(names, goal, "goal", _is_goal)
-        chosen = [_look_up(names, name, "policy", lambda value: isinstance(value, Policy)) for name in policies]
-        require_known(session.settings, {*list_names(), *(name for policy in chosen for name in policy.constants)})
-        for setting in settings_of(cls).values():
-            if setting.required and not find_key(cls, setting, session.settings):
-                raise UsageError(f"{game} needs a value for {setting.name}. Add --set {setting.name}=VALUE.")
-        with session.overriding():
-            played = cls()
-            for policy in chosen:
-                played = played.playing(policy, **_constants(policy, session.settings))
-            question = played.probability(condition).max().terms[0][1] if odds else played.can_force(condition)
-            return solver.answer(question, options, progress)
-
-    try:
-        return confirm(session, file, work)
-    except UsageError:
-        raise
-    except FAULTS as fault:
-        return Answer(ERROR, message=located(fault))
-
-
-def _is_goal(value: Any) -> bool:
-    code = getattr(value, "__code__", None)
-    one_argument = code is not None and code.co_argcount - len(value.__defaults__ or ()) == 1
-    return one_argument and value.__module__.split(".")[:2] not in (["ruleproof", "language"], ["dataclasses"])
-
-
-def _look_up(names: dict[str, Any], name: str, kind: str, fits: Callable[[Any], bool]) -> Any:
-    known = {key: value for key, value in names.items() if fits(value) and not key.startswith("_ruleproof")}
-    if name not in known:
-        raise UsageError(f"There is no {kind} called {name}. {suggest(name, known)}")
-    return known[name]
-
-
-def _constants(policy: Policy, settings: dict[str, str]) -> dict[str, Any]:
-    values = {}
-    for name in settings.keys() & policy.constants.keys():
-        domain, text = policy.constants[name], settings[name]
-        values[name] = pick(name, text, domain.values) if isinstance(domain, OneOf) else literal(text)
-        if values[name] not in domain:
-            raise UsageError(f"--set {name}={text}: the policy {policy.name} takes {domain}.")
-    return values

@@ -19,17 +19,22 @@ _GC_THRESHOLD = 50_000  # allocations between collections; Python's own 700 spen
 _RECURSION_LIMIT = 4000
 
 
+def set_interpreter_limits() -> None:
+    """Until the runtime's scope ends."""
+    runtime.on_exit(sys.setrecursionlimit, sys.getrecursionlimit())
+    sys.setrecursionlimit(_RECURSION_LIMIT)
+    runtime.on_exit(sys.set_int_max_str_digits, sys.get_int_max_str_digits())
+    sys.set_int_max_str_digits(0)
+    runtime.on_exit(gc.set_threshold, *gc.get_threshold())
+    gc.set_threshold(_GC_THRESHOLD)
+
+
 @contextmanager
 def start_worker(config: WorkerConfig) -> Iterator[WorkerSession]:
     """Set the interpreter up to run users' code, and afterwards put it back as it was."""
     with worker_session(config.settings) as session:
         runtime.patch(sys, "stdout", sys.stderr)  # What rules print must not end up among the results.
-        runtime.on_exit(sys.setrecursionlimit, sys.getrecursionlimit())
-        sys.setrecursionlimit(_RECURSION_LIMIT)
-        runtime.on_exit(sys.set_int_max_str_digits, sys.get_int_max_str_digits())
-        sys.set_int_max_str_digits(0)
-        runtime.on_exit(gc.set_threshold, *gc.get_threshold())
-        gc.set_threshold(_GC_THRESHOLD)
+        set_interpreter_limits()
         runtime.programs.timeout = config.timeout
         runtime.patch(sys, "argv", ["ruleproof"])  # A verdict must not depend on how the command was spelt.
         runtime.patch(runtime, "machine_code", MachineCodeCache() if config.uses_cache else None)

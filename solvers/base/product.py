@@ -25,26 +25,26 @@ class Product:
     """`update` gives the memory once a state has been read. `users` has each function of the user's that is called."""
 
     def __init__(self, original: BoundGame, initial: Any, update: Reader, *users: Condition | None) -> None:
-        self.game, self.original, self.initial, self.update = original.game, original, initial, update
+        self.wrapped_game, self.original, self.initial, self.update = original.game, original, initial, update
         self.__wrapped__ = original.game, users  # Scans of what the rules can reach follow this.
         self.is_one_state = isinstance(original.game, Simulation)
         self.bound_game = original if self.is_one_state else BoundGame(self, original.assignments)
 
     def __repr__(self) -> str:
-        return repr(self.game)
+        return repr(self.wrapped_game)
 
     def start(self, play: Any) -> Remembered:
-        return Remembered(self.game.start(play), self.initial)
+        return Remembered(self.wrapped_game.start(play), self.initial)
 
     def step(self, s: Remembered, play: Any) -> Remembered:
         state = s.state
         memory = read_in_step(self.update, s.memory, state)
-        after = self.game.step(state, play)
+        after = self.wrapped_game.step(state, play)
         return Remembered(changed_in_place(state) if after is None else after, memory)
 
     def over(self, s: Remembered) -> Any:
         self.update(s.memory, s.state)  # Only outside a step is it an error for a condition to draw.
-        return self.game.over(s.state)
+        return self.wrapped_game.over(s.state)
 
     def reading(self, read: Reader, name: str = "") -> Condition:
         """A function of this game's states. `read` is given the memory that includes the state."""

@@ -23,7 +23,7 @@ _MAX_SCANS = 3_000_000_000  # of nodes, in all the steps together
 class _Step(NamedTuple):
     stopped: dict[int, Exact]  # the mass that has stopped in this step, by node
     moving: Exact | float
-    is_lossy: bool = False  # whether some mass may be lost to underflow
+    is_lossy: bool = False  # whether some mass may be lost: to underflow, or in a loop within the step
 
 
 class _Transient:
@@ -64,7 +64,7 @@ class _Transient:
         for _ in range(_MAX_SCANS // count):
             mass[:], pushed.work = np.bincount(self.next, mass[self.states], count) * down, MAX_VISITS + count
             push(pushed, self.subgame)
-            is_faint = (mass > 0) & (mass < _FAINT)
+            is_faint = (mass > 0) & ((mass < _FAINT) | (self.subgame.role != 0))
             mass[mass < SMALLEST] = 0
             reached = self.stops[mass[self.stops] > 0]
             stopped: dict[int, Exact] = dict(zip(reached.tolist(), map(Fraction, mass[reached].tolist()), strict=True))

@@ -1,7 +1,7 @@
 """The first two moments of a total that a finite Markov chain collects, exactly, though the total has no bound.
 
-Let `D[k][n]` be the expected sum, over the visits to node `n`, of the k-th power of the total on leaving it. Each `D[k]`
-solves the linear system of the expected visits, with what the node's own reward adds to that power as the mass placed.
+Take the expected sum, over the visits to a node, of the k-th power of the total on leaving it. For each k, those sums
+solve the linear system of the expected visits, with what the node's own reward adds to that power as the mass placed.
 """
 
 from collections.abc import Mapping, Sequence

@@ -55,6 +55,11 @@ class Statistics:
             low, high = chernoff_lower_bound(low, games, risk), chernoff_upper_bound(high, games, risk)
         return self._estimate(low, high, weight)
 
+    def endless(self) -> Estimate:
+        """The odds of the games that never end. In a sample they are the slack, so they may be 0."""
+        found = self.found
+        return replace(self.odds(Fraction()), sampled=found.endless) if found.games else self.odds(found.endless)
+
     @cached_property
     def numbers(self) -> list[tuple[Fraction, Fraction]] | None:
         """Each with its weight, in rising order. None if some result is no number."""

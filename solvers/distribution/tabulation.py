@@ -41,7 +41,7 @@ class Request:
 
 @dataclass(frozen=True)
 class Moments:
-    """Exact sums over the runs that count, with no tail left out: of their odds, times the value to the power 0 to 2."""
+    """Exact sums over all the runs that count: of their odds, times the value to the power 0, 1 and 2."""
 
     powers: tuple[Fraction, ...]
     always_ends: bool

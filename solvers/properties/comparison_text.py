@@ -44,7 +44,7 @@ def _term_text(term: Quantity | Operation, name: Namer) -> str:
 
 def expression_text(figure: Figure, name: Namer) -> str:
     parts = [
-        (times > 0, f"{_constant_text(Fraction(abs(times)))} * " * (abs(times) != 1) + _term_text(term, name))
+        (times > 0, f"{_constant_text(abs(Fraction(times)))} * " * (abs(times) != 1) + _term_text(term, name))
         for times, term in figure.terms
     ]
     if figure.constant or not parts:
@@ -55,10 +55,10 @@ def expression_text(figure: Figure, name: Namer) -> str:
 
 def _margin_text(gap: Estimate, in_percent: bool) -> str:
     """Empty if the gap is not known to a digit or two."""
-    size = abs(gap.low if gap.sampled is None else gap.sampled)
+    size = abs(Fraction(gap.low if gap.sampled is None else gap.sampled))
     if not size or (gap.sampled is None and 10 * (gap.high - gap.low) > size):
         return ""
-    scaled = Fraction(size) * (100 if in_percent else 1)
+    scaled = size * (100 if in_percent else 1)
     text = (
         f"{float(scaled):.2f}" if in_percent and scaled >= Fraction(1, 100) else f"{rounded(scaled, 4).normalize():g}"
     )

@@ -39,11 +39,8 @@ def decide_comparison(claim: Comparison, context: CheckContext) -> ClaimResult:
         return ClaimResult(Status.TRUE, finding=text)
     sides = (side for side in (claim.left, claim.right) if side.terms)
     compared = [(expression_text(side, name), _plain_value(estimate_of(side, values))) for side in sides]
-    reason, engine = (
-        text + ", by sampling, at 99.9999% confidence" * is_sampled,
-        "sampling" if is_sampled else "exhaustive",
-    )
-    example = Example(reason, compared=compared, engine=engine, states_values=True)  # type: ignore[arg-type]
+    reason = text + ", by sampling, at 99.9999% confidence" * is_sampled
+    example = Example(reason, compared=compared, engine="sampling" if is_sampled else "exhaustive", states_values=True)
     return ClaimResult(Status.FALSE, example, sampled=is_sampled)
 
 

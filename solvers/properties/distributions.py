@@ -147,7 +147,7 @@ def histograms_for(distribution: Distribution, found: Tabulation) -> list[Histog
     histograms = histograms_of(found, name_of_distribution(distribution))
     if not (found.may_not_end or found.endless):
         return histograms
-    return [replace(each, endless=Statistics(found).odds(found.endless)) for each in histograms]
+    return [replace(each, endless=Statistics(found).endless()) for each in histograms]
 
 
 def _as_score(value: Any) -> Any:
@@ -199,9 +199,9 @@ def _probability(test: Condition, statistics: Statistics, is_length: bool) -> Es
     weight = sum((weight for value, weight in statistics.values if _passes(test, value)), Fraction())
     if is_length and found.endless and not found.games and _passes(test, math.inf):
         weight += found.endless
-    if found.slack and found.tail_from is not None and (in_tail := _answer_from(test, found.tail_from)) is not None:
-        if not (found.may_not_end or found.unexplored) or _passes(test, math.inf) == in_tail:
-            return Estimate(total := weight + in_tail * found.slack, total)
+    in_tail = _answer_from(test, found.tail_from) if found.slack and found.tail_from is not None else None
+    if in_tail is not None and (not (found.may_not_end or found.unexplored) or _passes(test, math.inf) == in_tail):
+        return Estimate(total := weight + in_tail * found.slack, total)
     if not (found.games or found.has_tail or found.may_not_end):
         answers = {_passes(test, value) for value, _ in statistics.values}
         if len(answers) == 1:  # Rounding leaves no doubt of a 0 or a 1.

@@ -40,11 +40,8 @@ def full_name(quantity: Quantity, context: CheckContext) -> str:
 def value_of(quantity: Quantity, context: CheckContext, require_exact: bool = False) -> Estimate:
     """It is also listed among the figures. Raises `NoFigure`, or `Impossible` if no run reaches what is given."""
     known: FigureValue | None = context.cache.get(quantity)
-    if (
-        known is None
-        or (require_exact and known.exact is None and not known.value.confidence)
-        or (require_exact and known.value.is_cut)
-    ):
+    is_loose = known is not None and known.exact is None and (known.value.is_cut or not known.value.confidence)
+    if known is None or (require_exact and is_loose):
         found = compute_quantity(quantity, context, MeasureRequest(RISK / MAX_SAMPLED, require_exact))
         context.cache[quantity] = known = replace(found, name=found.name + context.labels.get(quantity, ""))
         context.figures[:] = [figure for each, figure in context.cache.items() if isinstance(each, Quantity)]

@@ -7,8 +7,8 @@ from functools import cache
 import pytest
 from support import UNCOMPILED, checked, module_from
 
+from ruleproof.solvers.answer import answer
 from ruleproof.solvers.base.options import Options
-from ruleproof.solvers.check import answer
 
 SIZE, ENDS = 9, 3
 RULES = """

@@ -6,8 +6,8 @@ from math import comb
 import pytest
 from support import module_from, results_of
 
+from ruleproof.solvers.answer import answer
 from ruleproof.solvers.base.options import Options
-from ruleproof.solvers.check import answer
 from ruleproof.solvers.exhaustive.explore import bfs_native, successors_native
 from ruleproof.solvers.exhaustive.reduced import expectimax, search
 from ruleproof.solvers.exhaustive.solve import measure

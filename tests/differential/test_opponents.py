@@ -10,8 +10,8 @@ from support import UNCOMPILED, checked, module_from
 
 from ruleproof import contract
 from ruleproof.reports.terminal.console import Terminal
+from ruleproof.solvers.answer import answer
 from ruleproof.solvers.base.options import Options
-from ruleproof.solvers.check import answer
 
 SIZE, BARS, GAMES = 6, range(4), 16
 WIN, LOSS = SIZE, SIZE + 1

@@ -8,8 +8,8 @@ from support import ruleproof
 
 from ruleproof.interpreter.trace import replay
 from ruleproof.models import muster
+from ruleproof.solvers.answer import answer
 from ruleproof.solvers.base.options import Options
-from ruleproof.solvers.check import answer
 
 POLICIES = [
     (muster.ratio, {"r": 0.6}),

@@ -6,10 +6,10 @@ import pytest
 from support import ruleproof
 
 from ruleproof.models.muster import Muster, won
+from ruleproof.solvers.answer import answer
 from ruleproof.solvers.base.compiled_game import compiled_game_of
 from ruleproof.solvers.base.context import CheckContext
 from ruleproof.solvers.base.options import Options
-from ruleproof.solvers.check import answer
 from ruleproof.solvers.exhaustive.explore.backend import explore
 from ruleproof.solvers.exhaustive.explore.state_space import Plan
 from ruleproof.solvers.native.game import Watch

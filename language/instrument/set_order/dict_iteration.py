@@ -15,7 +15,7 @@ from ...core.errors import ModelError
 from ...core.runtime import runtime
 
 _VIEWS = (dict.keys, dict.values, dict.items)
-DICT_OR_VIEW = (dict, *(type(view({})) for view in _VIEWS))
+DICT_OR_VIEW: tuple[type, ...] = (dict, *(type(view({})) for view in _VIEWS))
 VIEW_OF: dict[type, Any] = {type(iter(view({}))): view for view in _VIEWS}
 _NATIVE = {*VIEW_OF, *(type(reversed(view({}))) for view in _VIEWS)}
 

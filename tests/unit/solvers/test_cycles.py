@@ -10,8 +10,8 @@ import pytest
 from support import UNCOMPILED, checked, module_from, results_of
 
 from ruleproof import RuleproofError, contract
+from ruleproof.solvers.answer import answer
 from ruleproof.solvers.base.options import Options
-from ruleproof.solvers.check import answer
 from ruleproof.solvers.exhaustive.solve import values
 
 SIZE, SCORES, GAMES = 5, (3, Fraction(-7, 2), 10), 40

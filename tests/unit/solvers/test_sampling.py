@@ -7,8 +7,8 @@ import pytest
 from support import UNCOMPILED, module_from, results_of, ruleproof, write
 
 from ruleproof.interpreter import trace
+from ruleproof.solvers.answer import answer
 from ruleproof.solvers.base.options import Options
-from ruleproof.solvers.check import answer
 from ruleproof.solvers.sampling import simulator
 from ruleproof.solvers.sampling.confidence import Tally, chernoff_lower_bound, chernoff_upper_bound
 

@@ -1,0 +1,120 @@
+"""The worker's task for `odds` and `safe` on a game."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ...interpreter.user_errors import FAULTS, located
+from ...language.core.errors import UsageError, suggest
+from ...language.domains import OneOf
+from ...language.figures import Conditional
+from ...language.game import Claims, Game
+from ...language.model import find_key, settings_of
+from ...language.policies import Policy
+from ...language.settings import literal, pick
+from ...results.question import Question
+from ...results.types import ERROR, OK, Answer
+from ...solvers.base.options import Options
+from ..project.loader import Loaded
+from ..project.setting_names import list_names, require_known
+from .mixed_numbers import confirm
+from .session import WorkerSession
+from .tasks import Progress, import_engines
+
+_FOR_NUMBERS = "Add --mean or --distribution, or compare it with something."
+_FOR_CONDITIONS = "Compare it with something."
+
+
+def ask(
+    session: WorkerSession, progress: Progress, file: Path, game: str, question: Question, options: Options
+) -> Answer:
+    import_engines(fuzzing=question.kind == "safe")
+    from ...solvers.answer import answer
+    from ...solvers.sampling.course import sample_course
+
+    def work(loaded: Loaded) -> Answer:
+        with session.overriding():
+            played, names = build_game(loaded, game, question.policies, session.settings)
+            asked = pose(played, question, names)
+            found = answer(asked, options, progress)
+            if question.with_course and found.status == OK:
+                found.courses = list(filter(None, [sample_course(played._bound_game(), options.seed)]))
+            return found
+
+    try:
+        return confirm(session, file, work)
+    except UsageError:
+        raise
+    except FAULTS as fault:
+        return Answer(ERROR, message=located(fault))
+
+
+def is_game(value: Any) -> bool:
+    return isinstance(value, type) and issubclass(value, Game) and value is not Game
+
+
+def build_game(
+    loaded: Loaded, game: str, policies: tuple[str, ...], settings: dict[str, str]
+) -> tuple[Claims[Any], dict[str, Any]]:
+    """The game with its policies at play, and the names that a goal may have."""
+    cls = _look_up(vars(loaded.module), game, "game", is_game)
+    names = {**vars(sys.modules[cls.__module__]), **vars(loaded.module)}
+    chosen = [_look_up(names, name, "policy", lambda value: isinstance(value, Policy)) for name in policies]
+    require_known(settings, {*list_names(), *(name for policy in chosen for name in policy.constants)})
+    for setting in settings_of(cls).values():
+        if setting.required and not find_key(cls, setting, settings):
+            raise UsageError(f"{game} needs a value for {setting.name}. Add --set {setting.name}=VALUE.")
+    played = cls()
+    for policy in chosen:
+        played = played.playing(policy, **_constants(policy, settings))
+    return played, names
+
+
+def pose(played: Claims[Any], question: Question, names: dict[str, Any]) -> Any:
+    """What the solver is asked. With no goal, it is about the game's length."""
+    from ...solvers.base.truth_only import truth_only
+
+    goal: Any
+    goal, given = (_look_up(names, name, "goal", _is_goal) if name else None for name in (question.goal, question.given))
+    by: int = question.by or 0
+    asked: Any
+    if question.kind == "safe":
+        asked = played.can_force(goal)
+        return replace(asked, goal=truth_only(asked.goal, _FOR_CONDITIONS))
+    if question.kind == "probability":
+        ((_, asked),) = (figure := played.probability(goal, given=given)).terms
+        if not isinstance(asked, Conditional):
+            return replace(asked, function=truth_only(asked.function, _FOR_NUMBERS), push="max", by=by)
+        checked = truth_only(asked.goal, _FOR_NUMBERS), truth_only(asked.given, _FOR_CONDITIONS)
+        return figure.of(Conditional(asked.bound_game, *checked))
+    # A game may have members of its own with these names.
+    asked = Claims.distribution(played, goal, given=given) if goal else Claims.lengths(played, given=given)
+    asked = replace(asked, given=asked.given and truth_only(asked.given, _FOR_CONDITIONS))
+    if question.kind == "distribution":
+        return asked
+    return asked.mean() if given else asked.mean().max(by).terms[0][1]
+
+
+def _is_goal(value: Any) -> bool:
+    code = getattr(value, "__code__", None)
+    one_argument = code is not None and code.co_argcount - len(value.__defaults__ or ()) == 1
+    return one_argument and value.__module__.split(".")[:2] not in (["ruleproof", "language"], ["dataclasses"])
+
+
+def _look_up(names: dict[str, Any], name: str, kind: str, fits: Callable[[Any], bool]) -> Any:
+    known = {key: value for key, value in names.items() if fits(value) and not key.startswith("_ruleproof")}
+    if name not in known:
+        raise UsageError(f"There is no {kind} called {name}. {suggest(name, known)}")
+    return known[name]
+
+
+def _constants(policy: Policy, settings: dict[str, str]) -> dict[str, Any]:
+    values = {}
+    for name in settings.keys() & policy.constants.keys():
+        domain, text = policy.constants[name], settings[name]
+        values[name] = pick(name, text, domain.values) if isinstance(domain, OneOf) else literal(text)
+        if values[name] not in domain:
+            raise UsageError(f"--set {name}={text}: the policy {policy.name} takes {domain}.")
+    return values
