@@ -77,7 +77,9 @@ def pose(played: Claims[Any], question: Question, names: dict[str, Any]) -> Any:
     from ...solvers.base.truth_only import truth_only
 
     goal: Any
-    goal, given = (_look_up(names, name, "goal", _is_goal) if name else None for name in (question.goal, question.given))
+    goal, given = (
+        _look_up(names, name, "goal", _is_goal) if name else None for name in (question.goal, question.given)
+    )
     by: int = question.by or 0
     asked: Any
     if question.kind == "safe":

@@ -14,39 +14,32 @@ class Impossible(Exception):
     """No run reaches what is given."""
 
 
-def condition(joint: Tabulation, odds_of_event: Callable[[], Estimate], insists: bool) -> Tabulation:
+def condition(
+    joint: Tabulation, ends_once_met: Callable[[], bool], odds_of_event: Callable[[], Estimate], insists: bool
+) -> Tabulation:
     """Each weight is divided by an upper bound on the event's odds, so it is still a lower bound.
 
-    A run that never ends may meet the event too. Only `odds_of_event`, which is a search of its own, counts those.
+    A run that never ends may meet the event too. Each of the two functions is a search of its own that counts those.
     """
-    found = replace(joint, results={}, weights={})
+    found = replace(joint, results={}, weights={}, tail_from=None)
     for key, (counts, value) in joint.results.items():
         if counts:
             found.add(value, joint.weights[key])
+    if joint.may_not_end and ends_once_met():
+        found.may_not_end, found.endless = False, Fraction()
     least = sum(found.weights.values(), Fraction())
-    most = least + joint.slack + joint.endless
+    most = least + joint.slack + found.endless
     if joint.games:
         if not least:
             raise NoFigure(Obstacle("given not sampled"))
         found.games = int(most * joint.games)
-    elif (
-        joint.may_not_end
-        or (joint.slack and (insists or not least))
-        or (joint.moments and not joint.moments.always_ends)
-    ):
-        event = odds_of_event()
-        most = most if event.confidence else min(most, Fraction(event.high))
+    elif found.may_not_end or (joint.slack and (insists or not least)):
+        event, found.endless = odds_of_event(), Fraction()
         if not event.confidence:
+            most = min(most, Fraction(event.high))
             found.endless = max(Fraction(), Fraction(event.low) - least - joint.slack)
-        ended = joint.moments.powers[0] if joint.moments else least
-        found.may_not_end = joint.may_not_end and event.exact != ended
-        found.has_tail |= found.may_not_end and not found.endless
-        found.endless *= not event.confidence
-        if joint.moments and not joint.moments.always_ends and event.exact != ended:
-            found.moments, found.may_not_end = None, True
-        found.tail_from = joint.tail_from if event.exact is not None and not found.may_not_end else None
-    else:
-        found.tail_from = None
+        if event.exact is not None and not found.may_not_end:
+            found.tail_from = joint.tail_from
     if not most:
         raise Impossible
     if not least and not found.endless:

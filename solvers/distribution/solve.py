@@ -13,7 +13,7 @@ from ..exhaustive.reduced.search import Abandoned
 from ..exhaustive.resumable.frames import NotReducible
 from ..exhaustive.resumable.search import RunFailed
 from ..native.machine_numbers import NativeUnsupported
-from .forward import tabulate_chain
+from .forward import is_partial, tabulate_chain
 from .lengths import tabulate_lengths
 from .native_chain import native_chains, native_game_for
 from .python_chains import snapshot_chains, state_chains
@@ -79,7 +79,9 @@ def _until_narrow(request: Request, chains: Iterator[Chain]) -> Tabulation:
     found = None
     try:
         while found is None or found.unexplored > NEGLIGIBLE:
-            found = (tabulate_lengths if request.counts_steps else tabulate_chain)(next(chains), request.insists)
+            chain = next(chains)
+            found = (tabulate_lengths if request.counts_steps else tabulate_chain)(chain, request.insists)
+            found.is_partial = is_partial(chain.graph)
     except NoFigure:
         if found is None or found.slack > _TOLERABLE:
             raise

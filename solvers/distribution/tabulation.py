@@ -60,6 +60,7 @@ class Tabulation:
     unexplored: float = 0  # about how much of it does
     states: int = 0
     games: int = 0
+    is_partial: bool = False  # whether some step of the game was not taken
     may_not_end: bool = False  # whether a run was found that never ends, however unlikely
     tail_from: int | None = None  # if known, all the slack belongs to values from this one up
     is_unbounded: bool = False  # whether the values are certain to have no greatest

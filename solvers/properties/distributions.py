@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 from typing import Any
 
 from ...compiler.ir import terms
@@ -13,7 +14,7 @@ from ...compiler.transition_system import compile_condition
 from ...interpreter.encode_values import plain
 from ...interpreter.play import holds
 from ...interpreter.user_errors import FAULTS, LocatedModelError, describe, is_mistake, place_of, where
-from ...language.claims import Measure
+from ...language.claims import LeadsTo, Measure
 from ...language.core.errors import Discarded
 from ...language.figures import Distribution, Statistic
 from ...language.monitors import Condition
@@ -21,7 +22,7 @@ from ...results.codec import json_text
 from ...results.reasons import Obstacle
 from ...results.types import Estimate, Example, Histogram
 from ..base.compiled_game import compiled_game_of
-from ..base.context import CheckContext, Crash, NoFigure
+from ..base.context import CheckContext, Crash, NoFigure, Status
 from ..base.counterexample import crash_of, name_of
 from ..base.identity import key_of
 from ..base.labels import name_of_distribution
@@ -34,6 +35,7 @@ from ..distribution.solve import tabulate
 from ..distribution.statistics import Statistics, as_number, histograms_of
 from ..distribution.tabulation import Request, Tabulation
 from .fuzz_oracle import observe
+from .liveness import decide_leads_to
 from .measures import MeasureRequest, compute_measure
 from .safety import look_for_crashes
 
@@ -90,15 +92,14 @@ class _Tabulator:
             raise crash_of(found.failure, "sampling" if found.games else "exhaustive")
         if self.function and found.has_tail and not found.games:
             found.moments = moments_of_total(request.compiled_game, *self._total(self.function), self.insists)
+        found.may_not_end |= found.moments is not None and not found.moments.always_ends
         if self.given:
-            return condition(found, self._odds_of_given, self.insists)
-        if found.moments and not found.moments.always_ends:
-            found.moments, found.may_not_end = None, True
-        if self.function is None:
+            found = condition(found, partial(self._leads_to_end, self.given), self._odds_of_given, self.insists)
+        elif self.function is None:
             joint, found = found, replace(found, results={}, weights={})
             for key, (_, length) in joint.results.items():
                 found.add(length, joint.weights[key])
-        return found
+        return replace(found, moments=None) if found.may_not_end else found
 
     def _total(self, function: Condition) -> tuple[Condition, Condition | None]:
         """The score, and the test for an end that does not count."""
@@ -113,6 +114,10 @@ class _Tabulator:
             return not has_met and over(state)
 
         return self.product.reading(score), self.product.reading(is_excluded)
+
+    def _leads_to_end(self, given: Condition) -> bool:
+        claim = LeadsTo(self.bound_game, given, self.bound_game.game.over)
+        return decide_leads_to(claim, self.context.child(runs=1)).status in (Status.TRUE, Status.VACUOUS)
 
     def _odds_of_given(self) -> Estimate:
         measure = Measure(self.bound_game, "probability", self.given)
@@ -136,7 +141,7 @@ def tabulation_of(distribution: Distribution, context: CheckContext, request: Me
                 distribution.function,
                 distribution.given,
             )
-        if found.has_tail and not found.games:
+        if found.is_partial and not found.moments:
             look_for_crashes(bound_game, context)
         context.cache[key] = found
     known: Tabulation = context.cache[key]
