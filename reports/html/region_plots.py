@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from ...results.types import Cell, FigureValue, Interval, Search, Topic, counted
 from ..content.values import cell_text, cells_text, clipped, figure_text, loss_text, short_figure_text
-from .svg import COLOURS, STROKES, Box, Key, Plot, PlotBuilder, fill, height_of, label, real, shades, value_axis
+from .svg import COLOURS, STROKES, Box, Key, Plot, PlotBuilder, Shading, fill, height_of, label, real, value_axis
 
 _MAX_BARS, _MAX_MARKERS = 12, 60
 _UNBOUNDED_SHARE = 0.12  # of an axis, for a cell that goes on for ever
@@ -69,12 +69,17 @@ def _subtitle(topic: Topic) -> str:
     return f"{topic.game.removesuffix('()')}, played by {topic.play}"
 
 
+def _meanings(*topics: Topic | None) -> dict[str, str]:
+    return {name: " ".join(text.split()) for topic in topics if topic for name, text in topic.docstrings}
+
+
 def figure_plot(figure: FigureValue, topic: Topic, references: list[FigureValue], builder: PlotBuilder) -> Plot:
     """`references` has the same figure under other policies. Each is drawn as a line across the plot."""
     cells, spans, percent = figure.cells, _axes_of(figure.cells), figure.is_probability
     heights = [height_of(cell.value) for cell in cells]
     lines = list(zip(STROKES[1:], references, strict=False))
     levels = [height_of(other.value) for _, other in lines]
+    shading = Shading((cell.value for cell in cells), percent)
     peak = height_of(figure.value)
     bars = sorted(range(len(cells)), key=lambda k: (cells[k] not in figure.best, abs(heights[k] - peak)))[:_MAX_BARS]
 
@@ -97,7 +102,7 @@ def figure_plot(figure: FigureValue, topic: Topic, references: list[FigureValue]
 
     def heat_map(axes: Axes) -> None:
         _frame(axes, cells, spans)
-        fill(axes, boxes := _boxes(spans), "accent", shades(heights))
+        fill(axes, boxes := _boxes(spans), "accent", [shading.strength(cell.value) for cell in cells])
         for (left, right, bottom, top), cell in zip(boxes, cells, strict=True):
             if cell in figure.best[:_MAX_MARKERS]:
                 axes.text((left + right) / 2, (bottom + top) / 2, "★", ha="center", va="center")
@@ -120,12 +125,21 @@ def figure_plot(figure: FigureValue, topic: Topic, references: list[FigureValue]
         for stroke, other in lines
         if other.topic
     ]
-    captions = ["A stronger fill is a higher value."] * is_map
-    captions += [f"These are the best {len(bars)} of {len(cells):,} cells."] * (not spans and len(bars) < len(cells))
+    caption = f"These are the best {len(bars)} of {len(cells):,} cells." * (not spans and len(bars) < len(cells))
     rows = [[cell_text(c), figure_text(c.value, percent), "best" * (c in figure.best)] for c in cells if c.value]
     kind, of, what = topic.quantity.partition(" of ")
     title = f"{kind.capitalize()}{of and f' of “{what}”'}, by {' and '.join(cells[0].ranges)}"
-    return Plot(title, _subtitle(topic), svg, legend, " ".join(captions), ["Cell", "Value", ""], rows)
+    return Plot(
+        title,
+        _subtitle(topic),
+        svg,
+        legend,
+        caption,
+        ["Cell", "Value", ""],
+        rows,
+        meanings=_meanings(topic, *(other.topic for _, other in lines)),
+        scale=shading.scale if is_map else None,
+    )
 
 
 def search_plot(search: Search, builder: PlotBuilder) -> Plot:
@@ -166,4 +180,5 @@ def search_plot(search: Search, builder: PlotBuilder) -> Plot:
         caption,
         ["Cell", "Outcome"],
         [[cell_text(cell), loss_text(cell.losing_run)] for cell in cells],
+        meanings=_meanings(topic),
     )

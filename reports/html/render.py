@@ -1,5 +1,6 @@
 """Filling in the pages' templates. Whatever is not marked as markup is escaped, and loses its control characters."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -8,23 +9,30 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from ...results.types import Result, counted
-from ..content import sweep_text, values, verdicts
+from ...results.types import Answer, Histogram, Result, counted
+from ..content import histograms, optimal_moves, sweep_text, values, verdicts
 from ..content.check_report import CheckReport
 from ..content.evidence import evidence_text
 from ..content.mutation import Score
 from ..content.reasons import message_text
 from ..content.sweep_report import Sweep
-from ..content.trace_table import difference_table, step_table
+from ..content.trace_table import difference_table
+from .course_plots import course_plots
+from .histogram_plots import histogram_plot
 from .plot_selection import PlotSet, select_plots
+from .region_plots import figure_plot
+from .run_layout import lay_out_run
 from .svg import PlotBuilder
 from .sweep_plots import sweep_plots
-
-_MAX_STEPS = 300
 
 
 def _shown(value: object) -> object:
     return value if isinstance(value, Markup) else values.printable(str(value))
+
+
+def _breakable(name: str) -> Markup:
+    """A name that can wrap between its words."""
+    return Markup("<wbr>").join(re.split(r"(?<=[_/.])(?=[^\W\d_])", values.printable(name)))
 
 
 def _page(template: str, **content: Any) -> str:
@@ -36,13 +44,14 @@ def _page(template: str, **content: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.filters["breakable"] = _breakable
     environment.globals |= {
         "verdicts": verdicts,
         "wording": values,
         "counted": counted,
         "evidence_text": evidence_text,
         "message_text": message_text,
-        "steps_of": lambda example: step_table(example, _MAX_STEPS),
+        "lay_out_run": lay_out_run,
         "differences_of": difference_table,
         "version": version("ruleproof"),
     }
@@ -79,6 +88,25 @@ def check_page(check_report: CheckReport) -> str:
     anchors = {result.id: f"contract-{k}" for k, result in enumerate(check_report.results)}
     plot_sets = {system.name: system.plot_set for system in systems}
     return _page("check.html", check_report=check_report, systems=systems, anchors=anchors, plot_sets=plot_sets)
+
+
+def answer_page(answer: Answer, title: str) -> str:
+    builder, figure = PlotBuilder(), answer.figure
+    plots = [figure_plot(figure, figure.topic, [], builder)] if figure and figure.topic and figure.cells else []
+    return _page(
+        "answer.html",
+        answer=answer,
+        title=title,
+        plots=plots + [histogram_plot(histogram, builder) for histogram in answer.histograms],
+        courses=[course_plots(course, builder) for course in answer.courses],
+        histograms=histograms,
+        moves=optimal_moves,
+    )
+
+
+def histogram_fragment(histogram: Histogram) -> str:
+    """For a notebook's cell. All its styles are inline, and its text takes the notebook's colour."""
+    return _page("histogram.html", plot=histogram_plot(histogram, PlotBuilder()))
 
 
 def score_page(score: Score) -> str:

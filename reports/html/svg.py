@@ -17,7 +17,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from ...results.types import Estimate, Result
-from ..content.values import clipped, printable
+from ..content.values import clipped, printable, short_figure_text
 
 # A plot is drawn in these, and each then becomes the page's CSS variable of that name, so dark mode needs no redrawing.
 COLOURS = {
@@ -44,6 +44,7 @@ _STYLE = {
     "ytick.color": COLOURS["soft"],
 }
 _MAX_MAGNITUDE = 1e100
+_FAINTEST, _STRONGEST = 0.06, 0.62  # of a heat map's fills. The strongest still lets a number be read on it.
 
 # Left, right, bottom and top.
 Box = tuple[float, float, float, float]
@@ -72,10 +73,28 @@ STROKES = (
 
 
 @dataclass(frozen=True)
-class Key:
-    """One line of a legend, with a stroke or a mark for its sample."""
+class Swatch:
+    """A patch of a fill, with the mark that is written on it."""
 
-    sample: Stroke | str
+    colour: str
+    strength: float
+    mark: str = ""
+
+
+@dataclass(frozen=True)
+class Scale:
+    """What the faintest and the strongest fill of a heat map stand for."""
+
+    low: str
+    high: str
+    strengths: tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Key:
+    """One line of a legend, with a stroke, a fill or a mark for its sample."""
+
+    sample: Stroke | Swatch | str
     label: str
     value: str = ""
     remark: str = ""
@@ -91,6 +110,15 @@ class Plot:
     headings: list[str] = field(default_factory=list)
     rows: list[list[str]] = field(default_factory=list)  # the same data, as a table
     source: Result | None = None  # the contract that worked it out
+    facts: list[str] = field(default_factory=list)
+    quantiles: dict[str, str] = field(default_factory=dict)  # by share of games
+    meanings: dict[str, str] = field(default_factory=dict)  # each policy's docstring
+    scale: Scale | None = None
+
+
+def capitalised(text: str) -> str:
+    """Only a plain word gets a capital, since `pity_roll()` is a name."""
+    return text[0].upper() + text[1:] if re.match(r"[a-z]+,? ", text) else text
 
 
 def label(text: str, max_length: int = 40) -> str:
@@ -119,7 +147,14 @@ def value_axis(axes: Axes, is_probability: bool, values: Iterable[float], vertic
         axis.set_major_formatter(PercentFormatter(1))
 
 
-def fill(axes: Axes, boxes: Sequence[Box], colour: str, strength: float | list[float], hatch: str = "") -> None:
+def fill(
+    axes: Axes,
+    boxes: Sequence[Box],
+    colour: str,
+    strength: float | list[float],
+    hatch: str = "",
+    separated: bool = True,
+) -> None:
     corners = [[(left, bottom), (right, bottom), (right, top), (left, top)] for left, right, bottom, top in boxes]
     edge = 1.3 if len(boxes) <= 100 else 0.5 if len(boxes) <= 1000 else 0
     axes.add_collection(PolyCollection(corners, facecolors=COLOURS[colour], linewidths=0, alpha=strength))
@@ -127,15 +162,25 @@ def fill(axes: Axes, boxes: Sequence[Box], colour: str, strength: float | list[f
         axes.add_collection(
             PolyCollection(corners, facecolors="none", edgecolors=COLOURS[colour], linewidths=0, hatch=hatch, alpha=0.5)
         )
-    if edge:
+    if edge and separated:
         axes.add_collection(PolyCollection(corners, facecolors="none", edgecolors=COLOURS["card"], linewidths=edge))
 
 
-def shades(values: Sequence[float]) -> list[float]:
-    """How strongly to fill each cell of a heat map. The strongest still lets a number be read on it."""
-    known = [value for value in values if not math.isnan(value)]
-    low, high = min(known, default=0), max(known, default=0)
-    return [0 if math.isnan(v) else 0.3 if low == high else 0.06 + 0.56 * (v - low) / (high - low) for v in values]
+class Shading:
+    """The fills of the heat maps that share these values."""
+
+    def __init__(self, values: Iterable[Estimate | None], is_probability: bool) -> None:
+        known = sorted((value for value in values if value and not math.isnan(height_of(value))), key=height_of)
+        ends = known[:1] + known[-1:]
+        self._low, self._high = [height_of(end) for end in ends] or [0.0, 0.0]
+        texts = [short_figure_text(end, is_probability) for end in ends]
+        self.scale = Scale(texts[0], texts[1], (self.strength(ends[0]), self.strength(ends[1]))) if ends else None
+
+    def strength(self, value: Estimate | None) -> float:
+        if math.isnan(height := height_of(value)):
+            return 0
+        share = (height - self._low) / (self._high - self._low) if self._high > self._low else 0.5
+        return _FAINTEST + (_STRONGEST - _FAINTEST) * share
 
 
 class PlotBuilder:

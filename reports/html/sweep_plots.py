@@ -13,7 +13,7 @@ from ..content.sweep_report import HOLDING, Point, Series
 from ..content.sweep_text import figure_columns
 from ..content.values import short_figure_text
 from ..content.verdicts import MARKS, settings_text
-from .svg import STROKES, Box, Key, Plot, PlotBuilder, fill, height_of, label, real, shades, value_axis
+from .svg import STROKES, Box, Key, Plot, PlotBuilder, Shading, fill, height_of, label, real, value_axis
 
 MAX_PANELS = 12  # of one contract, where more than two settings reach it
 _MAX_TICKS, _MAX_MARKED, _MAX_NUMBERED, _MAX_LABELLED_ROWS = 9, 24, 7, 14
@@ -68,7 +68,15 @@ class _GridPlot:
 
     def heat(self, figures: Sequence[FigureValue | None], axes: Axes) -> None:
         heights = [height_of(figure.value if figure else None) for figure in figures]
-        fill(axes, self.boxes(range(len(figures))), "accent", shades(heights))
+        fill(
+            axes,
+            self.boxes(range(len(figures))),
+            "accent",
+            [
+                Shading((f.value if f else None for f in figures), False).strength(f.value if f else None)
+                for f in figures
+            ],
+        )
         texts = [_brief(figure, height) for figure, height in zip(figures, heights, strict=True)]
         self._write(axes, texts, _MAX_NUMBERED, 8)
 
