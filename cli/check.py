@@ -96,7 +96,7 @@ def _check(
             on_result=show,
         )
         progress.clear()
-        check_report = CheckReport.of(run, require_proof, accept_losses, verbose)
+        check_report = CheckReport.of(run, require_proof, accept_losses, verbose, _arguments(targets, config))
         if form == "json":
             click.echo(check_json(check_report, run.results), nl=False)
         else:
@@ -107,6 +107,16 @@ def _check(
         click.echo(github.annotations(check_report), nl=False)
         add_to_step_summary(OF_A_CHECK["md"](check_report))
     return check_report.status
+
+
+def _arguments(targets: tuple[str, ...], config: "RunConfig") -> list[str]:
+    """What a later check must be given to reach the same verdicts."""
+    arguments = [f"./{target}" if target.startswith("-") else target for target in targets]
+    for name, text in config.settings.items():
+        arguments += ["--set", f"{name}={text}"]
+    for name, value in config.typed.items():
+        arguments += [f"--{name.replace('_', '-')}", str(value)] * (name != "cache")
+    return arguments
 
 
 @command("replay", click.argument("file", metavar="RESULTS.json"), WORDS, JOBS, VERBOSE, *BUDGETS)

@@ -1,5 +1,6 @@
 """What one `check` found, judged by the flags that decide its exit status. Every report is made from this."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -8,6 +9,7 @@ from ...results.analysis import Coverage, Floats, Variation
 from ...results.check_run import CheckRun
 from ...results.types import ERROR, FAILED, OK, UNDECIDED, Place, Result, counted, worst
 from .baseline_diff import HOW_TO_ACCEPT, Change, Comparison
+from .commands import check_command
 from .coverage import coverage_section
 from .floats import floats_section
 from .readings import readings_section
@@ -29,6 +31,10 @@ class Problem:
     line: str
     details: tuple[Result | Entry | str, ...]  # the parts of its full text, in order
     place: Place | None
+
+    @property
+    def is_undecided(self) -> bool:
+        return self.status == UNDECIDED
 
 
 @dataclass(frozen=True)
@@ -61,13 +67,25 @@ class CheckReport:
     variations: list[Variation] | None = None
     floats: Floats | None = None
     verbose: bool = False
+    arguments: tuple[str, ...] = ()  # the targets, and the flags that bear on a verdict
 
     @classmethod
-    def of(cls, run: CheckRun, require_proof: bool, accept_losses: bool, verbose: bool) -> "CheckReport":
+    def of(
+        cls, run: CheckRun, require_proof: bool, accept_losses: bool, verbose: bool, arguments: Sequence[str]
+    ) -> "CheckReport":
         comparison = Comparison(run.baseline, run.results, accept_losses, run.old_promises) if run.baseline else None
         analyses = run.coverage, run.variations, run.floats
         return cls(
-            run.results, require_proof, run.settings, run.seconds, run.here, run.root, comparison, *analyses, verbose
+            run.results,
+            require_proof,
+            run.settings,
+            run.seconds,
+            run.here,
+            run.root,
+            comparison,
+            *analyses,
+            verbose,
+            tuple(arguments),
         )
 
     @cached_property
@@ -99,6 +117,11 @@ class CheckReport:
 
     def status_of(self, result: Result) -> int:
         return result.status(self.require_proof)
+
+    def command_for(self, result: Result) -> str:
+        """What shows this contract's run again, in the folder `here`."""
+        every_id = (each.id for each in self.results)
+        return check_command(self.arguments, result.id, every_id, verbose=result.status() == OK)
 
     @property
     def status(self) -> int:
@@ -146,9 +169,14 @@ class CheckReport:
         if kinds and set(kinds) <= _ANALYSIS_FAILURES.keys():
             where = " or ".join(text for kind, text in _ANALYSIS_FAILURES.items() if kind in kinds)
             return f"{counted(len(kinds), 'promise')} {'is' if len(kinds) == 1 else 'are'} broken {where}"
+        if set(kinds) == {"mended known failure"}:
+            verb, marks = ("is", "its mark") if len(kinds) == 1 else ("are", "their marks")
+            return f"{counted(len(kinds), 'known failure')} {verb} mended: remove {marks}"
         if kinds:
             noun = "error" if errors == len(kinds) else "problem"
             return f"{counted(len(kinds), noun)} {'needs' if len(kinds) == 1 else 'need'} attention"
+        if mended := sum(standing(result) == "mended by settings" for result in self.results):
+            return f"These settings mend {counted(mended, 'known failure')}"
         states = {result.state for result in self.results}
         if "known failure" in states:
             return "No new failures"

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from ...results.types import OK, Example, FigureValue, Result, counted
+from ...results.types import Example, FigureValue, Result, counted
 from .evidence import evidence_text
 from .reasons import message_text, optional_text
 from .values import cells_text, figure_text, named_values, row_lines
@@ -12,6 +12,7 @@ from .values import cells_text, figure_text, named_values, row_lines
 MARKS = {
     "proved": ("✓", "green"),
     "tested": ("~", "cyan"),
+    "mended by settings": ("✓", "green"),
     "known failure": ("•", "yellow"),
     "mended known failure": ("✗", "red"),
     "refuted": ("✗", "red"),
@@ -23,11 +24,14 @@ ENGINES = {"fuzz": "fuzzing", "z3": "Z3", "exhaustive": "exhaustive search", "sa
 
 
 def standing(result: Result) -> str:
-    return "mended known failure" if result.known_failure and result.verdict == "proved" else result.state
+    """A mended known failure fails the check until its mark is removed, unless it was `--set` that mended it."""
+    if result.known_failure is None or result.verdict != "proved":
+        return result.state
+    return "mended by settings" if result.mended_by_settings else "mended known failure"
 
 
 def mark_of(result: Result) -> tuple[str, str]:
-    return MARKS["known failure" if result.known_failure and result.status() == OK else standing(result)]
+    return MARKS[standing(result)]
 
 
 def is_folded(result: Result, verbose: bool) -> bool:

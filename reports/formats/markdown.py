@@ -90,7 +90,7 @@ def _blocks(check_report: CheckReport) -> Iterator[str]:
     yield ", ".join(check_report.tally.values()) + cached_text(check_report.results) + settings
     if check_report.comparison:
         yield from _changes(check_report.comparison)
-    yield from map(_failure, check_report.failing)
+    yield from (_failure(result, check_report) for result in check_report.failing)
     for section in check_report.sections:
         yield from _section(section)
     if known := [result for result in check_report.passing if result.state == "known failure"]:
@@ -131,7 +131,7 @@ def _changes(comparison: Comparison) -> Iterator[str]:
     yield from (f"> {prose(note)}" for note in comparison.notes)
 
 
-def _failure(result: Result) -> str:
+def _failure(result: Result, check_report: CheckReport) -> str:
     parts = [f"### {prose(mark_of(result)[0])} {standing(result)}: {code(result.id)}"]
     parts += [f"> {prose(result.promise)}"] * bool(result.promise)
     parts += map(prose, remarks_on(result))
@@ -143,10 +143,13 @@ def _failure(result: Result) -> str:
     if example := example_of(result):
         parts += _example(example, explained=result.verdict == "error")
         parts += [f"<sub>{prose(origin_of(example, result))}</sub>"] * (result.verdict != "error")
+        parts.append(f"```sh\n{check_report.command_for(result)}\n```")  # It is one line, so it cannot close the block.
     return "\n\n".join(parts)
 
 
 def _example(example: Example, explained: bool) -> Iterator[str]:
+    if example.game and not example.game.endswith("()"):
+        yield f"In {code(example.game)}:"
     if given := example.inputs | example.constants:
         yield f"With {prose(named_values(given))}:"
     if example.steps:

@@ -3,12 +3,15 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
 
-from ...results.types import FigureValue, Result, Search, Topic
+from ...results.types import Course, FigureValue, Result, Search, Topic
+from .course_plots import course_plots
+from .histogram_plots import histogram_plot
 from .region_plots import figure_plot, search_plot
 from .svg import STROKES, Plot, PlotBuilder
 
 MAX_PLOTS = 40  # of one system
 _MAX_FEATURED = 6  # of each kind
+_MAX_COURSES = 4  # of one system
 
 
 @dataclass
@@ -18,6 +21,7 @@ class PlotSet:
     figures: list[Plot] = field(default_factory=list)
     searches: list[Plot] = field(default_factory=list)
     of_contract: dict[str, list[Plot]] = field(default_factory=lambda: defaultdict(list))
+    courses: list[tuple[list[Plot], list[str]]] = field(default_factory=list)  # the commonest first
     left_out: int = 0
 
 
@@ -49,7 +53,29 @@ def select_plots(results: list[Result], builder: PlotBuilder) -> PlotSet:
         plot = replace(plot, source=result, subtitle=plot.subtitle + f", with {topic.case}" * bool(is_ambiguous))
         is_featured = topic.game == usual and len(featured) < _MAX_FEATURED
         (featured if is_featured else plot_set.of_contract[result.id]).append(plot)
+    _add_histograms(plot_set, results, builder)
+    _add_courses(plot_set, results, builder)
     return plot_set
+
+
+def _add_histograms(plot_set: PlotSet, results: list[Result], builder: PlotBuilder) -> None:
+    """Each contract has its own. Those of failures are the last to be left out, then each contract's first."""
+    every = [(result, k) for result in results for k in range(len(result.histograms))]
+    every.sort(key=lambda pair: (pair[0].verdict == "proved", pair[1]))
+    for result, k in every[:MAX_PLOTS]:
+        plot_set.of_contract[result.id].append(histogram_plot(result.histograms[k], builder))
+    plot_set.left_out += len(every[MAX_PLOTS:])
+
+
+def _add_courses(plot_set: PlotSet, results: list[Result], builder: PlotBuilder) -> None:
+    distinct: dict[tuple[str, str], Course] = {}
+    uses: Counter[tuple[str, str]] = Counter()
+    for course in (course for result in results for course in result.courses if course.fields):
+        distinct.setdefault((course.game, course.play), course)
+        uses[course.game, course.play] += 1
+    ranked = [distinct[key] for key, _ in uses.most_common()]
+    plot_set.courses = [course_plots(course, builder) for course in ranked[:_MAX_COURSES]]
+    plot_set.left_out += sum(len(course.fields) for course in ranked[_MAX_COURSES:])
 
 
 def _reference_figures(

@@ -1,15 +1,17 @@
 """Filling in the pages' templates. Whatever is not marked as markup is escaped, and loses its control characters."""
 
 import re
-from collections import Counter
-from dataclasses import dataclass
+from base64 import b64encode
+from hashlib import sha256
 from importlib.metadata import version
+from importlib.resources import files
 from typing import Any
+from urllib.parse import quote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from ...results.types import Answer, Histogram, Result, counted
+from ...results.types import Answer, Histogram, counted
 from ..content import histograms, optimal_moves, sweep_text, values, verdicts
 from ..content.check_report import CheckReport
 from ..content.evidence import evidence_text
@@ -17,9 +19,9 @@ from ..content.mutation import Score
 from ..content.reasons import message_text
 from ..content.sweep_report import Sweep
 from ..content.trace_table import difference_table
+from .check_layout import first_lines, systems_of
 from .course_plots import course_plots
 from .histogram_plots import histogram_plot
-from .plot_selection import PlotSet, select_plots
 from .region_plots import figure_plot
 from .run_layout import lay_out_run
 from .svg import PlotBuilder
@@ -35,7 +37,13 @@ def _breakable(name: str) -> Markup:
     return Markup("<wbr>").join(re.split(r"(?<=[_/.])(?=[^\W\d_])", values.printable(name)))
 
 
+def _anchor(name: str) -> str:
+    """An element's id, which is also its URL's fragment. It has no colon, and every other id of a page has one."""
+    return quote(name, errors="surrogatepass")
+
+
 def _page(template: str, **content: Any) -> str:
+    script = (files(__package__) / "templates" / "page.js").read_text(encoding="utf-8")
     environment = Environment(
         loader=PackageLoader(__package__),
         autoescape=True,
@@ -44,7 +52,7 @@ def _page(template: str, **content: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["breakable"] = _breakable
+    environment.filters |= {"breakable": _breakable, "anchor": _anchor}
     environment.globals |= {
         "verdicts": verdicts,
         "wording": values,
@@ -53,41 +61,23 @@ def _page(template: str, **content: Any) -> str:
         "message_text": message_text,
         "lay_out_run": lay_out_run,
         "differences_of": difference_table,
+        "script": Markup(script),
+        "script_hash": b64encode(sha256(script.encode()).digest()).decode(),
         "version": version("ruleproof"),
     }
     return environment.get_template(template).render(content)
 
 
-@dataclass(frozen=True)
-class System:
-    name: str
-    counts: Counter[str]
-    failing: list[Result]
-    findings: list[Result]
-    held: list[Result]
-    plot_set: PlotSet
-
-
 def check_page(check_report: CheckReport) -> str:
-    by_system: dict[str, list[Result]] = {result.system: [] for result in check_report.failing}
-    for result in check_report.results:
-        by_system.setdefault(result.system, []).append(result)
-    systems, builder = [], PlotBuilder()
-    for name, results in by_system.items():
-        passing = [result for result in check_report.passing if result.system == name]
-        systems.append(
-            System(
-                name,
-                Counter(map(verdicts.standing, results)),
-                failing=[result for result in check_report.failing if result.system == name],
-                findings=[result for result in passing if result.state == "known failure"],
-                held=[result for verdict in ("tested", "proved") for result in passing if result.verdict == verdict],
-                plot_set=select_plots(results, builder),
-            )
-        )
-    anchors = {result.id: f"contract-{k}" for k, result in enumerate(check_report.results)}
-    plot_sets = {system.name: system.plot_set for system in systems}
-    return _page("check.html", check_report=check_report, systems=systems, anchors=anchors, plot_sets=plot_sets)
+    systems = systems_of(check_report)
+    return _page(
+        "check.html",
+        check_report=check_report,
+        lines=first_lines(check_report),
+        systems=systems,
+        plot_sets={system.name: system.plot_set for system in systems},
+        ids={result.id for result in check_report.results},
+    )
 
 
 def answer_page(answer: Answer, title: str) -> str:
