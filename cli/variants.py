@@ -58,9 +58,9 @@ def sweep_command(
     grid, progress = parse_grid(over, config.settings), ProgressLine()
     files = {file: report_format(file, OF_A_SWEEP) for file in reports}
 
-    with sweep(targets, words, grid, config, cluster, progress.show, progress.tell) as outcomes:
+    with sweep(targets, words, grid, config, cluster, progress.show, progress.tell) as (outcomes, defaults):
         progress.clear()
-        found = Sweep.of(grid.values, grid.ranges, config.settings, outcomes)
+        found = Sweep.of(grid.values, grid.ranges, config.settings, outcomes, defaults)
         for file, kind in files.items():
             write_report(file, OF_A_SWEEP[kind](found))
         if form == "text":

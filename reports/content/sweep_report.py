@@ -1,13 +1,25 @@
 """A sweep's results, read as the bands of values in which each contract has each verdict."""
 
+import re
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
 from functools import cached_property
 from itertools import groupby, product
 
-from ...results.types import ERROR, OK, UNDECIDED, Result, worst
+from ...results.types import ERROR, OK, UNDECIDED, Interval, Result, worst
 
 HOLDING = ("proved", "tested")
+FAILING = ("refuted", "known failure")
+
+
+def number_in(value: str) -> Fraction | None:
+    """The number that a setting's value spells, unless it is too vast to work with."""
+    try:
+        return None if re.search(r"e[-+]?[\d_]{4}", value, re.IGNORECASE) else Fraction(value)
+    except (ValueError, ZeroDivisionError):
+        return None
 
 
 @dataclass(frozen=True)
@@ -15,6 +27,7 @@ class Point:
     at: dict[str, str]
     result: Result
     outranked: list[str]  # the settings that gave way to an explicit argument
+    promised: dict[str, Interval] = field(default_factory=dict)  # what the claim asks of each figure, by its name
 
     @property
     def state(self) -> str:
@@ -36,6 +49,22 @@ class Series:
     points: list[Point]
     over: dict[str, list[str]]
     ranges: list[str]
+    today: Mapping[str, str] = field(default_factory=dict)  # the default of each swept setting that has just one
+
+    def in_order(self) -> "Series":
+        """With each setting's numbers in rising order, and then its other values as they were given."""
+        over = {
+            name: sorted(values, key=lambda value: (number_in(value) is None, number_in(value) or 0))
+            for name, values in self.over.items()
+        }
+        by_values = {tuple(point.at.values()): point for point in self.points}
+        return replace(self, over=over, points=[by_values[values] for values in product(*over.values())])
+
+    @property
+    def todays_point(self) -> Point | None:
+        return next(
+            (p for p in self.distinct if all(p.at[name] == self.today.get(name) for name in self.reached)), None
+        )
 
     @cached_property
     def contract(self) -> Result:
@@ -102,12 +131,15 @@ class Sweep:
         over: dict[str, list[str]],
         ranges: list[str],
         settings: dict[str, str],
-        outcomes: list[list[tuple[Result, list[str]]]],
+        outcomes: list[list[tuple[Result, list[str], dict[str, Interval]]]],
+        defaults: Sequence[Mapping[str, str]],
     ) -> "Sweep":
-        """`outcomes` has a row for each contract, in which the last setting changes fastest."""
+        """`outcomes` has a row for each contract, in which the last setting changes fastest. So has `defaults`."""
         places = [dict(zip(over, values, strict=True)) for values in product(*over.values())]
         rows = ([Point(at, *outcome) for at, outcome in zip(places, row, strict=True)] for row in outcomes)
-        return cls(over, settings, [Series(points, over, ranges) for points in rows])
+        return cls(
+            over, settings, [Series(points, over, ranges, today) for points, today in zip(rows, defaults, strict=True)]
+        )
 
     @property
     def status(self) -> int:

@@ -2,11 +2,11 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from ...results.types import FigureValue, counted
+from ...results.types import Estimate, FigureValue, Interval, counted
 from .reasons import message_text, optional_text
-from .sweep_report import Band, Point, Series, Sweep
+from .sweep_report import FAILING, HOLDING, Band, Point, Series, Sweep
 from .values import cells_text, short_figure_text
 from .verdicts import MARKS, reason_of, settings_text, tally
 
@@ -37,6 +37,40 @@ def _band_text(band: Band, series: Series) -> str:
         else f"{name} = {' or '.join(values)}"
         for name, values in band.values.items()
     )
+
+
+def verdicts_caption(states: Sequence[str]) -> str:
+    """A point that was not decided may yet hold."""
+    undecided = sum(state not in FAILING for state in states)
+    if any(state in HOLDING for state in states):
+        return "It holds where the fill is plain."
+    if undecided == len(states):
+        return "No point here was decided."
+    return (
+        f"It fails wherever it was decided, and {counted(undecided, 'point')} may yet hold."
+        if undecided
+        else "It fails at every point here."
+    )
+
+
+def today_text(series: Series) -> str:
+    known = {name: series.today[name] for name in series.reached if name in series.today}
+    if missing := [name for name in series.reached if name not in known]:
+        return f"Today's setting is not marked: there is no one default for {' or '.join(missing)}."
+    if (point := series.todays_point) is None:
+        return f"Today's setting, {settings_text(known)}, is not a point of this grid, so it was not checked."
+    return f"Today's setting is {settings_text(known)}. Its verdict: {point.state}."
+
+
+def promised_text(promise: Interval, is_probability: bool) -> str:
+    low, high = (
+        None if end is None else short_figure_text(Estimate(end, end), is_probability).replace(".00%", "%")
+        for end in (promise.low, promise.high)
+    )
+    if low and high and promise.low_included and promise.high_included:
+        return f"exactly {low}" if promise.low == promise.high else f"{low} to {high}"
+    words = ("at least" if promise.low_included else "above", "at most" if promise.high_included else "below")
+    return " and ".join(f"{word} {end}" for word, end in zip(words, (low, high), strict=True) if end)
 
 
 def _figures(point: Point) -> dict[tuple[str, int], FigureValue]:

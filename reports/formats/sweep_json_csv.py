@@ -8,7 +8,7 @@ from typing import Any
 
 from ..content.json_values import document, figure_json
 from ..content.reasons import message_text
-from ..content.sweep_report import HOLDING, Point, Series, Sweep
+from ..content.sweep_report import FAILING, HOLDING, Point, Series, Sweep
 from ..content.values import printable
 from ..content.verdicts import reason_of
 
@@ -50,7 +50,7 @@ def _point(point: Point) -> dict[str, Any]:
 
 
 def _holds(state: str) -> bool | None:
-    return True if state in HOLDING else False if state in ("refuted", "known failure") else None
+    return True if state in HOLDING else False if state in FAILING else None
 
 
 def sweep_csv(sweep: Sweep) -> str:

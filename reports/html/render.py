@@ -17,7 +17,7 @@ from ..content.check_report import CheckReport
 from ..content.evidence import evidence_text
 from ..content.mutation import Score
 from ..content.reasons import message_text
-from ..content.sweep_report import Sweep
+from ..content.sweep_report import Series, Sweep
 from ..content.trace_table import difference_table
 from .check_layout import first_lines, systems_of
 from .course_plots import course_plots
@@ -105,7 +105,9 @@ def score_page(score: Score) -> str:
 
 def sweep_page(sweep: Sweep) -> str:
     builder = PlotBuilder()
-    ranked = sorted(sweep.series, key=lambda series: all(point.state == "proved" for point in series.points))
+    ranked = sorted(
+        map(Series.in_order, sweep.series), key=lambda series: all(point.state == "proved" for point in series.points)
+    )
     return _page(
         "sweep.html", sweep=sweep, words=sweep_text, plotted_series=[(s, *sweep_plots(s, builder)) for s in ranked]
     )

@@ -9,7 +9,6 @@ from pathlib import Path
 from ...language.core.errors import UsageError
 from ...language.core.paths import short_path
 from ...results.listing import Catalogue, ContractEntry
-from ...results.types import Result
 from ..cache.journal import Journal
 from ..cache.version_key import digest_installed_packages, version_key
 from ..project.dependencies import Dependencies, Digests, digest
@@ -20,10 +19,8 @@ from ..project.sweep_grid import Grid
 from ..workers import sweep_tasks
 from ..workers.cluster import executor_for
 from ..workers.executor import Executor, Stopped
+from ..workers.sweep_tasks import Outcome
 from .collection import CollectedContract, OnProgress, RunConfig, id_prefixes, no_match_error
-
-# A result, with the settings that gave way to an explicit argument.
-Outcome = tuple[Result, list[str]]
 
 
 @contextmanager
@@ -35,8 +32,8 @@ def sweep(
     cluster: str | None,
     on_progress: OnProgress,
     notify: Callable[[str], None],
-) -> Iterator[list[list[Outcome]]]:
-    """Gives each contract's outcome at each point.
+) -> Iterator[tuple[list[list[Outcome]], list[dict[str, str]]]]:
+    """Gives each contract's outcome at each point, and the defaults that the swept settings have in its file.
 
     The journal is deleted when the `with` block ends normally, so a report that cannot be written loses no work. It is
     kept if some outcomes are errors, so that the next run retries only those.
@@ -44,18 +41,19 @@ def sweep(
     workers = replace(config.workers, settings={}, retry=True)  # Each task brings its own settings.
     with _naming_over_in_errors(grid), config.executor_factory(workers) as local:
         chosen, needs = _collect(local, targets, words, grid, config)
+        defaults = _find_defaults(local, chosen, grid, config)
         cases = [(point, contract) for point in grid.points for contract in chosen]
         question = [asdict(grid), config.settings, asdict(config.options), [(c.id, str(c.file)) for c in chosen]]
         journal = Journal([question, needs.files, os.getcwd(), version_key(), digest_installed_packages()], notify)
         files = _FileVersions(needs.files, cluster is not None)
-        saved = [entry for entry in journal.entries() if not files.changed(entry[3])]
+        saved = [entry for entry in journal.entries() if not files.changed(entry[2])]
 
         def on_status(doing: dict[int, str]) -> None:
             on_progress(len(done), len(cases), {_label(*cases[left[k]]): text for k, text in doing.items()})
 
         with executor_for(local, cluster, workers, needs, notify) as executor:
             valid = _still_valid({Stamp(*stamp) for *_, stamp in saved}, executor)
-            done = {k: (result, outranked) for k, result, outranked, _, stamp in saved if stamp in valid}
+            done = {k: outcome for k, outcome, _, stamp in saved if stamp in valid}
             if done:
                 notify(f"Resuming: {len(done):,} of {len(cases):,} checks are already done.")
             left = [k for k in range(len(cases)) if k not in done]
@@ -63,23 +61,32 @@ def sweep(
                 (sweep_tasks.check_at, (config.settings | point, c.file, c.entry.id, c.id, config.options))
                 for point, c in (cases[k] for k in left)
             ]
-            for task, outcome in executor.as_completed(tasks, on_status):
+            for task, answer in executor.as_completed(tasks, on_status):
                 k = left[task]
-                if isinstance(outcome, Stopped):
-                    outcome = cases[k][1].stopped(outcome.why), [], {}, None
-                result, outranked, read, stamp = outcome
+                if isinstance(answer, Stopped):
+                    answer = (cases[k][1].stopped(answer.why), [], {}), {}, None
+                outcome, read, stamp = answer
                 files.require_unchanged(read)
-                done[k] = result, outranked
+                done[k], result = outcome, outcome[0]
                 # An error may be the machine's fault, so it is tried again.
                 if result.verdict != "error" and not result.may_rest_on_a_program:
-                    journal.add([k, result, outranked, {f: d for f, d in read.items() if f not in needs.files}, stamp])
-    for k, (result, _) in done.items():
+                    journal.add([k, outcome, {f: d for f, d in read.items() if f not in needs.files}, stamp])
+    for k, (result, *_) in done.items():
         if result.place is None:
             entry = cases[k][1].entry
             result.promise, result.place, result.known_failure = entry.promise, entry.place, entry.known_failure
-    yield [[done[k] for k in range(first, len(cases), len(chosen))] for first in range(len(chosen))]
-    if all(result.verdict != "error" for result, _ in done.values()):
+    yield [[done[k] for k in range(first, len(cases), len(chosen))] for first in range(len(chosen))], defaults
+    if all(result.verdict != "error" for result, *_ in done.values()):
         journal.discard()
+
+
+def _find_defaults(
+    executor: Executor, chosen: list[CollectedContract], grid: Grid, config: RunConfig
+) -> list[dict[str, str]]:
+    files = list(dict.fromkeys(contract.file for contract in chosen))
+    answers = executor.run([(sweep_tasks.find_defaults, (config.settings, file, grid)) for file in files])
+    found = {file: each for file, each in zip(files, answers, strict=True) if not isinstance(each, Stopped)}
+    return [found.get(contract.file, {}) for contract in chosen]
 
 
 def _still_valid(stamps: set[Stamp], executor: Executor) -> set[Stamp]:

@@ -29,11 +29,15 @@ def list_declared() -> dict[str, set[Reading | None]]:
     return declared
 
 
+def settings_reached(keys: Collection[str]) -> list[tuple[str, Setting]]:
+    """Each setting of a loaded model that one of these names replaces, after that name."""
+    return [(key, setting) for cls, setting in _live_settings() if (key := find_key(cls, setting, keys))]
+
+
 def require_values(given: Iterable[tuple[str, str]]) -> None:
     """Every model that a name reaches must be able to take the value."""
     pairs = list(given)
-    keys = {key for key, _ in pairs}
-    reached = [(find_key(cls, setting, keys), setting) for cls, setting in _live_settings()]
+    reached = settings_reached({key for key, _ in pairs})
     for key, text in pairs:
         for setting in (setting for found, setting in reached if found == key):
             setting.parse_as(key, text)

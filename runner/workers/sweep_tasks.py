@@ -3,17 +3,23 @@
 from dataclasses import replace
 from pathlib import Path
 
+from ...interpreter.user_errors import FAULTS
 from ...language.core.runtime import runtime
+from ...language.settings import Setting, spelling
 from ...results.listing import Catalogue
-from ...results.types import Result
+from ...results.types import Interval, Result
 from ...solvers.base.options import Options
 from ..project.dependencies import Dependencies, Digests, collect_dependencies, local_files
 from ..project.environment import Stamp
-from ..project.setting_names import require_values
+from ..project.setting_names import require_values, settings_reached
 from ..project.sweep_grid import Grid
 from . import tasks
+from .promised_ranges import find_promised_ranges
 from .session import WorkerSession
 from .tasks import Progress
+
+# A result, the settings that gave way to an explicit argument, and what the claim asks of each figure.
+Outcome = tuple[Result, list[str], dict[str, Interval]]
 
 
 def _prepare(session: WorkerSession, file: Path, settings: dict[str, str]) -> None:
@@ -42,6 +48,32 @@ def inspect_file(
     return catalogue, collect_dependencies(file, session.recorder.inputs(), session.modules_before)
 
 
+def find_defaults(
+    session: WorkerSession, progress: Progress, settings: dict[str, str], file: Path, grid: Grid
+) -> dict[str, str]:
+    """Each swept setting's default, where the models that it reaches agree on one.
+
+    The file is imported with no swept value, since one default may be worked out from another.
+    """
+    _prepare(session, file, settings)
+    try:
+        session.start(file)
+    except FAULTS:
+        return {}
+    found: dict[str, set[str | None]] = {name: set() for name in grid.values}
+    for name, setting in settings_reached({*settings, *grid.values}):
+        if name in found:
+            found[name].add(_default_as_swept(setting, grid.values[name]))
+    return {name: text for name, texts in found.items() if len(texts) == 1 and (text := texts.pop()) is not None}
+
+
+def _default_as_swept(setting: Setting, values: list[str]) -> str | None:
+    """Spelt as the grid spells it, if it is there: 0.5 may have been typed as 1/2."""
+    if setting.required:
+        return None
+    return next((text for text in values if setting.parse(text) == setting.default), spelling(setting.default))
+
+
 def check_at(
     session: WorkerSession,
     progress: Progress,
@@ -50,13 +82,19 @@ def check_at(
     name: str,
     result_id: str,
     options: Options,
-) -> tuple[Result, list[str], Digests, Stamp]:
-    """A result without runs or cells, the settings that an argument overrode, and the files and variables read."""
+) -> tuple[Outcome, Digests, Stamp]:
+    """An outcome without runs or plots, and the files and variables that were read."""
     _prepare(session, file, settings)
     if failure := tasks.find_load_failure(session, file, name):
-        return Result(result_id, "", "error", message=failure), [], *_inputs(session)
+        return (Result(result_id, "", "error", message=failure), [], {}), *_inputs(session)
     result, outranked = tasks.decide(session, progress, file, name, result_id, options)
     result.may_rest_on_a_program = runtime.programs.have_run
     result.witnesses, result.counterexample = [], result.counterexample and replace(result.counterexample, steps=[])
     result.searches, result.figures = [], [replace(figure, cells=[]) for figure in result.figures]
-    return result, outranked, *_inputs(session)
+    result.histograms, result.courses = [], []
+    promised = {}
+    if result.figures and not result.may_rest_on_a_program:
+        contract = session.open(file).contracts[name]
+        with session.overriding():
+            promised = find_promised_ranges(contract, result.figures)
+    return (result, outranked, promised), *_inputs(session)

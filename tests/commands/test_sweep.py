@@ -194,7 +194,7 @@ def test_a_journal_gives_back_what_it_was_given_and_skips_damage(journals):
 def test_csv_keeps_text_as_text_and_numbers_as_numbers():
     figures = [FigureValue(name, e, False) for name, e in zip(("-a", "+b", " =c", "\td"), ESTIMATES, strict=True)]
     result = Result("=x", "", "unknown", figures=figures, message="@a\r\nb")
-    found = Sweep.of({"verdict": ["-1"]}, [], {}, [[(result, [])]])
+    found = Sweep.of({"verdict": ["-1"]}, [], {}, [[(result, [], {})]], [{}])
     text = sweep_csv(found)
     assert column(text, "figure") == ["'-a", "'+b", "' =c", "\\td"]
     assert [column(text, name)[0] for name in ("contract", "setting.verdict", "reason")] == ["'=x", "-1", "'@a\\r\\nb"]
@@ -206,7 +206,7 @@ def test_csv_keeps_text_as_text_and_numbers_as_numbers():
 def test_csv_has_nothing_that_a_spreadsheet_reads_as_a_date():
     values = ["1/3", "2-4", "1:30", "March1", "0.5", "-2", "up"]
     result = Result("c", "", "proved", figures=[FigureValue("odds", Estimate(*[Fraction(10, 27)] * 2), True)])
-    text = sweep_csv(Sweep.of({"hit": values}, [], {}, [[(result, [])] * len(values)]))
+    text = sweep_csv(Sweep.of({"hit": values}, [], {}, [[(result, [], {})] * len(values)], [{}]))
     assert column(text, "hit") == ["'1/3", "'2-4", "'1:30", "'March1", "0.5", "-2", "up"]
     assert set(column(text, "exact")) == {"'10/27"}
 
@@ -215,8 +215,8 @@ def test_csv_has_nothing_that_a_spreadsheet_reads_as_a_date():
 def test_bands_cover_each_point_once_and_span_no_other_state(seed):
     over, luck = {"a": list("0123"), "word": list("xyz"), "b": list("012")}, random.Random(seed)
     states = {at: luck.choice(["proved"] * seed + ["tested", "refuted", "unknown"]) for at in product(*over.values())}
-    row = [(Result("c", "", state, settings=dict(zip(over, at, strict=True))), []) for at, state in states.items()]
-    (series,) = Sweep.of(over, ["a", "b"], {}, [row]).series
+    row = [(Result("c", "", state, settings=dict(zip(over, at, strict=True))), [], {}) for at, state in states.items()]
+    (series,) = Sweep.of(over, ["a", "b"], {}, [row], [{}]).series
     covered = [(at, band.state) for band in series.bands for at in product(*band.values.values())]
     assert sorted(covered) == sorted(states.items())
     assert all("".join(band.values[name]) in "0123" for band in series.bands for name in "ab")

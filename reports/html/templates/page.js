@@ -91,7 +91,8 @@ for (const button of all(".command button")) {
 // A link to where the page already is changes no hash, and yet its contract may have been closed since.
 addEventListener("click", (event) => {
   const link = event.target.closest("a[href^='#']");
-  if (link?.hash === location.hash) setTimeout(reveal, 0, link.hash);
+  if (link?.hash !== location.hash || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  reveal(link.hash);
 });
-addEventListener("hashchange", () => reveal(location.hash));
-reveal(location.hash);
+for (const type of ["load", "hashchange"]) addEventListener(type, () => reveal(location.hash));
