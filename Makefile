@@ -10,7 +10,7 @@ check: $(BIN)/.installed
 	$(BIN)/ruleproof check reference
 
 quick: $(BIN)/.installed-dev
-	$(PYTEST) tests/commands tests/unit --ignore tests/unit/reports/test_pages.py
+	$(PYTEST) tests/commands tests/unit --ignore-glob 'tests/unit/reports/test_page*'
 
 # Naming the folder keeps the plugin from checking the bundled contracts, which tests/reference does.
 test: $(BIN)/.installed-dev

@@ -1,21 +1,26 @@
-"""Take the README's picture of a report: `python docs/take_picture.py`. It needs Chromium and the dev extras."""
+"""Take the README's picture of a report: `python docs/take_picture.py`. It needs Chromium."""
 
-import shutil
+import os
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-from playwright.sync_api import sync_playwright
-
-with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
+with tempfile.TemporaryDirectory() as folder:
     report = Path(folder, "report.html")
     subprocess.run(
         [sys.executable, "-m", "ruleproof", "check", "reference", "--report", report], cwd=folder, check=True
     )
-    browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-    page = browser.new_page(viewport={"width": 1180, "height": 1400})
-    page.goto(report.as_uri())
-    second = page.locator(".contract").nth(1).bounding_box()
-    area = {"x": 0, "y": 0, "width": 1180, "height": second["y"] + second["height"]}
-    page.screenshot(path=Path(__file__).with_name("report.png"), clip=area, full_page=True)
+    is_root = hasattr(os, "geteuid") and os.geteuid() == 0
+    flags = [
+        "--headless",
+        "--hide-scrollbars",
+        "--window-size=1180,1456",
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--host-resolver-rules=MAP * ~NOTFOUND",
+        f"--user-data-dir={Path(folder, 'profile')}",
+        f"--screenshot={Path(__file__).resolve().with_name('report.png')}",
+        *["--no-sandbox"] * is_root,
+    ]
+    subprocess.run(["chromium", *flags, report.as_uri()], check=True)

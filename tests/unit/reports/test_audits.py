@@ -1,6 +1,7 @@
 """Coverage, readings, doubles and mutants in each format, with awkward text in the rules."""
 
 import pytest
+from browsers import PHONE
 from junitparser import JUnitXml
 from markdown_it import MarkdownIt
 from sarif_pydantic import Sarif
@@ -48,9 +49,9 @@ def test_each_report_has_the_findings_and_text_stays_text(folder, opened, kind, 
             "<meta charset=utf-8>" + MarkdownIt().enable("table").render(text)
         )
     if kind != "txt":
-        page = opened(file, viewport={"width": 360, "height": 740})
-        text = page.inner_text("body")
-        assert page.locator("img, a[href='e']").count() == 0
+        page = opened(file, size=PHONE)
+        text = page.evaluate("document.body.innerText")
+        assert page.all("img, a[href='e']") == []
         assert kind == "md" or page.evaluate("document.documentElement.scrollWidth") <= 360
     assert [fact for fact in (*facts, f"self.way != {AWKWARD!r}") if fact not in text] == []
 

@@ -30,7 +30,9 @@ class Board(Game[Sign]):
     def step(self, s, play): return Sign(play.choose(TEXT, ("tidy", TEXT)), s.turn + 1)
     def over(self, s): return s.turn == self.size
 @policy(TEXT, word=one_of("tidy", TEXT))
-def always_say(s, word): return word
+def always_say(s, word):
+    {AWKWARD!a}
+    return word
 @contract(game=Board())
 def holds(game):
     {AWKWARD!a}
@@ -219,15 +221,17 @@ def test_a_long_annotation_keeps_its_condition_and_its_end(tmp_path):
 
 def test_the_page_shows_the_text_itself_with_failures_first(folder, opened):
     page = opened(folder / "report.html")
-    assert page.locator("img, script, main i:not(.bar i)").count() == 0
-    names = page.locator(".contract > summary code").all_text_contents()
-    assert names == [*map(named, FAILING), "known", "unproved", "holds"]
-    broken = page.locator(".contract").nth(1)
-    assert broken.locator(".promise > span").first.text_content() == SHOWN
-    assert broken.locator("tbody tr").last.locator("td").all_text_contents() == ["1", f"{SHOWN} {SHOWN}", SHOWN, "1"]
-    assert page.locator(".finding").last.text_content() == f"Finding: {SHOWN}"
-    assert "Not proved" in page.locator(".contract").nth(6).locator("dl").text_content()
-    assert '"<b>|$x$"' in page.locator("figcaption").text_content()
+    assert page.all("img, main script, main i:not(.bar i)") == []
+    assert page.texts(".contract > summary code") == [*map(named, FAILING), "known", "unproved", "holds"]
+    assert page.texts(".overview a") == list(map(named, [*FAILING, "known"]))
+    assert page.each(".overview a", "document.getElementById(e.hash.slice(1)).tagName") == ["DETAILS"] * 6
+    broken = page.all(".contract")[1]
+    assert page.texts(".promise > span", broken)[0] == SHOWN
+    assert page.texts("tbody tr:last-child td", broken) == ["1", SHOWN, f"{SHOWN} {SHOWN}", "1"]
+    assert page.texts(".finding")[-1] == f"Finding: {SHOWN}"
+    assert "Not proved" in page.texts("dl", page.all(".contract")[6])[0]
+    assert '"<b>|$x$"' in page.texts("figcaption")[0]
+    assert page.texts(".meaning") == [f"always_say: {AWKWARD}"]
 
 
 def test_awkward_text_stays_text_in_a_plot_of_a_sweep(tmp_path, opened):
@@ -235,7 +239,7 @@ def test_awkward_text_stays_text_in_a_plot_of_a_sweep(tmp_path, opened):
     words = ["=1", "</svg><b>", "$x^$", "a|b", "#000001", "龍"]
     ran = ruleproof("sweep", "a.py", "--over", f"word={','.join(words)}", "--report", "a.html", cwd=tmp_path)
     assert (ran.status, ran.err) == (0, "")
-    assert set(words) <= set(opened(tmp_path / "a.html").locator("svg text").all_text_contents())
+    assert set(words) <= set(opened(tmp_path / "a.html").texts("svg text"))
 
 
 @pytest.mark.parametrize(
