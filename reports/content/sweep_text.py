@@ -4,10 +4,11 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
+from ...results.figure_text import short_figure_text
 from ...results.types import Estimate, FigureValue, Interval, counted
 from .reasons import message_text, optional_text
 from .sweep_report import FAILING, HOLDING, Band, Point, Series, Sweep
-from .values import cells_text, short_figure_text
+from .values import cells_text
 from .verdicts import MARKS, reason_of, settings_text, tally
 
 ONLY_THE_GRID = "A band covers the grid's points only. Values between them were not checked."

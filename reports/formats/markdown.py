@@ -155,7 +155,8 @@ def _example(example: Example, explained: bool) -> Iterator[str]:
     if example.steps:
         yield _grid(step_table(example))
     if not explained:
-        facts = [*(f"{side} is {value_text(value)}" for side, value in example.compared), *row_lines(example)]
+        compared = () if example.states_values else example.compared
+        facts = [*(f"{side} is {value_text(value)}" for side, value in compared), *row_lines(example)]
         yield "<br>".join([f"<b>{prose(example.reason)}</b>", *map(prose, facts)])
     if example.differences:
         yield _grid(difference_table(example))

@@ -29,7 +29,7 @@ def _draw(spreads: list[Spread], axes: Axes) -> None:
 def _plot(course: Course, name: str, builder: PlotBuilder) -> Plot:
     spreads, (lowest, low, _, high, highest) = course.fields[name], SPREAD_PERCENTILES
     last = spreads[-1]
-    played = f", played by {course.play}" * bool(course.play)
+    played = f". Play: {course.play}." * bool(course.play)
     caption = f"A step counts only the games that got so far: {last.games:,} at step {last.step:,}."
     return Plot(
         f"How {name} spreads, step by step",

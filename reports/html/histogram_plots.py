@@ -10,9 +10,10 @@ from itertools import accumulate, pairwise
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from ...results.figure_text import short_figure_text
 from ...results.types import Estimate, Histogram, counted
 from ..content.histograms import Row, likeliest, odds_text, rows_of, summary_lines
-from ..content.values import figure_text, short_figure_text, value_text
+from ..content.values import figure_text, value_text
 from .svg import COLOURS, Key, Plot, PlotBuilder, Stroke, capitalised, fill, height_of, label, real
 
 _MAX_BARS, _MAX_CATEGORIES, _MAX_TABLE_ROWS = 200, 12, 500

@@ -6,8 +6,9 @@ from itertools import pairwise
 
 from matplotlib.axes import Axes
 
+from ...results.figure_text import short_figure_text
 from ...results.types import Cell, FigureValue, Interval, Search, Topic, counted
-from ..content.values import cell_text, cells_text, clipped, figure_text, loss_text, short_figure_text
+from ..content.values import cell_text, cells_text, clipped, figure_text, loss_text
 from .svg import COLOURS, STROKES, Box, Key, Plot, PlotBuilder, Shading, fill, height_of, label, real, value_axis
 
 _MAX_BARS, _MAX_MARKERS = 12, 60

@@ -11,6 +11,7 @@ from urllib.parse import quote
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from ...results.figure_text import short_figure_text
 from ...results.types import Answer, Histogram, counted
 from ..content import histograms, optimal_moves, sweep_text, values, verdicts
 from ..content.check_report import CheckReport
@@ -56,6 +57,7 @@ def _page(template: str, **content: Any) -> str:
     environment.globals |= {
         "verdicts": verdicts,
         "wording": values,
+        "short_figure_text": short_figure_text,
         "counted": counted,
         "evidence_text": evidence_text,
         "message_text": message_text,

@@ -16,8 +16,9 @@ from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from ...results.figure_text import short_figure_text
 from ...results.types import Estimate, Result
-from ..content.values import clipped, printable, short_figure_text
+from ..content.values import clipped, printable
 
 # A plot is drawn in these, and each then becomes the page's CSS variable of that name, so dark mode needs no redrawing.
 COLOURS = {

@@ -10,10 +10,10 @@ from itertools import pairwise
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
+from ...results.figure_text import short_figure_text
 from ...results.types import FigureValue, Interval, counted
 from ..content.sweep_report import HOLDING, Point, Series, number_in
 from ..content.sweep_text import figure_columns, promised_text, verdicts_caption
-from ..content.values import short_figure_text
 from ..content.verdicts import MARKS, settings_text
 from .svg import (
     COLOURS,
@@ -125,7 +125,7 @@ class _GridPlot:
         axes.add_collection(
             LineCollection(sorted(outline), colors=colour, linewidths=2, capstyle="round", clip_on=False)
         )
-        self._write(axes, list(map(_brief, column)), _MAX_NUMBERED, 8)
+        self._write(axes, list(map(_brief, column)), _MAX_NUMBERED, 8 if self.columns < 6 else 6.8)
 
     def lines(self, columns: Sequence[Column], is_probability: bool, axes: Axes) -> None:
         """The columns have the same promises, and the points are in order."""

@@ -1,51 +1,57 @@
 """The range that a contract's claim requires of each figure, read from its comparisons with plain numbers."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from fractions import Fraction
 
-from ...language.claims import Both, Claim, Comparison, Measure, Not
+from ...language.claims import Both, Claim, Either, Not
 from ...language.contracts import Contract
+from ...language.figures import Comparison, Operation, Quantity
 from ...results.types import FigureValue, Interval
 
 _NEGATED = {"<": ">=", "<=": ">", "==": "!=", "!=": "==", ">=": "<", ">": "<="}
 _MIRRORED = {"<": ">", "<=": ">=", ">=": "<=", ">": "<"}
 
+Bound = tuple[str, Fraction]  # an operator, and the number on its right
+
 
 def find_promised_ranges(contract: Contract, figures: list[FigureValue]) -> dict[str, Interval]:
     """By the figure's name. A check lists its figures case by case, in the order that each claim first has them."""
+    from ...solvers.base.labels import name_of_quantity
     from ...solvers.cases.check import FEW_CASES
     from ...solvers.properties.contract_calls import call, case_count, every_case
-    from ...solvers.properties.measures import measure_name
 
-    listed: list[tuple[Measure, Interval | None]] = []
-    for inputs in every_case(contract) if (case_count(contract) or FEW_CASES + 1) <= FEW_CASES else ():
+    count, listed = case_count(contract), list[tuple[Quantity, list[Bound]]]()
+    for inputs in every_case(contract) if count is not None and count <= FEW_CASES else ():
         if len(listed) >= len(figures):
             break
         if isinstance(claim := call(contract, inputs).result, Claim):
-            listed += ranges_in(claim).items()
+            listed += _bounds_in(claim).items()
     if len(listed) != len(figures):  # Some figure could not be worked out, so the two do not line up.
         return {}
-    pairs = list(zip(figures, listed, strict=True))
-    if not all(figure.name.startswith(measure_name(quantity)) for figure, (quantity, _) in pairs):
-        return {}
-    names = [figure.name for figure in figures]
-    return {figure.name: span for figure, (_, span) in pairs if span and names.count(figure.name) == 1}
+    bounds, first = defaultdict[str, list[Bound]](list), dict[str, FigureValue]()
+    for figure, (quantity, own) in zip(figures, listed, strict=True):
+        # A figure that is written out twice is listed twice.
+        if not figure.name.startswith(name_of_quantity(quantity)) or first.setdefault(figure.name, figure) != figure:
+            return {}
+        bounds[figure.name] += own
+    return {name: span for name, own in bounds.items() if (span := _range_within(own))}
 
 
-def ranges_in(claim: Claim) -> dict[Measure, Interval | None]:
-    """Each quantity of the claim, with the range outside which the claim is false whatever the others are."""
-    found: dict[Measure, Interval | None] = {}
+def _bounds_in(claim: Claim) -> dict[Quantity, list[Bound]]:
+    """Each quantity of the claim, with the bounds past which the claim is false whatever the others are."""
+    found: dict[Quantity, list[Bound]] = {}
     for comparison, must_be in _comparisons(claim, True):
-        difference = comparison.left - comparison.right
-        for _, quantity in difference.measures:
-            found.setdefault(quantity, None)
-        if must_be is None or len(difference.measures) != 1 or isinstance(difference.constant, float):
+        for quantity in comparison.quantities():
+            found.setdefault(quantity, [])
+        sides = comparison.left, comparison.right
+        if must_be is None or any(isinstance(side.constant, float) for side in sides):
             continue
-        ((factor, quantity),) = difference.measures
+        (factor, term), *others = (difference := comparison.left - comparison.right).terms
         operator = comparison.operator if must_be else _NEGATED[comparison.operator]
-        operator = _MIRRORED.get(operator, operator) if factor < 0 else operator
-        if operator != "!=":
-            found[quantity] = _narrowed(found[quantity], operator, -Fraction(difference.constant) / factor)
+        if not others and operator != "!=" and not isinstance(term, Operation):
+            operator = _MIRRORED.get(operator, operator) if factor < 0 else operator
+            found[term].append((operator, -Fraction(difference.constant) / factor))
     return found
 
 
@@ -55,16 +61,17 @@ def _comparisons(claim: Claim, must_be: bool | None) -> Iterator[tuple[Compariso
         yield claim, must_be
     elif isinstance(claim, Not):
         yield from _comparisons(claim.claim, None if must_be is None else not must_be)
-    elif isinstance(claim, Both):
+    elif isinstance(claim, Both | Either):
+        binds_each_part = must_be is isinstance(claim, Both)
         for part in (claim.first, claim.second):
-            yield from _comparisons(part, must_be or None)
+            yield from _comparisons(part, must_be if binds_each_part else None)
 
 
-def _narrowed(span: Interval | None, operator: str, bound: Fraction) -> Interval:
-    span, is_included = span or Interval(None, None), "=" in operator
-    low, high = (span.low, span.low_included), (span.high, span.high_included)
-    if "<" not in operator and (span.low is None or bound > span.low or (bound == span.low and not is_included)):
-        low = bound, is_included
-    if ">" not in operator and (span.high is None or bound < span.high or (bound == span.high and not is_included)):
-        high = bound, is_included
-    return Interval(low[0], high[0], low[1], high[1])
+def _range_within(bounds: list[Bound]) -> Interval | None:
+    """None if there is no bound, or no number that keeps them all."""
+    low = max((number for operator, number in bounds if "<" not in operator), default=None)
+    high = min((number for operator, number in bounds if ">" not in operator), default=None)
+    span = Interval(low, high, (">", low) not in bounds, ("<", high) not in bounds)
+    if low is None or high is None:
+        return span if bounds else None
+    return span if low < high or (low == high and span.low_included and span.high_included) else None

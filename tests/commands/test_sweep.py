@@ -1,5 +1,7 @@
+import html
 import json
 import random
+import re
 from fractions import Fraction
 from itertools import product
 
@@ -9,6 +11,7 @@ from sweeps import column
 
 from ruleproof.language.core.errors import UsageError
 from ruleproof.reports.content.sweep_report import Sweep
+from ruleproof.reports.content.sweep_text import verdicts_caption
 from ruleproof.reports.formats.sweep_json_csv import sweep_csv, sweep_json
 from ruleproof.results.types import Estimate, Example, FigureValue, Place, Result
 from ruleproof.runner.cache.journal import Journal
@@ -237,3 +240,82 @@ def test_figures_of_two_tunings_keep_their_columns(tmp_path):
     lines = [line.split() for line in ran.out.splitlines()]
     assert ["0.25", "refuted", "12", "4"] in lines
     assert ["1", "proved", "3", "1"] in lines
+
+
+def page_of(tmp_path, source, *overs):
+    """The words of the sweep's page."""
+    flags = [f"--over={over}" for over in overs]
+    ran = ruleproof("sweep", write(tmp_path / "a.py", source), *flags, "--report", tmp_path / "a.html")
+    assert ran.status == 0, ran.text
+    return " ".join(html.unescape(re.sub("<[^>]*>", " ", (tmp_path / "a.html").read_text(encoding="utf-8"))).split())
+
+
+@pytest.mark.parametrize(
+    ("claim", "promised"),
+    [
+        ("p >= 0.25", ["at least 25%"]),
+        ("(0.25 < p) & (p <= 0.75) & (p > 0.1)", ["above 25% and at most 75%"]),
+        ("(game.probability(sold) >= 0.25) & (game.probability(sold) <= 0.75)", ["25% to 75%"]),
+        ("~((p < 0.25) | (p > 0.75))", ["25% to 75%"]),
+        ("1 - 2 * p > 0.5", ["below 25%"]),
+        ("(p == 0.5) & (game.length() < 3)", ["exactly 50%", "below 3"]),
+        ("p <= game.price", ["varies"]),
+        ("(p < 0.25) | (p > 0.75)", []),
+        ("~((p > 0.25) & (p < 0.75))", []),
+        ("(p < 0.25) & (p > 0.75)", []),
+        ("(p != 0.5) & (p < math.inf) & (p * p < 0.5) & (p < game.length())", []),
+    ],
+)
+def test_the_promised_band_is_what_the_claim_needs_of_a_figure_alone(tmp_path, claim, promised):
+    contract = f"@contract(game=Shop())\ndef c(game):\n    p = game.probability(sold)\n    return {claim}"
+    text = page_of(tmp_path, SHOP.partition("@contract")[0] + contract, "price=0.4,0.5")
+    assert re.findall("promised (.*?) today", text) == promised
+
+
+def test_each_case_has_its_own_promised_band(tmp_path):
+    contract = "@contract(game=Shop(), low=one_of(0.1, 0.2))\ndef c(game, low): return game.probability(sold) > low"
+    text = page_of(tmp_path, SHOP.partition("@contract")[0] + contract, "price=0.4,0.5")
+    assert re.findall(r"low=(\S+)\) promised (.*?) today", text) == [("0.1", "above 10%"), ("0.2", "above 20%")]
+
+
+HEROES = """
+class Hero(Model):
+    hp: int = 10
+    level: int = 2
+class Orc(Model):
+    hp: int = 4
+    bite: int = Hero().level * 3
+@contract
+def c(): return Hero().hp + Hero().level > Orc().hp + Orc().bite
+"""
+
+
+@pytest.mark.parametrize(
+    ("overs", "text"),
+    [
+        ("Hero.hp=4,10", "is Hero.hp=10. Its verdict: proved."),
+        ("hp=4,10", "is not marked: there is no one default for hp."),
+        ("level=1,2 bite=3,6", "is level=2, bite=6. Its verdict: proved."),
+        ("level=7,8", "setting, level=2, is not a point of this grid"),
+    ],
+)
+def test_todays_setting_is_the_default_with_nothing_swept(tmp_path, overs, text):
+    assert text in page_of(tmp_path, HEROES, *overs.split())
+
+
+def test_a_setting_with_no_default_has_no_today(tmp_path):
+    source = "class M(Model):\n    n: int\n@contract(m=M())\ndef c(m): return m.n > 1"
+    assert "no one default for n" in page_of(tmp_path, source, "n=1,2")
+
+
+@pytest.mark.parametrize(
+    ("states", "caption"),
+    [
+        (["refuted", "known failure"], "It fails at every point here."),
+        (["unknown", "error", "vacuous"], "No point here was decided."),
+        (["refuted", "unknown"], "It fails wherever it was decided, and 1 point may yet hold."),
+        (["unknown", "tested"], "It holds where the fill is plain."),
+    ],
+)
+def test_a_map_says_no_more_than_was_decided(states, caption):
+    assert verdicts_caption(states) == caption

@@ -62,3 +62,8 @@ def test_junit_and_sarif_fail_what_the_check_fails(folder):
     assert kinds == {"till/plain": "refuted under another reading", "till/in_cents": "fails in doubles"}
     results = Sarif.model_validate_json((folder / "check.sarif").read_text()).runs[0].results
     assert [result.locations[0].physical_location.region.start_line for result in results] == [10, 6]
+
+
+def test_the_first_screen_names_what_only_an_audit_found(folder, opened):
+    lines = opened(folder / "check.html").texts(".overview .toned, .overview a")
+    assert lines == ["✗ refuted under another reading", "till/plain", "✗ fails in doubles", "till/in_cents"]

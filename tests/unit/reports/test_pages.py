@@ -195,3 +195,24 @@ def test_a_third_setting_gets_a_map_for_each_value_on_one_scale(tmp_path, opened
 def test_a_sweep_that_decides_nothing_does_not_say_that_the_promise_fails(tmp_path, opened):
     page = swept(tmp_path, opened, "depth=1,2", flags=["--engine", "z3"], status=3)
     assert page.texts("p", page.plot("Where it holds")) == ["No point here was decided."]
+
+
+@pytest.mark.parametrize(
+    ("default", "flags", "status", "headline", "colour"),
+    [
+        (1, ["--set", "gold=5"], 0, "✓ These settings mend 1 known failure", "green"),
+        (5, [], 1, "✗ 1 known failure is mended: remove its mark", "red"),
+    ],
+)
+def test_a_mended_known_failure_gives_one_signal(tmp_path, opened, default, flags, status, headline, colour):
+    rules = (
+        f"class M(Model):\n    gold: int = {default}\n@known_failure('poor')\n@contract\ndef c(): return M().gold > 2"
+    )
+    ran = ruleproof("check", write(tmp_path / "a.py", rules), *flags, "--report", "a.html", cwd=tmp_path)
+    page = opened(tmp_path / "a.html")
+    assert (ran.status, page.texts("h1"), ran.out[0]) == (status, [headline], headline[0])
+    tones = page.each(
+        ":is(.green, .red, .yellow, .cyan):not(footer *)", "e.className.match(/green|red|yellow|cyan/)[0]"
+    )
+    assert set(tones) == {colour}
+    assert page.texts(".finding") == ["Mended: poor"]
