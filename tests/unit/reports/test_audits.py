@@ -1,6 +1,7 @@
 """Coverage, readings, doubles and mutants in each format, with awkward text in the rules."""
 
 import pytest
+from browsers import PHONE
 from junitparser import JUnitXml
 from markdown_it import MarkdownIt
 from sarif_pydantic import Sarif
@@ -48,9 +49,9 @@ def test_each_report_has_the_findings_and_text_stays_text(folder, opened, kind, 
             "<meta charset=utf-8>" + MarkdownIt().enable("table").render(text)
         )
     if kind != "txt":
-        page = opened(file, viewport={"width": 360, "height": 740})
-        text = page.inner_text("body")
-        assert page.locator("img, a[href='e']").count() == 0
+        page = opened(file, size=PHONE)
+        text = page.evaluate("document.body.innerText")
+        assert page.all("img, a[href='e']") == []
         assert kind == "md" or page.evaluate("document.documentElement.scrollWidth") <= 360
     assert [fact for fact in (*facts, f"self.way != {AWKWARD!r}") if fact not in text] == []
 
@@ -61,3 +62,8 @@ def test_junit_and_sarif_fail_what_the_check_fails(folder):
     assert kinds == {"till/plain": "refuted under another reading", "till/in_cents": "fails in doubles"}
     results = Sarif.model_validate_json((folder / "check.sarif").read_text()).runs[0].results
     assert [result.locations[0].physical_location.region.start_line for result in results] == [10, 6]
+
+
+def test_the_first_screen_names_what_only_an_audit_found(folder, opened):
+    lines = opened(folder / "check.html").texts(".overview .toned, .overview a")
+    assert lines == ["✗ refuted under another reading", "till/plain", "✗ fails in doubles", "till/in_cents"]
