@@ -9,7 +9,7 @@ from typing import Any
 from ..interpreter.encode_values import plain
 from ..language.core.errors import RuleproofError
 from ..language.core.exact_numbers import Number, exact
-from ..language.figures import Distribution, Figure, Statistic
+from ..language.figures import Distribution, Figure, Statistic, figure_of
 from ..reports.content.reasons import message_text
 from ..reports.content.values import value_text
 from ..reports.content.verdicts import figure_line, reason_of
@@ -153,7 +153,7 @@ class SolvedDistribution(Mapping[Any, Any]):
         return self._read(self._distribution.probability(p))
 
     def mean(self) -> SolvedFigure:
-        return self._read(Figure.of(Statistic(self._distribution, "mean")))
+        return self._read(figure_of(Statistic(self._distribution, "mean")))
 
     def sd(self) -> SolvedFigure:
         return self._read(self._distribution.sd())

@@ -29,21 +29,21 @@ class Distribution(Opaque):
 
     def quantile(self, q: Number) -> Figure:
         """The least value whose cumulative odds reach `q`."""
-        return Figure.of(Statistic(self, "quantile", checked_share(q)))
+        return figure_of(Statistic(self, "quantile", checked_share(q)))
 
     def probability(self, p: Callable[[Any], object]) -> Figure:
         """The probability that `p(value)` is true."""
-        return Figure.of(Statistic(self, "probability", test=checked_condition(p, "probability()", "value")))
+        return figure_of(Statistic(self, "probability", test=checked_condition(p, "probability()", "value")))
 
     def mean(self) -> Figure:
         """The mean value."""
         if self.given:
-            return Figure.of(Statistic(self, "mean"))
-        return Figure.of(Measure(self.bound_game, "mean" if self.function else "length", self.function))
+            return figure_of(Statistic(self, "mean"))
+        return figure_of(Measure(self.bound_game, "mean" if self.function else "length", self.function))
 
     def sd(self) -> Figure:
         """The standard deviation."""
-        return Figure.of(Statistic(self, "sd"))
+        return figure_of(Statistic(self, "sd"))
 
     def __bool__(self, *_: object) -> NoReturn:
         raise ModelError(
@@ -107,17 +107,6 @@ class Figure(Opaque):
     terms: tuple[tuple[int | Fraction, Quantity | Operation], ...]
     constant: Fraction | float = 0  # a float only if it is infinite
 
-    @staticmethod
-    def of(term: Quantity | Operation) -> Figure:
-        return Figure(((1, term),))
-
-    def quantities(self) -> Iterator[Quantity]:
-        for _, term in self.terms:
-            if isinstance(term, Operation):
-                yield from (quantity for operand in term.operands for quantity in operand.quantities())
-            else:
-                yield term
-
     def max(self, by: int = 0) -> Figure:
         """The figure when player `by` pushes it up, and every other player down."""
         return self._optimise("max", by)
@@ -161,7 +150,7 @@ class Figure(Opaque):
     def __mul__(self, other: Figure | Number) -> Figure:
         other = _as_figure(other)
         if other.terms or isinstance(other.constant, float) or not other.constant:
-            return Figure.of(Operation("*", (self, other)))
+            return figure_of(Operation("*", (self, other)))
         return self._scale(other.constant)
 
     def __rmul__(self, other: Number) -> Figure:
@@ -170,7 +159,7 @@ class Figure(Opaque):
     def __truediv__(self, other: Figure | Number) -> Figure:
         other = _as_figure(other)
         if other.terms or isinstance(other.constant, float):
-            return Figure.of(Operation("/", (self, other)))
+            return figure_of(Operation("/", (self, other)))
         if not other.constant:
             raise ZeroDivisionError("a figure is divided by zero")
         return self._scale(1 / Fraction(other.constant))
@@ -179,7 +168,7 @@ class Figure(Opaque):
         return _as_figure(other) / self
 
     def __abs__(self) -> Figure:
-        return Figure.of(Operation("abs", (self,)))
+        return figure_of(Operation("abs", (self,)))
 
     def __lt__(self, other: Figure | Number) -> Claim:
         return Comparison(self, "<", _as_figure(other))
@@ -213,7 +202,19 @@ class Comparison(Claim):
     right: Figure
 
     def quantities(self) -> list[Quantity]:
-        return list(dict.fromkeys((*self.left.quantities(), *self.right.quantities())))
+        return list(dict.fromkeys((*quantities_of(self.left), *quantities_of(self.right))))
+
+
+def figure_of(term: Quantity | Operation) -> Figure:
+    return Figure(((1, term),))
+
+
+def quantities_of(figure: Figure) -> Iterator[Quantity]:
+    for _, term in figure.terms:
+        if isinstance(term, Operation):
+            yield from (quantity for operand in term.operands for quantity in quantities_of(operand))
+        else:
+            yield term
 
 
 def _as_figure(value: object) -> Figure:

@@ -25,7 +25,7 @@ from .core.runtime import runtime
 from .decks.shuffling import shuffled
 from .domains import Domain
 from .external.program import Program
-from .figures import Conditional, Distribution, Figure
+from .figures import Conditional, Distribution, Figure, figure_of
 from .model import Model, note_overrides
 from .monitors import Always, Condition, Conforms, EachStep, EndsWithin, Never, NeverStuck
 from .policies import Assignment, Policy
@@ -149,7 +149,7 @@ class Claims(Opaque, Generic[S]):
         """The probability of reaching `p`, among the runs that reach `given`."""
         bound_game, goal = _begin_claim(self), _condition_on(self, p, "probability()")
         among = _given(self, given)
-        return Figure.of(Conditional(bound_game, goal, among) if among else Measure(bound_game, "probability", goal))
+        return figure_of(Conditional(bound_game, goal, among) if among else Measure(bound_game, "probability", goal))
 
     def mean(self, f: Callable[[S], Number], *, given: Callable[[S], object] | None = None) -> Figure:
         """The mean of `f` at the end of the game, among the runs that reach `given`."""

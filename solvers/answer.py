@@ -9,7 +9,7 @@ from ..interpreter.encode_values import plain_by_name
 from ..interpreter.user_errors import located
 from ..language.claims import CanForce, Measure
 from ..language.core.errors import ModelError, RuleproofError
-from ..language.figures import Distribution, Figure, Statistic
+from ..language.figures import Distribution, Figure, Statistic, quantities_of
 from ..language.instrument.decimals import decimals_as_floats
 from ..language.instrument.identity import refining_identity
 from ..language.simulation.game import Simulation
@@ -77,8 +77,8 @@ def _describe_measure(measure: Measure, context: CheckContext) -> Answer:
 
 
 def _describe_figure(figure: Figure, context: CheckContext) -> Answer:
-    label_quantities(figure.quantities(), context)
-    values = {each: value_of(each, context) for each in figure.quantities()}
+    label_quantities(quantities_of(figure), context)
+    values = {each: value_of(each, context) for each in quantities_of(figure)}
     for each, value in values.items():
         if value.is_cut or (isinstance(each, Statistic) and each.kind == "quantile"):
             values[each] = value_of(each, context, require_exact=True)

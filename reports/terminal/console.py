@@ -4,7 +4,7 @@ import io
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
-from typing import TextIO
+from typing import Any, TextIO
 
 from rich.console import Console
 from rich.padding import Padding
@@ -64,7 +64,8 @@ class Terminal:
         """With `plain` there is no colour, even if the environment asks for it."""
         stream = stream or sys.stdout
         width, colours = None if stream.isatty() else _PIPED_WIDTH, None if plain else "auto"
-        self.console = _Console(file=stream, highlight=False, width=width, color_system=colours)  # type: ignore[arg-type]
+        options: dict[str, Any] = {"highlight": False, "width": width, "color_system": colours, "force_jupyter": False}
+        self.console = _Console(file=stream, **options)
         self._is_after_gap = False
 
     def _print(self, line: Text) -> None:

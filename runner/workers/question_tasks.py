@@ -9,7 +9,7 @@ from typing import Any
 from ...interpreter.user_errors import FAULTS, located
 from ...language.core.errors import UsageError, suggest
 from ...language.domains import OneOf
-from ...language.figures import Conditional
+from ...language.figures import Conditional, figure_of
 from ...language.game import Claims, Game
 from ...language.model import find_key, settings_of
 from ...language.policies import Policy
@@ -86,11 +86,11 @@ def pose(played: Claims[Any], question: Question, names: dict[str, Any]) -> Any:
         asked = played.can_force(goal)
         return replace(asked, goal=truth_only(asked.goal, _FOR_CONDITIONS))
     if question.kind == "probability":
-        ((_, asked),) = (figure := played.probability(goal, given=given)).terms
+        ((_, asked),) = played.probability(goal, given=given).terms
         if not isinstance(asked, Conditional):
             return replace(asked, function=truth_only(asked.function, _FOR_NUMBERS), push="max", by=by)
         checked = truth_only(asked.goal, _FOR_NUMBERS), truth_only(asked.given, _FOR_CONDITIONS)
-        return figure.of(Conditional(asked.bound_game, *checked))
+        return figure_of(Conditional(asked.bound_game, *checked))
     # A game may have members of its own with these names.
     asked = Claims.distribution(played, goal, given=given) if goal else Claims.lengths(played, given=given)
     asked = replace(asked, given=asked.given and truth_only(asked.given, _FOR_CONDITIONS))

@@ -5,7 +5,7 @@ from typing import Any
 
 from ...compiler.ir import terms
 from ...compiler.symbolic.core.path_state import PathState
-from ...compiler.symbolic.core.values import class_of
+from ...compiler.symbolic.core.values import class_of, is_amount
 from ...compiler.symbolic.library.registry import handles
 from ...compiler.symbolic.operations.comparisons import truth
 from ...interpreter.encode_values import plain
@@ -29,7 +29,7 @@ def _refuse_number(goal: Condition, repair: str, result: Any) -> Any:
 @handles(_refuse_number)
 def _compile_refuse_number(path: PathState, goal: Condition, repair: str, result: Any) -> Any:
     def check(variant: Any) -> Any:
-        path.fail_if(terms.and_(_is_numeric(class_of(variant)), truth(path, variant)))
+        path.fail_if(terms.and_(is_amount(variant) or _is_numeric(class_of(variant)), truth(path, variant)))
         return variant
 
     return path.each(result, check)

@@ -17,6 +17,7 @@ from .moments import moments_of
 from .tabulation import MAX_RESULTS, NEGLIGIBLE, Chain, Tabulation
 
 _FAINT = 1e-150  # One more step could take a mass below this to 0, and so hide a length.
+_FEW_NODES = 300  # Round the cycles of a larger chain, fractions soon outgrow the budget.
 _MAX_SCANS = 3_000_000_000  # of nodes, in all the steps together
 
 
@@ -59,16 +60,19 @@ class _Transient:
     def rounded_steps(self) -> Iterator[_Step]:
         count = self.chain.graph.count
         pushed, down = Masses(mass=np.zeros(count), work=0), 1 - np.bincount(self.next).max() * 2.0**-52
-        mass = pushed.mass
-        mass[ROOT] = 1
+        mass, moving = pushed.mass, np.array(self.states == ROOT, np.float64)
+        in_loops = np.flatnonzero(
+            np.bincount(components := self.subgame.scc_numbers())[components] * (components > 0) > 1
+        )
         for _ in range(_MAX_SCANS // count):
-            mass[:], pushed.work = np.bincount(self.next, mass[self.states], count) * down, MAX_VISITS + count
+            mass[self.states], mass[self.stops], mass[in_loops], pushed.work = 0, 0, 0, MAX_VISITS + count
+            np.add.at(mass, self.next, moving * down)
             push(pushed, self.subgame)
-            is_faint = (mass > 0) & ((mass < _FAINT) | (self.subgame.role != 0))
-            mass[mass < SMALLEST] = 0
-            reached = self.stops[mass[self.stops] > 0]
-            stopped: dict[int, Exact] = dict(zip(reached.tolist(), map(Fraction, mass[reached].tolist()), strict=True))
-            yield _Step(stopped, mass[self.states].sum(), bool(is_faint.any()))
+            moving, ended = mass[self.states], mass[self.stops]
+            is_lossy = any(((each > 0) & (each < _FAINT)).any() for each in (moving, ended)) or mass[in_loops].any()
+            moving[moving < SMALLEST] = 0
+            reached = zip(self.stops[ended >= SMALLEST].tolist(), ended[ended >= SMALLEST].tolist(), strict=True)
+            yield _Step({node: Fraction(odds) for node, odds in reached}, moving.sum(), bool(is_lossy))
 
     def tabulate(self, steps: Iterator[_Step], is_exact: bool) -> Tabulation:
         chain, failures = self.chain, set(self.chain.failures)
@@ -96,8 +100,9 @@ class _Transient:
 
 def tabulate_lengths(chain: Chain, insists: bool) -> Tabulation:
     transient, found = _Transient(chain), None
-    with suppress(BudgetExhausted):
-        found = transient.tabulate(transient.exact_steps(insists), is_exact=True)
+    if insists or not (is_partial(chain.graph) or (transient.is_cyclic and chain.graph.count > _FEW_NODES)):
+        with suppress(BudgetExhausted):
+            found = transient.tabulate(transient.exact_steps(insists), is_exact=True)
     found = found or transient.tabulate(transient.rounded_steps(), is_exact=False)
     if found.has_tail and not is_partial(chain.graph):
         steps = dict.fromkeys(transient.states[transient.states != ROOT].tolist(), 1)

@@ -12,7 +12,7 @@ from fractions import Fraction
 from typing import Any
 
 from ...language.core.errors import ModelError
-from ...language.figures import Comparison, Figure, Operation, Quantity
+from ...language.figures import Comparison, Figure, Operation, Quantity, quantities_of
 from ...results.reasons import Obstacle
 from ...results.types import Estimate
 from ..base.context import NoFigure
@@ -62,7 +62,7 @@ def _operate(operation: Operation, values: Values) -> Estimate:
         return Estimate(max(Fraction(), first.low, -first.high), max(first.high, -first.low))
     if operation.operator == "*":
         return _product(first, *others)
-    if others[0].exact == 0 and all(values[each].confidence is None for each in operation.operands[1].quantities()):
+    if others[0].exact == 0 and all(values[each].confidence is None for each in quantities_of(operation.operands[1])):
         raise ModelError("A figure is divided by one that is 0. Multiply instead: write `a >= 2 * b` for `a / b >= 2`.")
     return _product(first, _reciprocal(*others))
 
@@ -82,7 +82,7 @@ def interval_of(figure: Figure, values: Values) -> Estimate:
 
 def estimate_of(figure: Figure, values: Values) -> Estimate:
     """The interval, and if a part was sampled, the confidence and the sample's own value."""
-    found, parts = interval_of(figure, values), {each: values[each] for each in figure.quantities()}
+    found, parts = interval_of(figure, values), {each: values[each] for each in quantities_of(figure)}
     if not (uncertain := [part for part in parts.values() if part.confidence]):
         return found
     is_rough, is_cut = any(part.is_rough for part in uncertain), all(part.is_cut for part in uncertain)

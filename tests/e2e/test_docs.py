@@ -3,10 +3,11 @@
 import importlib
 import re
 import shlex
+import sys
 
 import click
 import pytest
-from support import ROOT, git, needed, ruleproof, ruleproof_process
+from support import ROOT, git, needed, ruleproof, ruleproof_process, run
 
 import ruleproof as package
 from ruleproof.cli import main
@@ -109,7 +110,7 @@ def test_only_what_is_elided_may_differ(shown, real, alike):
 
 
 def test_every_public_name_is_in_the_api_page():
-    classes = (package.Game, package.Play, package.Figure, package.Program)
+    classes = (package.Game, package.Play, package.Figure, package.Distribution, package.Program)
     methods = [name for cls in classes for name in dir(cls) if name[0] != "_" and callable(getattr(cls, name))]
     assert not undocumented([*package.__all__, *methods, *package.Game._reserved], "docs/api.md")
 
@@ -142,3 +143,9 @@ def test_links_resolve(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", prose(target), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings], link
+
+
+def test_the_test_on_the_page_about_solve_passes(tmp_path):
+    ((kind, block),) = BLOCK.findall(read("docs/solve.md"))
+    save(tmp_path, kind, block)
+    assert "1 passed" in run(sys.executable, "-m", "pytest", "-q", cwd=tmp_path)

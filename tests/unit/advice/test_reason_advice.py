@@ -17,7 +17,8 @@ WITHOUT_ADVICE = {
     *("contract partly compiled", "program not compiled", "tables too long", "inputs not listed", "states not listed"),
     *("needs history", "cover stopped", "crashes not excluded", "unsettled loop", "impure", "program in doubles"),
     *("no run found", "infinite difference", "sampled", "rough sample", "sampling failed too", "slow cycles"),
-    "real draw",
+    *("real draw", "infinite product", "divisor near zero", "given not sampled", "given too rare"),
+    *("given unreachable", "trigger unreachable"),
 }
 
 
@@ -230,6 +231,16 @@ CASES = [
         "samples too close",
         game(COUNT.format("s[1]"), "G().probability(lambda s: s[1]) == 0.5", "0, False", "s[0] > 30"),
         "max_states=«9→999»",
+    ),
+    (
+        "tail left out",
+        game(
+            "(«s[0] + 1→min(s[0] + 1, 20)», play.chance('b', 0.5))",
+            "G().distribution(lambda s: s[0] * s[0]).sd() < 100",
+            "(0, False)",
+            "s[1]",
+        ),
+        "",
     ),
     (
         "heavy tail",

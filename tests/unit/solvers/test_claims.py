@@ -115,7 +115,6 @@ def test_a_crash_refutes_the_whole_contract_wherever_it_lies(claim, engine):
         ("Duel().length()", "Compare it"),
         ("Duel().always(lambda s: (s.hp > 9, s.turn > 9))", "with `and`"),
         ("Duel().always(lambda s: s.hp > 9 or ~(s.hp > 0))", "write `not`"),
-        ("2 * Duel().length() > 0", "a + a"),
         ("Duel().playing(policy('hit')(lambda s: 0)).never_stuck()", "has no such decision"),
         ("Duel().always(lambda s: s.__str__)", "Call it"),
         ("Duel().playing(misspelt).length().max() > 0", "Did you mean guard"),
