@@ -1,5 +1,6 @@
 """`solve`: the engines inside the caller's own process, for scripts, tests and notebooks."""
 
+import random
 from typing import TYPE_CHECKING, Any, overload
 
 from ..language.claims import Claim
@@ -20,6 +21,10 @@ def solve(x: Figure | Distribution | Claim, /, **options: int) -> Any:
 
     The options are those of the command: `sample`, `seed`, `runs`, `max_states`, `max_memory` and `z3_effort`.
     """
-    from .run import solve_here  # `import ruleproof` loads no engine.
+    luck = random.getstate()  # Loading and running the fuzzer draws from it, and the caller's must go on as it was.
+    try:
+        from .run import solve_here  # `import ruleproof` loads no engine.
 
-    return solve_here(x, options)
+        return solve_here(x, options)
+    finally:
+        random.setstate(luck)

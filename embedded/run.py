@@ -1,11 +1,8 @@
 """Setting the caller's process up as a worker is, for the length of one call."""
 
-import random
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
-
-import numpy.random
 
 from ..language.claims import Claim
 from ..language.core.errors import ModelError, RuleproofError, UsageError, suggest
@@ -76,11 +73,6 @@ def _confirmed(root: object, work: Callable[[], Any]) -> Any:
 def _worker_like(root: object) -> Iterator[LiveRules]:
     """The caller may change any data between two calls, so nothing that was learnt of it is kept."""
     with runtime.scope():
-        if (
-            not runtime.open_files
-        ):  # The fuzzer seeds the global generators, and the caller's luck must go on as it was.
-            runtime.on_exit(random.setstate, random.getstate())
-            runtime.on_exit(numpy.random.set_state, numpy.random.get_state())
         runtime.on_exit(forget_conversions)
         runtime.on_exit(forget_results)
         runtime.patch(runtime, "open_files", 0)

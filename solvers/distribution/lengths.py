@@ -100,6 +100,8 @@ class _Transient:
 
 def tabulate_lengths(chain: Chain, insists: bool) -> Tabulation:
     transient, found = _Transient(chain), None
+    if transient.is_trapped[ROOT]:
+        return Tabulation(endless=Fraction(1), may_not_end=True, states=chain.states)
     if insists or not (is_partial(chain.graph) or (transient.is_cyclic and chain.graph.count > _FEW_NODES)):
         with suppress(BudgetExhausted):
             found = transient.tabulate(transient.exact_steps(insists), is_exact=True)

@@ -211,7 +211,8 @@ def _probability(test: Condition, statistics: Statistics, is_length: bool) -> Es
         answers = {_passes(test, value) for value, _ in statistics.values}
         if len(answers) == 1:  # Rounding leaves no doubt of a 0 or a 1.
             return Estimate(total := Fraction(answers.pop()), total)
-    return statistics.odds(weight)
+    odds = statistics.odds(weight)
+    return replace(odds, sampled=None) if found.games and found.endless > _HEAVY else odds
 
 
 def _answer_from(test: Condition, least: int) -> bool | None:
