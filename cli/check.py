@@ -92,6 +92,7 @@ def _check(
             against=commit,
             readings=readings,
             floats=floats,
+            courses="html" in files.values(),
             on_progress=progress.show,
             on_result=show,
         )

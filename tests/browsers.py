@@ -109,8 +109,8 @@ class Browser:
         tick = "[+e.getAttribute('x'), +e.getAttribute('y'), e.parentNode.parentNode.parentNode.textContent.trim()]"
         ticks, scales = self.each("g > g > use", tick, plot), []
         for k in range(2):
-            along = [t for t in ticks if k == 0 or t[0] == min(x for x, _, _ in ticks)]
-            marks = [(t[k], float(t[2].rstrip("%"))) for t in along if re.fullmatch(r"[\d.]+" + "%" * k, t[2])]
+            along = [t for t in ticks if re.fullmatch(r"[\d.]+" + "%" * k, t[2])]
+            marks = [(t[k], float(t[2].rstrip("%"))) for t in along if k == 0 or t[0] == min(along)[0]]
             scales.append((marks[0], marks[1]))
         # Matplotlib draws some shapes through <use>, from a path that it has moved.
         path = "(e.href ? document.querySelector(e.href.baseVal) : e).getAttribute('d')"

@@ -32,7 +32,7 @@ def _plot(course: Course, name: str, builder: PlotBuilder) -> Plot:
     played = f". Play: {course.play}." * bool(course.play)
     caption = f"A step counts only the games that got so far: {last.games:,} at step {last.step:,}."
     return Plot(
-        f"How {name} spreads, step by step",
+        f"Spread of {name}, step by step",
         f"From {counted(course.games, 'sampled game')} of {course.game.removesuffix('()')}{played}",
         builder.svg(1.8, partial(_draw, spreads)),
         [

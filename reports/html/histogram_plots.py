@@ -122,7 +122,7 @@ def histogram_plot(histogram: Histogram, builder: PlotBuilder) -> Plot:
         for row in rows_of(histogram, _MAX_TABLE_ROWS)
     ]
     return Plot(
-        capitalised(histogram.name),
+        f"Distribution of {histogram.name}",
         f"From {counted(histogram.games, 'sampled game')}" * bool(histogram.games),
         svg,
         legend,

@@ -37,7 +37,7 @@ def exactly(*number):
 
 def histogram_of(weights, **more):
     bars = [Bar(value, exactly(weight, sum(weights.values()))) for value, weight in weights.items()]
-    return Histogram("distribution of loot", bars, **more)
+    return Histogram("loot", bars, **more)
 
 
 LOOT = histogram_of(
@@ -110,7 +110,7 @@ def test_a_fragment_takes_the_notebooks_colour_and_leaves_no_style_or_script(sho
 
 def test_the_course_of_a_game_says_that_it_is_sampled_and_who_played(show):
     page = show(answer_page(Answer(courses=[COURSE]), ""))
-    plot = page.plot("How gold spreads", "From 400 sampled games of Mine(depth=4). Play: greedy.")
+    plot = page.plot("Spread of gold", "From 400 sampled games of Mine(depth=4). Play: greedy.")
     heights = page.each("svg [style*='fill: var(--accent)']", "e.getBoundingClientRect().height", plot)
     assert [height / heights[0] for height in heights] == pytest.approx([1, 3, 4], abs=0.02)
     assert page.texts("tr", plot)[::3] == ["Step Games 5% 25% 50% 75% 95%", "2 398 0 2 4 6 8"]
@@ -122,7 +122,7 @@ def test_a_check_has_each_histogram_in_its_contract_and_each_course_once(show, t
     assert page.each("figure", "[e.querySelector('strong').textContent, e.closest('.contract')?.id]") == [
         ["Distribution of loot", "mine/a"],
         ["Distribution of loot", "mine/b"],
-        ["How gold spreads, step by step", None],
+        ["Spread of gold, step by step", None],
     ]
 
 

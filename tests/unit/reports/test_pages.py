@@ -132,6 +132,23 @@ def safe(game): return game.playing(greedy).can_force(home)
     assert "Yes: enough = 0" in page.plot("sure to reach").text
 
 
+def test_a_check_and_an_answer_draw_a_distribution_and_the_course_of_its_game(tmp_path, opened):
+    contract = """
+def gold(s): return s[0]
+@policy("leave")
+def patient(s): return False
+@contract(game=Mine(risk=0.25))
+def c(game): return game.playing(patient).distribution(gold).quantile(0.9) == 3
+"""
+    write(tmp_path / "mine.py", MINE + contract)
+    question = "odds", "mine.py:Mine", "gold", "--distribution", "--policy", "patient", "--set", "risk=0.25"
+    for command in (("check", "mine.py"), question):
+        assert ruleproof(*command, "--report", "mine.html", cwd=tmp_path).status == 0
+        page = opened(tmp_path / "mine.html")
+        assert page.texts("td", page.plot("gold")) == ["0", "57.81% (37/64)", "3", "42.19% (27/64)"]
+        assert "sampled games of Mine(risk=0.25). Play: patient." in page.plot("Spread of state[0]").text
+
+
 def swept(tmp_path, opened, *overs, claim="odds > 0.2", flags=(), status=0):
     odds = "Mine().playing(greedy, enough=9).probability(home)"
     write(tmp_path / "mine.py", f"{MINE}@contract\ndef c():\n    odds = {odds}\n    return {claim}")
