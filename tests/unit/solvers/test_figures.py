@@ -72,8 +72,8 @@ def test_exact_values(figure, value):
 def test_a_running_total_with_no_bound_has_an_exact_spread_and_conditional_mean():
     top = "class Purse(Game):\n def start(self, play): return 0, 0\n def over(self, s): return s[1] == 2\n"
     top += " def step(self, s, play): return s[0] + 3, 2 if play.chance('end', 0.75) else 1"
-    claim = "(Purse().distribution(lambda s: s[0]).sd() == 2) & (Purse().mean(lambda s: s[0], given=lambda s: s[1] == 1) == 7)"
-    assert result(claim, top=top).verdict == "proved"
+    assert result("Purse().distribution(lambda s: s[0]).sd() == 2", top=top).verdict == "proved"
+    assert result("Purse().mean(lambda s: s[0], given=lambda s: s[1] == 1) == 7", top=top).verdict == "proved"
 
 
 def test_a_tail_that_outweighs_the_rest_is_not_ignored():
@@ -143,7 +143,8 @@ def test_a_game_keeps_its_own_members_that_have_the_new_names():
         ),
         (
             "Die().probability(high) > Die().probability(even)",
-            "probability of high is 33.33%, but must be above probability of even, which is 50.00%: 16.67 points too low",
+            "probability of high is 33.33%, but must be above probability of even, which is 50.00%: "
+            "16.67 points too low",
         ),
         (
             "sum(Die().probability(lambda s, n=n: s == n) for n in (1, 7)) > 0.2",
