@@ -5,25 +5,22 @@ or time get its intercepted form. Everything is put back afterwards.
 """
 
 import ast
-import gc
 import os
 import random
 import sys
 import time
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from types import CodeType, FunctionType, ModuleType
-from typing import Any
+from types import BuiltinMethodType, CodeType, FunctionType, MethodType
 
 import numpy.random
 
 from ..interpreter.randomness.interception import intercept
+from ..interpreter.randomness.sources import Source
 from ..interpreter.user_errors import place_of
-from ..language.core.cached_functions import CACHED_FUNCTION
+from ..language.core.cached_functions import CACHED_FUNCTION, track_cached_functions
 from ..language.core.errors import ModelError
-from ..language.core.own_packages import is_in_own_package
-from ..language.core.reachability import Reachable
 from ..language.core.runtime import runtime
 from ..language.core.source import nested_code
 from ..language.core.transformer import HELPER
@@ -33,79 +30,68 @@ from ..language.instrument.exact_rewrite import (
     compile_nested,
     definition_of,
     is_exact,
+    loaded_code,
     outer_names_of,
 )
 from ..language.instrument.passes import instrument
 from ..language.instrument.unmarked import Unmarked
-from ..runner.project.dependencies import BUNDLED_FOLDERS, is_local
+from .loaded_source import is_as_loaded
+from .reachable_objects import ReachableObjects, holds_rules, is_rules_file, names_in
 
 _INTERCEPTED = (random, numpy.random, time, os, uuid)
-_ANY_GLOBAL = {"globals", "eval", "exec", "vars"}
-_LEAVES = {int, bool, str, float, bytes, type(None), CodeType}
+_GLOBAL_GENERATORS = {random: vars(random)["_inst"], numpy.random: numpy.random.mtrand._rand}
+_GENERATORS = (random.Random, numpy.random.Generator, numpy.random.RandomState, numpy.random.BitGenerator)
 
 
-def _is_rules_file(file: object) -> bool:
-    return isinstance(file, str) and (is_local(file) or file.startswith(BUNDLED_FOLDERS) or is_in_own_package(file))
-
-
-def _holds_rules(module: ModuleType | None) -> bool:
-    """A notebook's module has no file."""
-    file = getattr(module, "__dict__", {}).get("__file__")
-    return module is None or _is_rules_file(file) or (file is None and module.__name__ == "__main__")
-
-
-def _names_in(function: FunctionType) -> set[str]:
-    names = {name for code in nested_code(function.__code__) for name in code.co_names}
-    constants = {each for code in nested_code(function.__code__) for each in code.co_consts if type(each) is str}
-    return names | constants if names & _ANY_GLOBAL else names
+def _has_no_source(function: FunctionType) -> bool:
+    """Whether the user wrote it where it cannot be read. A dataclass's special methods are generated."""
+    file, name = function.__code__.co_filename, function.__name__
+    is_generated = name.startswith("__") and name.endswith("__") and "__create_fn__" in function.__code__.co_qualname
+    module = sys.modules.get(function.__globals__.get("__name__", ""))
+    is_users = module is not None and holds_rules(module) and vars(module) is function.__globals__
+    return file.startswith("<") and is_users and not (is_generated or is_rules_file(file) or file.startswith("<attrs"))
 
 
 class LiveRules:
+    """Raises `ModelError` for whatever the checks could not cover."""
+
     def __init__(self, root: object) -> None:
-        self._namespaces: dict[int, dict[str, Any]] = {}
-        self._held: dict[int, object] = {}  # what is reached other than as a global
-        reachable = Reachable[Any](self._referents, key=id)
-        reachable.add([root])
-        self._found = list(reachable.found.values())
-        functions = [each for each in self._found if type(each) is FunctionType]
-        self._functions = [each for each in functions if _is_rules_file(each.__code__.co_filename)]
-        # Those of a module that a check has imported, or that are exact, have their checks already.
-        self._plain = [f for f in self._functions if not is_exact(f.__code__) and f"{HELPER}0" not in f.__globals__]
+        self._reached = reached = ReachableObjects(root)
+        self._functions = [each for each in reached.functions if is_rules_file(each.__code__.co_filename)]
+        # A module that a check has imported has its checks already.
+        unchecked = [each for each in self._functions if f"{HELPER}0" not in each.__globals__]
+        self._plain = [each for each in unchecked if not is_exact(each.__code__)]
+        for function in filter(_has_no_source, reached.functions):
+            raise ModelError(
+                f"The source of {function.__name__} cannot be read from {function.__code__.co_filename}. "
+                "Define it in a file, or in a cell that has no magic such as %%time."
+            )
+        for function in unchecked:
+            if not is_as_loaded(loaded_code(function.__code__), definition_of(function.__code__)[1]):
+                raise ModelError(
+                    f"{place_of(function)}: the file has changed since {function.__name__} was loaded from it. "
+                    "Load it again, with importlib.reload or a restart."
+                )
+        self._require_watchable_luck()
 
-    def _referents(self, value: Any) -> Iterable[Any]:
-        kind = type(value)
-        if issubclass(kind, ModuleType):
-            return self._globals(vars(value), vars(value)) if _holds_rules(value) else ()
-        if kind is FunctionType:
-            own = [value.__closure__, value.__defaults__, value.__kwdefaults__, vars(value)]
-            if not _is_rules_file(value.__code__.co_filename):
-                return self._hold(own)
-            names = _names_in(value)
-            names = value.__globals__.keys() if names & {"globals"} else names
-            return [*self._hold(own), *self._globals(value.__globals__, names), *map(sys.modules.get, names)]
-        if issubclass(kind, type):
-            return self._hold([*vars(value).values(), *value.__bases__]) if self._is_own(value) else ()
-        is_container = issubclass(kind, dict | list | tuple | set | frozenset)
-        module = str(kind.__module__).partition(".")[0]
-        if (
-            is_container
-            or self._is_own(kind)
-            or module in ("builtins", "collections", "functools", "types", "ruleproof")
-        ):
-            return self._hold(gc.get_referents(value))
-        return ()
-
-    def _is_own(self, cls: type) -> bool:
-        return _holds_rules(sys.modules.get(cls.__module__))
-
-    def _hold(self, values: Iterable[Any]) -> list[Any]:
-        kept = [each for each in values if type(each) not in _LEAVES]
-        self._held |= {id(each): each for each in kept}
-        return kept
-
-    def _globals(self, namespace: dict[str, Any], names: Iterable[str]) -> list[Any]:
-        self._namespaces[id(namespace)] = namespace
-        return [namespace[name] for name in list(names) if name in namespace and not name.startswith("__")]
+    def _require_watchable_luck(self) -> None:
+        for value in self._reached.found:
+            owner = value.__self__ if type(value) in (MethodType, BuiltinMethodType) else value
+            is_global = any(owner is each for each in _GLOBAL_GENERATORS.values())
+            if issubclass(type(owner), _GENERATORS) and not (is_global or issubclass(type(owner), Source)):
+                raise ModelError(
+                    f"The rules use a {type(owner).__name__} that was made before solve(), which cannot tell whether "
+                    "its numbers are luck. Call the functions of random or numpy.random, or make it inside the rules."
+                )
+        for module, generator in _GLOBAL_GENERATORS.items():
+            for name in self._reached.names & vars(module).keys() & set(dir(generator)):
+                owner = getattr(getattr(module, name), "__self__", None)
+                is_method = owner is generator or isinstance(owner, Source)
+                if not (is_method or name.startswith("_") or name == "seed"):
+                    raise ModelError(
+                        f"{module.__name__}.{name} has been replaced, and solve() would undo that. "
+                        "Take the patch off, or patch a function of your own that the rules call."
+                    )
 
     def intercept_luck_and_time(self) -> None:
         """Until the runtime's scope ends. `from random import randint` took the function before it was intercepted."""
@@ -117,12 +103,12 @@ class LiveRules:
             for name, old in members.items()
             if vars(module).get(name, old) is not old
         }
-        for key in changed.keys() & self._held.keys():
+        for key in changed.keys() & self._reached.held.keys():
             raise ModelError(
                 f"The rules keep {changed[key][0]} in a default, a closure or a container, where solve() cannot "
                 "watch it. Call it by its name, as in random.randint(1, 6)."
             )
-        for namespace in self._namespaces.values():
+        for namespace in self._reached.namespaces.values():
             for name, value in list(namespace.items()):
                 if id(value) in changed:
                     runtime.on_exit(namespace.__setitem__, name, value)
@@ -146,15 +132,19 @@ class LiveRules:
                 namespace.update(helpers)
                 for name in helpers:
                     undo.callback(namespace.pop, name, None)
-            for cache in (each for each in self._found if type(each) is CACHED_FUNCTION):
+            track_cached_functions()
+            for cache in (each for each in self._reached.found if type(each) is CACHED_FUNCTION):
                 if any(cache.__wrapped__ is function for function in self._functions):
                     cache.cache_clear()  # What it holds was worked out without the checks.
                     undo.callback(cache.cache_clear)
+                    if cache not in runtime.cached_functions:
+                        runtime.cached_functions[cache] = cache.__wrapped__.__code__.co_filename
+                        undo.callback(runtime.cached_functions.pop, cache)
             yield
 
     def _note_numbers(self, function: FunctionType) -> None:
         typed = {each for code in nested_code(function.__code__) for each in code.co_consts if type(each) is float}
-        runtime.names_fraction |= bool(_names_in(function) & {"Fraction", "fractions"})
+        runtime.names_fraction |= bool(names_in(function) & {"Fraction", "fractions"})
         runtime.typed_doubles |= {each for each in typed if _is_typed(function, each)}
 
 
@@ -171,6 +161,4 @@ def _instrument(function: FunctionType, helpers: dict[str, object]) -> CodeType:
     numbers.helpers = helpers
     node = instrument(numbers.visit(bare_copy(definition)), source, helpers)
     code = compile_nested(node, list(old.co_freevars), old)
-    if code.co_freevars != old.co_freevars:
-        raise ModelError(f"{place_of(function)}: {function.__name__} has changed since it was loaded. Load it again.")
     return code.replace(co_qualname=old.co_qualname)

@@ -179,7 +179,7 @@ def never_hoard(affordable: int) -> int:
 @never_hoard.alongside
 @policy("spear_iron", r=numbers(0, 1))
 def ratio(view: View, r: Number) -> int:
-    """What a fixed share of the iron can really buy: repairs, then whole spears."""
+    """What a fixed share r of the iron can really buy: repairs, then whole spears."""
     repairs, orders = repairs_and_orders(floor(r * view.iron), view.damaged)
     return repairs + SPEAR_COST * orders
 
@@ -187,21 +187,21 @@ def ratio(view: View, r: Number) -> int:
 @never_hoard.alongside
 @policy("spear_iron", r=numbers(0, 1))
 def nearest_ratio(view: View, r: Number) -> int:
-    """A fixed share of the iron, rounded. An odd iron carries over."""
+    """A fixed share r of the iron, rounded. An odd iron carries over."""
     return round_half_up(r * view.iron)
 
 
 @never_hoard.alongside
 @policy("spear_iron", spears=ints(0))
 def threshold(view: View, spears: int) -> int:
-    """Repair everything, and forge up to a fixed stock of spears."""
+    """Repair everything, and forge until the stock is this many spears."""
     return iron_to_hold(max(spears, view.ready + view.forging + view.damaged), view)
 
 
 @never_hoard.alongside
 @policy("spear_iron", opening=one_of(0, 0.5, 1))
 def adaptive(view: View, opening: Number) -> int:
-    """Open each season with a fixed share, then arm to meet the expected raid."""
+    """Open each season with a fixed share (the opening), then arm to meet the expected raid."""
     if view.expected is None:
         return round_half_up(opening * view.iron)
     return iron_to_hold(min(ceil(view.expected), view.settlers - RESERVE), view)

@@ -99,7 +99,8 @@ def _decide_either(claim: Either, context: CheckContext, must_be: bool | None) -
         return strongest
     examples = [result.example for result in results if result.example]
     shown = max(examples, key=lambda example: bool(example.steps))
-    reason = "; and ".join(each.reason for each in sorted(examples, key=lambda each: each is not shown))
+    others = (f"; and {'in another run ' * bool(each.steps)}{each.reason}" for each in examples if each is not shown)
+    reason = shown.reason + "".join(others)
     return ClaimResult(Status.FALSE, replace(shown, reason=reason), sampled=any(result.sampled for result in results))
 
 

@@ -25,8 +25,8 @@ F = TypeVar("F")
 
 _GIVE_NO_DOUBLES = {"len", "range", "any", "all", "isinstance", "int", "bool", "zip", "enumerate"}
 
-# The code of every exact function, by identity, with the source that it was compiled from.
-_exact_code: dict[int, tuple[CodeType, Source]] = {}
+# The code of every exact function, by identity, with its source and the code of the function that it was made from.
+_exact_code: dict[int, tuple[CodeType, Source, CodeType]] = {}
 
 
 def rules(function: F) -> F:
@@ -69,7 +69,12 @@ def is_exact(code: CodeType) -> bool:
 def is_any_exact(files: Iterable[Path]) -> bool:
     """Whether some function of these files has been made exact."""
     names = {os.path.realpath(file) for file in files}
-    return any(os.path.realpath(name) in names for name in {code.co_filename for code, _ in _exact_code.values()})
+    return any(os.path.realpath(name) in names for name in {code.co_filename for code, *_ in _exact_code.values()})
+
+
+def loaded_code(code: CodeType) -> CodeType:
+    """What Python compiled, of the function or of the one that it is nested in."""
+    return _exact_code[id(code)][2] if is_exact(code) else code
 
 
 def definition_of(code: CodeType) -> tuple[Definition, Source]:
@@ -218,7 +223,7 @@ def _rewrite(
     free_names = list(dict.fromkeys([*old.co_freevars, *rewriter.helpers]))
     code = compile_nested(node, free_names, old).replace(co_qualname=old.co_qualname)
     for part in nested_code(code):
-        _exact_code[id(part)] = (part, source)
+        _exact_code[id(part)] = (part, source, loaded_code(old))
     return code, rewriter.helpers
 
 

@@ -50,6 +50,7 @@ def rows_of(histogram: Histogram, most: int = MAX_ROWS) -> list[Row]:
             _joined(f"{len(bars) - most + 1:,} others", bars[most - 1 :]),
         ]
     first, stop = _faint(bars), len(bars) - _faint(bars[::-1])
+    first, stop = (first, stop) if first < stop else (0, len(bars))
     is_whole = all(type(bar.value) is int for bar in bars)
     width = _round_width(Fraction(bars[stop - 1].value - bars[first].value) / (most - 3), is_whole)
     low, high = bars[first].value // width, bars[stop - 1].value // width

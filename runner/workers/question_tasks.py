@@ -32,7 +32,7 @@ def ask(
 ) -> Answer:
     import_engines(fuzzing=question.kind == "safe")
     from ...solvers.answer import answer
-    from ...solvers.sampling.course import sample_course
+    from ...solvers.sampling.course import at_constants, sample_course
 
     def work(loaded: Loaded) -> Answer:
         with session.overriding():
@@ -40,7 +40,10 @@ def ask(
             asked = pose(played, question, names)
             found = answer(asked, options, progress)
             if question.with_course and found.status == OK:
-                found.courses = list(filter(None, [sample_course(played._bound_game(), options.seed)]))
+                bound_game, best = played._bound_game(), found.figure and found.figure.best
+                if best and best[0].example.keys() == bound_game.open.keys():
+                    bound_game = at_constants(bound_game, best[0].example)
+                found.courses = list(filter(None, [sample_course(bound_game, options.seed)]))
             return found
 
     try:

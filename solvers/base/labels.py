@@ -10,7 +10,6 @@ from typing import Any
 
 from ...interpreter.encode_values import plain
 from ...language.claims import BoundGame, Measure
-from ...language.core.exact_numbers import number_text
 from ...language.core.transformer import HELPER
 from ...language.figures import Conditional, Distribution, Quantity
 from ...language.instrument.exact_rewrite import is_empty
@@ -87,7 +86,7 @@ def quantity_text(quantity: Quantity) -> str:
             return f"probability of {name_of(quantity.goal)}{_given(quantity.given)}"
     subject = _subject(quantity.distribution)
     return {
-        "quantile": f"{number_text(100 * quantity.share)}% quantile of {subject}",
+        "quantile": f"{float(100 * quantity.share):.8g}% quantile of {subject}",
         "probability": f"probability of {name_of(quantity.test)} for {subject}",
         "mean": f"mean of {subject}" if quantity.distribution.function else f"mean {subject}",
         "sd": f"standard deviation of {subject}",

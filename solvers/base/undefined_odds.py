@@ -39,12 +39,12 @@ def requiring_policies(bound_game: BoundGame) -> Iterator[None]:
     if bound_game.open:
         raise ModelError(
             f"The constant {', '.join(bound_game.open)} is still open. A distribution, or a figure with given, is of "
-            "one way to play, so give it a value: in .playing(...), or for `odds` with --set."
+            "one way to play, so give it a value. In Python, that goes in .playing(...)."
         )
     try:
         yield
     except OpenDecision:
         raise ModelError(
             "A decision is still open. A distribution, or a figure with given, is of one way to play, so hand the "
-            "decision to a policy: with .playing(...), or for `odds` with --policy."
+            "decision to a policy. In Python, that is .playing(...)."
         ) from None

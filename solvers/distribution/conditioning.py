@@ -7,7 +7,11 @@ from fractions import Fraction
 from ...results.reasons import Obstacle
 from ...results.types import Estimate
 from ..base.context import NoFigure
-from .tabulation import Tabulation
+from .tabulation import TOLERABLE, Tabulation
+
+
+class TooRare(Exception):
+    """The slack is too large a part of the event's odds."""
 
 
 class Impossible(Exception):
@@ -42,8 +46,8 @@ def condition(
             found.tail_from = joint.tail_from
     if not most:
         raise Impossible
-    if not least and not found.endless:
-        raise NoFigure(Obstacle("given too rare"))
+    if not joint.games and min(joint.slack, most - least - found.endless) > TOLERABLE * most:
+        raise TooRare
     found.weights = {key: weight / most for key, weight in found.weights.items()}
     found.endless /= most
     return found

@@ -14,7 +14,7 @@ from ..exhaustive.explore.game_graph import AVERAGE, ROOT, STATE, UNEXPLORED
 from ..exhaustive.solve.linear_system import BudgetExhausted, Exact
 from .forward import MAX_VISITS, SMALLEST, ExactFlow, Masses, absorbing, exact_budget, is_partial, push
 from .moments import moments_of
-from .tabulation import MAX_RESULTS, NEGLIGIBLE, Chain, Tabulation
+from .tabulation import MAX_RESULTS, Chain, Request, Tabulation
 
 _FAINT = 1e-150  # One more step could take a mass below this to 0, and so hide a length.
 _FEW_NODES = 300  # Round the cycles of a larger chain, fractions soon outgrow the budget.
@@ -30,8 +30,8 @@ class _Step(NamedTuple):
 class _Transient:
     """The subgame stops at each state, so one push is one step."""
 
-    def __init__(self, chain: Chain) -> None:
-        self.chain, graph = chain, chain.graph
+    def __init__(self, chain: Chain, negligible: float) -> None:
+        self.chain, self.negligible, graph = chain, negligible, chain.graph
         self.subgame, self.is_trapped = subgame, _ = absorbing(graph, list(chain.results))
         is_state = (graph.kind[: graph.count] == STATE) & (subgame.role != 0)
         self.stops, self.states = np.flatnonzero(subgame.role == 0), np.flatnonzero(is_state)
@@ -91,15 +91,15 @@ class _Transient:
                 else:
                     found.endless += mass
             found.has_tail, moving = found.has_tail or step.is_lossy, float(step.moving)
-            if not step.moving or (self.is_cyclic and moving < NEGLIGIBLE) or length >= MAX_RESULTS:
+            if not step.moving or (self.is_cyclic and moving < self.negligible) or length >= MAX_RESULTS:
                 break
         found.has_tail |= bool(step.moving or self.is_cyclic)
         found.tail_from = (length + 1 if tail_from is None else tail_from) if is_exact else None
         return found
 
 
-def tabulate_lengths(chain: Chain, insists: bool) -> Tabulation:
-    transient, found = _Transient(chain), None
+def tabulate_lengths(chain: Chain, request: Request) -> Tabulation:
+    transient, found, insists = _Transient(chain, request.negligible), None, request.insists
     if transient.is_trapped[ROOT]:
         return Tabulation(endless=Fraction(1), may_not_end=True, states=chain.states)
     if insists or not (is_partial(chain.graph) or (transient.is_cyclic and chain.graph.count > _FEW_NODES)):

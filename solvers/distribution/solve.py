@@ -18,9 +18,7 @@ from .lengths import tabulate_lengths
 from .native_chain import native_chains, native_game_for
 from .python_chains import snapshot_chains, state_chains
 from .sampled import sample_in_cpython, sample_natively
-from .tabulation import NEGLIGIBLE, Chain, NoOdds, Request, Tabulation
-
-_TOLERABLE = 1e-6  # the odds of a tail to settle for at a limit
+from .tabulation import TOLERABLE, Chain, NoOdds, Request, Tabulation
 
 
 def tabulate(request: Request, name: str, for_sampling: Callable[[], Request] | None = None) -> Tabulation:
@@ -78,14 +76,14 @@ def _cross_check(request: Request, found: Tabulation) -> None:
 def _until_narrow(request: Request, chains: Iterator[Chain]) -> Tabulation:
     found = None
     try:
-        while found is None or found.unexplored > NEGLIGIBLE:
+        while found is None or found.unexplored > request.negligible:
             chain = next(chains)
-            found = (tabulate_lengths if request.counts_steps else tabulate_chain)(chain, request.insists)
+            found = tabulate_lengths(chain, request) if request.counts_steps else tabulate_chain(chain, request.insists)
             found.is_partial = is_partial(chain.graph)
     except NoFigure:
-        if found is None or found.slack > _TOLERABLE:
+        if found is None or found.slack > TOLERABLE:
             raise
-    if found.slack > _TOLERABLE:
+    if found.slack > TOLERABLE:
         raise NoFigure(Obstacle("slow cycles"), can_sample=True)
     return found
 

@@ -44,7 +44,7 @@ class Statistics:
         self.values = [(read(found.results[key]), weight) for key, weight in found.weights.items()]
         self.slack = found.slack + (found.endless if found.games else 0)
 
-    def _estimate(self, low: Fraction | float, high: Fraction | float, sampled: Fraction) -> Estimate:
+    def _estimate(self, low: Fraction | float, high: Fraction | float, sampled: Fraction | None) -> Estimate:
         return Estimate(low, high, 1 - RISK, sampled) if self.found.games else Estimate(low, high)
 
     def odds(self, weight: Fraction, among: int = 1) -> Estimate:
@@ -89,7 +89,7 @@ class Statistics:
         )
         low = -math.inf if is_open and share <= self.slack + margin else low
         high = values[-2] if high == math.inf and not (is_open or stops_short) else high
-        return self._estimate(low, high, Fraction(min(middle, values[-2])))
+        return self._estimate(low, high, None if isinstance(middle, float) else middle)
 
     def _moment(self, of: Callable[[Fraction], Fraction]) -> Estimate:
         """Among the games that give a result. Where values may have been missed, no bound is certain."""

@@ -18,7 +18,7 @@ from ..base.undefined_odds import no_assume, no_odds, open_decision
 from ..exhaustive.explore.game_graph import GameGraph
 
 MAX_RESULTS = 200_000
-NEGLIGIBLE = 1e-13  # the odds of a tail that is cut
+NEGLIGIBLE, TOLERABLE = 1e-13, 1e-6  # the odds of a tail: to stop at, and to settle for at a limit
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,7 @@ class Request:
     compiled_game: CompiledGame
     function: Callable[[Any], Any]
     insists: bool = False  # on exact fractions, which cost far more than bounds
+    negligible: float = NEGLIGIBLE  # the odds of a tail that may be cut
     counts_steps: bool = False  # Then `function` says whether a run counts, and a result is that and the run's length.
 
     def result_of(self, trace: Trace) -> Any:

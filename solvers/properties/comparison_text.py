@@ -38,8 +38,16 @@ def _term_text(term: Quantity | Operation, name: Namer) -> str:
         return name(term)
     if term.operator == "abs":
         return f"abs({expression_text(term.operands[0], name)})"
-    operands = ((expression_text(each, name), len(each.terms) + bool(each.constant) > 1) for each in term.operands)
-    return f" {term.operator} ".join(f"({text})" if is_sum else text for text, is_sum in operands)
+    return f" {term.operator} ".join(_operand_text(each, name) for each in term.operands)
+
+
+def _operand_text(figure: Figure, name: Namer) -> str:
+    match figure.terms:
+        case () if "/" not in (text := expression_text(figure, name)):
+            return text
+        case ((1, term),) if not figure.constant and getattr(term, "operator", "abs") == "abs":
+            return _term_text(term, name)
+    return f"({expression_text(figure, name)})"
 
 
 def expression_text(figure: Figure, name: Namer) -> str:

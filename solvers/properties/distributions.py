@@ -29,16 +29,17 @@ from ..base.labels import name_of_distribution
 from ..base.product import Product
 from ..base.undefined_odds import no_assume, requiring_policies
 from ..base.wrapping import is_false
-from ..distribution.conditioning import condition
+from ..distribution.conditioning import TooRare, condition
 from ..distribution.moments import moments_of_total
 from ..distribution.solve import tabulate
 from ..distribution.statistics import Statistics, as_number, histograms_of
-from ..distribution.tabulation import Request, Tabulation
+from ..distribution.tabulation import NEGLIGIBLE, Request, Tabulation
 from .fuzz_oracle import observe
 from .liveness import decide_leads_to
 from .measures import MeasureRequest, compute_measure
 from .safety import look_for_crashes
 
+_RAREST = 1e-100
 _HEAVY = Fraction(1, 2000)  # of a mean: if the edge of a tail can move it by more, what lies beyond may be anything
 
 
@@ -57,6 +58,7 @@ class _Tabulator:
     def __init__(self, distribution: Distribution, context: CheckContext, insists: bool) -> None:
         self.bound_game, self.function, self.given = distribution.bound_game, distribution.function, distribution.given
         self.name, self.context, self.insists = name_of_distribution(distribution), context, insists
+        self.negligible = NEGLIGIBLE
         self.product = self.given and Product(
             self.bound_game, False, _having_met(self.given), self.given, self.function
         )
@@ -71,7 +73,7 @@ class _Tabulator:
                 return has_met if function is None else (True, function(state)) if has_met else (False, None)
 
             compiled_game, read = compiled_game_of(product.bound_game, self.context), product.reading(paired)
-        return Request(compiled_game, read, self.insists, counts_steps=function is None)
+        return Request(compiled_game, read, self.insists, self.negligible, counts_steps=function is None)
 
     def _counting_steps(self) -> Request:
         meet = _having_met(self.given or _counts)
@@ -86,6 +88,16 @@ class _Tabulator:
         return Request(compiled_game_of(product.bound_game, self.context), product.reading(remembered))
 
     def tabulate(self) -> Tabulation:
+        """Where what is given is rare, a tail or a rounding that was negligible may be most of what is left."""
+        with suppress(TooRare):
+            return self._tabulate_once()
+        self.insists, self.negligible = True, max(_RAREST, NEGLIGIBLE * float(self._odds_of_given().low))
+        try:
+            return self._tabulate_once()
+        except TooRare:
+            raise NoFigure(Obstacle("given too rare")) from None
+
+    def _tabulate_once(self) -> Tabulation:
         request = self._request()
         found = tabulate(request, f"distribution of {self.name}", None if self.function else self._counting_steps)
         if found.failure:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from fractions import Fraction
 from itertools import repeat
 from random import Random
@@ -9,11 +10,13 @@ from typing import Any
 
 import numpy as np
 
+from ...interpreter.decode_values import values_for
 from ...interpreter.encode_values import plain
 from ...interpreter.play import ChoicePoint, size_of
 from ...interpreter.trace import OffScript, play_out
 from ...language.claims import BoundGame
 from ...language.simulation.game import Simulation
+from ...results.codec import to_document
 from ...results.types import SPREAD_PERCENTILES, Course, Plain, Spread
 from ..base.labels import policies_text
 from .monte_carlo import pick_at_true_odds
@@ -38,6 +41,13 @@ def _numbers_in(value: Plain, name: str = "", depth: int = 0) -> Iterator[tuple[
 def with_fixed_policies(bound_game: BoundGame) -> BoundGame:
     """A policy with an open constant is no one way to play."""
     return BoundGame(bound_game.game, tuple(each for each in bound_game.assignments if not bound_game.labels[each]))
+
+
+def at_constants(bound_game: BoundGame, example: dict[str, Plain]) -> BoundGame:
+    """With each open constant fixed at its value in a cell's example."""
+    values = values_for(to_document(example), bound_game.open, "open constant")
+    fixed = (replace(each, fixed=bound_game.constants_for(each, values)) for each in bound_game.assignments)
+    return replace(bound_game, assignments=tuple(fixed))
 
 
 def sample_course(bound_game: BoundGame, seed: int) -> Course | None:

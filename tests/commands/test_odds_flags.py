@@ -101,3 +101,8 @@ def test_against_shows_a_distribution_that_moved_though_its_figure_did_not(folde
     changes = ruleproof("check", "a.py", "--against", "main", "--format", "json", cwd=folder).json["against"]["changes"]
     assert [change["kind"] for change in changes] == ["distribution moved"]
     assert changes[0]["summary"].startswith("gold: mean 4 → 4.66667; ")
+
+
+def test_the_course_is_played_at_the_best_constant(tmp_path):
+    ruleproof("odds", "muster", "won", "--policy", "ratio", "--set", "seasons=1", "--report", "o.html", cwd=tmp_path)
+    assert "Play: ratio(r=" in (tmp_path / "o.html").read_text(encoding="utf-8")

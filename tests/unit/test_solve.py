@@ -1,5 +1,6 @@
 """`solve`, on rules that this very module defines: nothing has imported them with ruleproof's checks."""
 
+import importlib.util
 import math
 import random
 import sys
@@ -9,7 +10,7 @@ from fractions import Fraction
 from functools import cache
 
 import pytest
-from support import run, write
+from support import edit, run, write
 
 from ruleproof import Game, Number, RuleproofError, contract, simulation, solve
 from ruleproof.solvers.base.options import Options
@@ -150,6 +151,48 @@ def test_a_contract_returns_its_claim_instead():
 
 def test_a_function_that_returns_a_list():
     assert dict(solve(simulation(lambda: [loot()]).distribution(lambda r: r))) == {(1,): 0.5, (2,): 0.5}
+
+
+MODULE = """
+import functools, random
+UNUSED = random.Random(), [random.random]
+def damage(): return random.randint(1, 9)
+def is_low(n): return n <= 9
+def lucky(rng=random.Random()): return rng.random() < 0.001
+def own(): return random.Random().randint(1, 2)
+@functools.cache
+def once(): return random.randint(1, 4)
+"""
+
+
+@pytest.fixture
+def rules(tmp_path):
+    spec = importlib.util.spec_from_file_location("live", write(tmp_path / "live.py", MODULE))
+    spec.loader.exec_module(module := importlib.util.module_from_spec(spec))
+    return module
+
+
+@pytest.mark.parametrize(("old", "new"), [("1, 9", "1, 2"), ("n <= 9", "n <= 99")])
+def test_a_file_that_was_saved_again_is_not_taken_for_what_was_loaded(rules, tmp_path, old, new):
+    assert solve(simulation(rules.damage).always(rules.is_low)).verdict == "proved"
+    edit(tmp_path / "live.py", old, new + " ")
+    with pytest.raises(RuleproofError, match="has changed since"):
+        solve(simulation(rules.damage).always(rules.is_low))
+
+
+def test_luck_that_cannot_be_watched_is_refused(rules, monkeypatch):
+    assert solve(simulation(lambda: rules.own()).mean(lambda n: n)) == 1.5
+    exec(compile("def timed(): return random.random() < 0.001", "<timed exec>", "exec"), namespace := globals())
+    for function, error in [
+        (rules.lucky, "made before solve"),
+        (rules.once, "inside a cached"),
+        (namespace.pop("timed"), "source of timed cannot be read"),
+    ]:
+        with pytest.raises(RuleproofError, match=error):
+            solve(simulation(function).probability(bool))
+    monkeypatch.setattr(random, "randint", max)
+    with pytest.raises(RuleproofError, match="has been replaced"):
+        solve(simulation(rules.damage).mean(lambda n: n))
 
 
 SCRIPT = """

@@ -1,5 +1,7 @@
 """Figures of a distribution, `given`, arithmetic and `|`: their values, their verdicts and their reasons."""
 
+import math
+
 import pytest
 from support import UNCOMPILED, results_of
 
@@ -60,6 +62,7 @@ def result(claim, hindrance="pass", top="", inputs="", **options):
         ("Coin(odds=0.75).lengths().sd()", "2 / 3"),
         ("Coin(odds=0).lengths().probability(lambda n: n > 3)", "1"),
         ("Coin().length(given=bad)", "3"),
+        ("Coin().lengths(given=lambda s: s.count >= 60).quantile(0.75)", "61"),
         ("simulation(lambda play: play.roll('d', (1, 2, 6))).mean(face, given=even)", "4"),
         ("simulation(lambda play: play.roll('d', (1, 2, 6))).probability(high, given=even)", "1 / 2"),
     ],
@@ -158,6 +161,14 @@ def test_a_game_keeps_its_own_members_that_have_the_new_names():
             "~(Die().ends() & Die().ends_within(2))",
             "the game ends, whatever the players do; and every run is over within 2 steps",
         ),
+        (
+            "Die().always(lambda s: s < 6) | Die().always(lambda s: s != 1)",
+            "s < 6 is false; and in another run s != 1 is false",
+        ),
+        (
+            "Die().length() / (2 * Die().length()) > 1",
+            "mean length / (2 * mean length) is 0.5, but must be above 1: 0.5 too low",
+        ),
         ("~Die().leads_to(even, face)", "even always leads to face"),
     ],
 )
@@ -177,3 +188,9 @@ def test_neighbouring_cells_are_one_range(hindrance):
     top += "  return 1 + (play.choose('keep', (False, True), sees=d) == (d < 7) or 7 <= d <= 9)"
     (figure,) = result("Pick().playing(p).mean(face).max() == 2", top=top).figures
     assert figure_line(figure).endswith(": 2, at 7 ≤ low ≤ 10")
+
+
+def test_a_sampled_quantile_that_falls_among_the_unfinished_games_has_no_value(monkeypatch):
+    monkeypatch.setattr("ruleproof.solvers.distribution.sampled.MAX_GAME_STEPS", 2)
+    (figure,) = result("Coin().lengths().quantile(0.9) < 9", UNCOMPILED, sample=500).figures
+    assert figure.value.sampled is None and figure.value.high == math.inf
