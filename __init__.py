@@ -13,6 +13,7 @@ from .language.game import Game, Play
 from .language.given import Given
 from .language.instrument.exact_rewrite import rules
 from .language.model import Model, reading
+from .language.players import best_play, random_play, strong_play
 from .language.policies import Policy, policy
 from .language.simulation.game import simulation
 from .language.tables.load import table
@@ -31,6 +32,7 @@ __all__ = [
     "Program",
     "RuleproofError",
     "assume",
+    "best_play",
     "column",
     "contract",
     "dice",
@@ -42,11 +44,13 @@ __all__ = [
     "numbers",
     "one_of",
     "policy",
+    "random_play",
     "reading",
     "round_half_up",
     "rules",
     "simulation",
     "solve",
+    "strong_play",
     "table",
     "weighted",
 ]

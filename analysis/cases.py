@@ -12,8 +12,10 @@ from ..language.claims import BoundGame, Claim, Invariant
 from ..language.contracts import Contract
 from ..language.domains import OneOf
 from ..solvers.base.context import CheckContext
+from ..solvers.base.options import Options
 from ..solvers.dispatch import Leaf, leaves
 from ..solvers.fuzz.hypothesis_driver import fuzz
+from ..solvers.players.prepare import try_to_prepare
 from ..solvers.properties.contract_calls import Call, call, case_count, every_case
 
 MAX_DEPTH = 60  # steps of a run
@@ -82,12 +84,13 @@ def sample_cases(contract: Contract, context: CheckContext, limit: int) -> Itera
 def _game_key(bound_game: BoundGame) -> Hashable:
     """The same for games that have the same settings and policies."""
     policies = ((a.policy, a.by, repr(a.fixed)) for a in bound_game.assignments)
-    return type(bound_game.game), repr(bound_game.game), *policies
+    return type(bound_game.game), repr(bound_game.game), *policies, *bound_game.restrictions
 
 
 class GameGroups:
     def __init__(self) -> None:
         self._found: dict[Hashable, GameGroup] = {}
+        self._context = CheckContext(Options())
 
     def __iter__(self) -> Iterator[GameGroup]:
         return iter(self._found.values())
@@ -99,6 +102,8 @@ class GameGroups:
         """Call a contract, and keep the games of any claim that it gives."""
         made = call(contract, inputs)
         for k, (leaf, invariant) in enumerate(leaves(made.result) if isinstance(made.result, Claim) else ()):
+            if not try_to_prepare(leaf.bound_game, self._context):
+                continue
             group = self._found.setdefault(_game_key(leaf.bound_game), GameGroup(leaf.bound_game))
             group.leaf_claims.append(LeafClaim(name, inputs, k, leaf, invariant))
         return made

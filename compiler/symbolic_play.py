@@ -11,7 +11,7 @@ from ..language.core import distributions
 from ..language.core.float_mode import is_in_doubles
 from ..language.core.strict_equality import are_distinct_user_types
 from ..language.game import FULL_SIGHT
-from ..language.policies import Assignment
+from ..language.policies import Assignment, Player, Restriction
 from .ir import terms
 from .ir.terms import Amount, Term, Truth
 from .symbolic.calls import Compiler
@@ -42,7 +42,7 @@ from .symbolic.core.values import (
 from .symbolic.library.cards import shuffled
 from .symbolic.library.draws import mark_as_seen
 from .symbolic.library.registry import Builtin, handles
-from .symbolic.operations.comparisons import amount, equal, is_alike
+from .symbolic.operations.comparisons import amount, equal, is_alike, truth
 from .symbolic.operations.conversion import to_exact
 from .symbolic.operations.dicts import named_entries
 from .symbolic.operations.indexed_unions import is_name
@@ -54,6 +54,7 @@ from .symbolic.operations.snapshots import freeze, thaw
 # What a policy's answer is, where it is not the position of an option.
 FAILED, DISCARDED, CUT = -1, -2, -3
 
+_NOBODY = -(2**62)  # stands for a player whom no policy and no restriction names
 _NOT_VALUES = (domains.Domain, list, set, range)
 
 
@@ -70,6 +71,7 @@ class Draw:
     # For a search that labels decisions: a number for this place, and the terms whose values it records here.
     site: int | None = None
     signature: Sequence[Term] = ()
+    is_mix: bool = False  # whether it is a player's own roll among the options
 
 
 @dataclass(eq=False)
@@ -148,6 +150,10 @@ class SymbolicPlay:
 
     def draw(self, path: PathState, kind: str, name: Any, pick: Pick, by: Amount = 0, sees: Any = None) -> Any:
         path.each(name, lambda text: path.fail_if(not isinstance(text, str) and text is not UNREAD_TEXT))
+        if kind == "choose" and sees is FULL_SIGHT:  # CPython has the error for a move that may or may not be seen.
+            mixes = (each for each in path.draws if isinstance(each, Draw) and each.is_mix)
+            follows = terms.any_of(terms.and_(each.when, terms.not_(terms.eq(each.by, by))) for each in mixes)
+            path.cut_if(follows, Unsupported("a decision with no `sees` after another player's random move", ""))
         if kind == "choose":
             sees = self._sight(path, sees)
             mark_as_seen(path)
@@ -181,7 +187,11 @@ class SymbolicPlay:
         by = path.each(by, whole)
 
         def decide(text: Any, player: Any, given: Any) -> Any:
-            assignment = self.bound_game.answering(text, player) if is_known(player) else None
+            assignment = self.bound_game.answering(text, player if is_known(player) else _NOBODY)
+            for restriction in self.bound_game.restrictions_on(text, player if is_known(player) else _NOBODY):
+                given = _restrict(path, given, restriction)
+            if assignment and isinstance(assignment.policy, Player):
+                return self._mix_evenly(path, assignment.policy, text, given, player)
             if assignment is None:
                 return self.draw(path, "choose", text, _pick_option(path, given), player, sees)
             return self._answer(path, assignment, given, None if sees is FULL_SIGHT else sees)
@@ -189,14 +199,22 @@ class SymbolicPlay:
         def for_name(text: Any) -> Any:
             if text is UNREAD_TEXT:
                 raise Unsupported("a decision whose name is made from a number", "give it a fixed name")
-            assigned = [a.by for a in self.bound_game.assignments if a.policy.decision == text]
+            assigned = [a.by for a in self.bound_game.assignments if a.policy.decision in (text, "")]
+            assigned += [each.by for each in self.bound_game.restrictions if each.decision == text]
             if is_known(by) or not assigned:
                 return path.each(options, lambda given: decide(text, by, given))
             named = [(terms.eq(by, player), player) for player in dict.fromkeys(assigned) if player is not None]
-            others = (True, max((player for _, player in named), default=0) + 1 if None in assigned else by)
+            others = (True, by)
             return path.each_of([*named, others], lambda p: path.each(options, lambda given: decide(text, p, given)))
 
         return path.each(name, for_name)
+
+    def _mix_evenly(self, path: PathState, player: Player, name: Any, options: Any, by: Amount) -> Any:
+        if player.needs_strategy:
+            raise Unsupported("a strategy", "")
+        value = self.draw(path, "roll", name, _pick_option(path, options), by)
+        path.draws[-1].is_mix = True
+        return value
 
     def _answer(self, path: Compiler, assignment: Assignment, options: Any, sees: Any) -> Any:
         """The option that the policy picks. All that its constants decide is in one `decision` term."""
@@ -265,6 +283,26 @@ def _listed(path: PathState, options: Any) -> list[Guarded]:
     if is_in_doubles() and any(is_float(each) for _, item in items for each in options_of(item)):
         raise Unsupported("a draw among doubles", "")
     return as_seq(converted).items
+
+
+def _restrict(path: PathState, options: Any, restriction: Restriction) -> Any:
+    def is_picked(option: Any) -> Any:
+        answer = path.call(restriction.picks, option)
+        return path.each(answer, lambda variant: truth(path, variant))
+
+    items = _listed(path, options)
+    picked = [path.branch(guard, partial(is_picked, item), lambda: False) for guard, item in items]
+    kept = [
+        terms.and_(guard, is_out is not None and terms.not_(is_out))
+        for (guard, _), is_out in zip(items, picked, strict=True)
+    ]
+    none_left = terms.not_(terms.any_of(kept))
+    return seq(
+        [
+            (terms.or_(keeps, terms.and_(guard, none_left)), item)
+            for (guard, item), keeps in zip(items, kept, strict=True)
+        ]
+    )
 
 
 def _pick_option(path: PathState, options: Any) -> Pick:

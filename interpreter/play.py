@@ -19,7 +19,7 @@ from ..language.draws.undecided import decide_uniforms, mark_as_seen
 from ..language.figures import Figure
 from ..language.game import FULL_SIGHT, Play
 from ..language.instrument.shared_objects import shared_objects
-from ..language.policies import Assignment, Policy
+from ..language.policies import Assignment, Player, Policy, Restriction
 from ..language.simulation.game import Simulation
 from ..results.types import Place
 from .fingerprint import Mutable, fingerprint
@@ -51,6 +51,7 @@ class ChoicePoint:
     sees: Any = FULL_SIGHT
     place: Place | None = None  # of a `choose` with no `sees` after another player's move, for an error to name
     is_mix: bool = False  # whether it is a policy's own roll among its options
+    restricted: tuple[Restriction, ...] = ()  # those that picked one of the options that the rules gave
 
 
 @dataclass(slots=True)
@@ -71,6 +72,11 @@ class Choice:
         offer = self.offer
         is_move = offer.is_mix or (offer.kind == "choose" and self.assignment is None)
         return is_move and offer.by != by and size_of(offer.options) > 1
+
+
+# From the play that has the step's draws so far, the state that the step began in, and a decision: the positions of the
+# options to take, with their weights.
+Strategy = Callable[["ConcretePlay", Any, ChoicePoint], Mapping[int, int]]
 
 
 def max_draws(bound_game: BoundGame) -> int:
@@ -168,7 +174,7 @@ class ConcretePlay(Play):
     def _find_shared(self) -> None:
         if not self._knows_shared:
             self._knows_shared = True
-            shared_objects().add_rules(self.bound_game.game, (a.policy for a in self.bound_game.assignments))
+            shared_objects().add_rules(self.bound_game.game, self.bound_game.parts[1:])
 
     def _owns(self, container: object) -> bool:
         """Whether this run made it, or was given it as part of its state."""
@@ -230,6 +236,10 @@ class ConcretePlay(Play):
 
     def choose(self, name: str, options: Any, by: int = 0, sees: object = FULL_SIGHT) -> Any:
         offer = ChoicePoint("choose", name, self._as_options("choose", name, options), by=player(by), sees=sees)
+        for restriction in self.bound_game.restrictions and self.bound_game.restrictions_on(name, by):
+            kept = tuple(option for option in offer.options if not holds(restriction.picks, option))
+            offer.restricted += (restriction,) * (len(kept) < size_of(offer.options))
+            offer.options = kept or offer.options
         if self._heap and sees is self._working and not self.drawn and Heap(sees).key == self._heap.key:
             offer.sees = self._before
         elif self.copies_sight and sees is not FULL_SIGHT:
@@ -243,10 +253,13 @@ class ConcretePlay(Play):
                 mark_as_seen(sees, sees is FULL_SIGHT)
             return self._draw(offer)
         policy, shown = assignment.policy, None if sees is FULL_SIGHT else sees
-        answer = exact(self._ask(assignment, shown, by))
-        if isinstance(answer, Outcomes) and position_among(offer.options, answer) is None:
-            moves = [_legal_move(policy, offer, each) for each in answer.values]
-            move = self._draw(ChoicePoint("roll", f"mix of {policy.name}", moves, answer.weights, by=by, is_mix=True))
+        if isinstance(policy, Player):
+            move = self._move_of(policy, offer)
+        elif (
+            isinstance(answer := exact(self._ask(assignment, shown, by)), Outcomes)
+            and position_among(offer.options, answer) is None
+        ):
+            move = self._mix(policy, [_legal_move(policy, offer, each) for each in answer.values], answer.weights, by)
         else:
             move = _legal_move(policy, offer, answer)
         choice = Choice(offer, move, assignment, shown)
@@ -255,6 +268,17 @@ class ConcretePlay(Play):
             offer.options, choice.value = copies, copies[position]
         self.drawn.append(choice)
         return move
+
+    def _mix(self, policy: Policy, moves: Sequence[Any], weights: Sequence[int] | None, by: int) -> Any:
+        return self._draw(ChoicePoint("roll", f"mix of {policy.name}", moves, weights, by=by, is_mix=True))
+
+    def _move_of(self, policy: Player, offer: ChoicePoint) -> Any:
+        if not policy.needs_strategy:
+            return self._mix(policy, offer.options, None, offer.by)
+        strategy: Strategy = self.bound_game.strategies[policy]
+        weights = strategy(self, self._before, offer) if size_of(offer.options) > 1 else {0: 1}
+        moves = [offer.options[position] for position in weights]
+        return self._mix(policy, moves, list(weights.values()), offer.by) if moves[1:] else moves[0]
 
     def _ask(self, assignment: Assignment, shown: Any, by: int) -> Any:
         function, constants = assignment.policy.function, self.constants[assignment]

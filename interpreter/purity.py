@@ -31,7 +31,7 @@ from ..language.external.program import Program, external
 from ..language.instrument.cached_results import find_changed_result
 from ..language.instrument.exact_rewrite import definition_of
 from ..language.model import Model, note_overrides
-from ..language.policies import Policy
+from ..language.policies import Player, Policy
 from ..language.simulation.game import Simulation, simulation
 from ..language.simulation.object_graph import Variable
 from ..results.types import Place
@@ -49,6 +49,7 @@ _CACHED_FUNCTION = type(functools.cache(len))
 class PurityScan:
     def __init__(self) -> None:
         self.numbers: set[int] = set()
+        self.has_strategy = False  # whether some moves depend on the whole state, whatever the rules read of it
         self.size_matters = False  # whether a huge number could make the code run for a very long time
         # The name and the player of each `choose`. Either is None unless it is written as a literal.
         self.decisions: set[tuple[Any, Any]] = set()
@@ -153,6 +154,9 @@ class PurityScan:
         elif isinstance(value, Simulation):
             self._simulations.append(value)
             yield value.call
+        elif isinstance(value, Player):
+            self.has_strategy |= value.needs_strategy
+            yield from value.uses
         elif isinstance(value, Policy):
             yield from (value.function, *value.companions)
         elif isinstance(value, functools.partial):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar, Literal, NoReturn
 
@@ -11,7 +11,7 @@ from .core.errors import ModelError
 from .core.exact_numbers import Opaque
 from .domains import Domain
 from .monitors import Condition, Conforms, Monitor
-from .policies import Assignment
+from .policies import Assignment, Player, Restriction
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,10 +20,25 @@ class BoundGame(Opaque):
 
     game: Any
     assignments: tuple[Assignment, ...] = ()
+    restrictions: tuple[Restriction, ...] = ()
+    # By `Player`, what gives its moves. The solvers fill this in before the game is played.
+    strategies: dict[Any, Any] = field(default_factory=dict)
+
+    @property
+    def parts(self) -> tuple[Any, ...]:
+        """Where all the user's code that a run calls can be reached from."""
+        return self.game, *(each.policy for each in self.assignments), *(each.picks for each in self.restrictions)
+
+    @property
+    def players(self) -> list[Player]:
+        return list(dict.fromkeys(each.policy for each in self.assignments if isinstance(each.policy, Player)))
+
+    def restrictions_on(self, decision: str, by: int) -> list[Restriction]:
+        return [each for each in self.restrictions if each.decision == decision and each.by in (None, by)]
 
     def answering(self, decision: str, by: int) -> Assignment | None:
         for assignment in reversed(self.assignments):
-            if assignment.policy.decision == decision and assignment.by in (None, by):
+            if assignment.by in (None, by) and assignment.policy.answers(decision, by):
                 return assignment
         return None
 

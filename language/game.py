@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
+from enum import Enum
 from typing import Any, Generic, TypeVar, overload
 
 from .claims import (
@@ -20,7 +21,7 @@ from .claims import (
 from .conditions import checked_condition, checked_function
 from .core.distributions import Outcomes
 from .core.errors import ModelError
-from .core.exact_numbers import Number, Opaque, exact_number
+from .core.exact_numbers import Number, Opaque, exact, exact_number
 from .core.runtime import runtime
 from .decks.shuffling import shuffled
 from .domains import Domain
@@ -28,7 +29,7 @@ from .external.program import Program
 from .figures import Conditional, Distribution, Figure, figure_of
 from .model import Model, note_overrides
 from .monitors import Always, Condition, Conforms, EachStep, EndsWithin, Never, NeverStuck
-from .policies import Assignment, Policy
+from .policies import Assignment, Player, Policy, Restriction
 
 S = TypeVar("S")
 T = TypeVar("T")
@@ -84,13 +85,24 @@ class Claims(Opaque, Generic[S]):
         bound_game = self._bound_game()
         kept: list[Assignment] = []
         for new in (
-            *(Assignment(c, by, {}) for c in policy.companions),
+            *policy.brings(by),
             *bound_game.assignments,
             Assignment(policy, by, fixed),
         ):
-            kept = [old for old in kept if old.policy.decision != new.policy.decision or new.by not in (None, old.by)]
+            kept = [old for old in kept if not _replaces(new, old)]
             kept.append(new)
-        return GameWithPolicies(BoundGame(bound_game.game, tuple(kept)))
+        return GameWithPolicies(BoundGame(bound_game.game, tuple(kept), bound_game.restrictions))
+
+    def without(self, decision: str, option: Any, by: int | None = None) -> "Claims[S]":
+        """The game with that option taken away wherever another is left. `option` may be a function that picks some."""
+        if not isinstance(decision, str):
+            raise ModelError('without() takes the name of a decision first, as in game.without("move", "taunt").')
+        is_function = callable(option) and not isinstance(option, type | Enum)
+        picks = checked_condition(option, "without()", "option") if is_function else _equal_to(exact(option))
+        restriction = Restriction(decision, picks, None if by is None else player(by), option)
+        bound_game = self._bound_game()
+        restrictions = (*bound_game.restrictions, restriction)
+        return GameWithPolicies(BoundGame(bound_game.game, bound_game.assignments, restrictions))
 
     def always(self, p: Callable[[S], object], because: Callable[[S], object] | None = None) -> Claim:
         """`p` holds in every reachable state. `because` is a lemma for the proof, and is proved too."""
@@ -170,6 +182,19 @@ class Claims(Opaque, Generic[S]):
         return Distribution(_begin_claim(self), None, _given(self, given))
 
 
+def _replaces(new: Assignment, old: Assignment) -> bool:
+    """A best play leaves some decisions to the policies of its figure, which may be players too."""
+    is_partial = isinstance(new.policy, Player) and bool(new.policy.brings(new.by))
+    return new.policy.decision == old.policy.decision and new.by in (None, old.by) and not is_partial
+
+
+def _equal_to(removed: Any) -> Callable[[Any], Any]:
+    def is_removed(option: Any) -> Any:
+        return option == removed
+
+    return is_removed
+
+
 def _given(game: Claims[S], given: Callable[[S], object] | None) -> Condition | None:
     return None if given is None else _condition_on(game, given, "given=")
 
@@ -200,7 +225,7 @@ class GameWithPolicies(Claims[S]):
 class Game(Model, Claims[S]):
     """A model with turns. A subclass defines `start`, `step` and, if the game ends, `over`."""
 
-    _yielding = frozenset({"always_possible", "leads_to", "distribution", "lengths"})
+    _yielding = frozenset({"always_possible", "leads_to", "distribution", "lengths", "without"})
     _reserved = frozenset(name for name in vars(Claims) if not name.startswith("_")) - _yielding
 
     def start(self, play: Play) -> S:

@@ -1,7 +1,7 @@
 """Policies: fixed ways to answer a decision."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from .core.annotations import signature_of
@@ -31,6 +31,13 @@ class Policy(Opaque):
     def __repr__(self) -> str:
         return self.name
 
+    def answers(self, decision: str, by: int) -> bool:
+        return decision == self.decision
+
+    def brings(self, by: int | None) -> list["Assignment"]:
+        """What is put into play with it, and gives way to any other policy."""
+        return [Assignment(companion, by, {}) for companion in self.companions]
+
     def alongside(self, other: "Policy") -> "Policy":
         """`other`, made to bring this policy with it wherever it plays. Use it as a decorator."""
         if not isinstance(other, Policy):
@@ -48,6 +55,45 @@ class Policy(Opaque):
         elif value in domain:
             return domain.at((value - domain.origin) // domain.step) if isinstance(domain, Grid) else value
         raise ModelError(f"{name}={value} is outside the domain that the policy {self.name} gives it.")
+
+
+def _is_not_called(*_: object) -> None:
+    raise ModelError("This way to play depends on the game, so it cannot be called. Hand it to .playing(...).")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Player(Policy):
+    """A policy for every decision, which needs the options too. Unless a subclass says otherwise, each is as likely."""
+
+    function: Callable[..., Any] = field(default_factory=lambda: _is_not_called)
+    decision: str = ""
+    constants: Mapping[str, Domain[Any]] = field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        return "random_play"
+
+    @property
+    def uses(self) -> tuple[Any, ...]:
+        """The user's functions, games and policies that its moves depend on."""
+        return ()
+
+    @property
+    def needs_strategy(self) -> bool:
+        return type(self) is not Player
+
+    def answers(self, decision: str, by: int) -> bool:
+        return True
+
+
+@dataclass(frozen=True, eq=False)
+class Restriction(Opaque):
+    """Takes from a decision the options that `picks` is true of, wherever another is left."""
+
+    decision: str
+    picks: Callable[[Any], Any]
+    by: int | None
+    option: Any  # as it was given
 
 
 def policy(decision: str, /, **constants: Any) -> Callable[[Callable[..., Any]], Policy]:

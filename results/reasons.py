@@ -82,6 +82,7 @@ ObstacleKind: TypeAlias = Literal[
     "too many runs",
     "too many moves at once",
     "too many observations",
+    "best play with secrets",
     "bounds",
     # The run that failed in doubles also fails in exact numbers.
     "exact run fails",

@@ -20,6 +20,7 @@ from .base.options import Options
 from .check import message_of
 from .distribution.conditioning import Impossible
 from .distribution.tabulation import Tabulation
+from .players.prepare import prepare_players
 from .properties.can_force import decide_forcing
 from .properties.comparison_text import expression_text, is_probability
 from .properties.distributions import histograms_for, tabulation_of
@@ -44,6 +45,9 @@ def answer(
 def _guarded(question: Question, context: CheckContext, keep: Callable[[Tabulation], None]) -> Answer:
     try:
         with decimals_as_floats():
+            for each in quantities_of(question) if isinstance(question, Figure) else [question]:
+                if not isinstance(each, Simulation):
+                    prepare_players(each.bound_game, context)
             match question:
                 case Simulation():
                     found = describe_simulation(question, context)

@@ -24,8 +24,9 @@ from ..language.figures import Comparison, Conditional, Quantity
 from ..language.monitors import Condition
 from ..results.reasons import Obstacle
 from ..results.types import Example, counted
-from .base.context import CheckContext, ClaimResult, Crash, Status
+from .base.context import CheckContext, ClaimResult, Crash, NoFigure, Status
 from .base.counterexample import name_of
+from .players.prepare import prepare_players
 from .properties.can_force import decide_forcing
 from .properties.comparisons import decide_comparison
 from .properties.conformance.check import decide_match
@@ -47,6 +48,11 @@ _Decide = Callable[[Any, CheckContext, bool | None], ClaimResult]
 
 def decide(claim: Claim, context: CheckContext) -> ClaimResult:
     label_quantities(quantities_in(claim), context)
+    try:
+        for leaf, _ in leaves(claim):
+            prepare_players(leaf.bound_game, context)
+    except NoFigure as failure:
+        return ClaimResult(Status.UNKNOWN, why=failure.reason)
     return _decide(claim, context, True)
 
 

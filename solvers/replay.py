@@ -23,6 +23,7 @@ from .base.counterexample import counterexample, crash_of
 from .base.options import Options
 from .check import check, result_of
 from .dispatch import leaves
+from .players.prepare import try_to_prepare
 from .properties.contract_calls import call, call_with, refutation
 from .properties.safety import LONG_RUN
 
@@ -115,17 +116,19 @@ def _replay_contract(contract: Contract, stored: StoredCounterexample, context: 
     if not stored.steps:
         raise _Inconclusive
     try:
-        result = _replay_claim(called.result, stored, engine)
+        result = _replay_claim(called.result, stored, engine, context)
     except Crash as crash:
         crash.example = replace(crash.example, inputs=plain_by_name(inputs))
         raise
     return replace(result, example=result.example and replace(result.example, inputs=plain_by_name(inputs)))
 
 
-def _replay_claim(claim: Claim, stored: StoredCounterexample, engine: Engine) -> ClaimResult:
+def _replay_claim(claim: Claim, stored: StoredCounterexample, engine: Engine, context: CheckContext) -> ClaimResult:
     """A results file does not say which part of a claim its run refuted, so it is replayed on each part."""
     games, mismatches, inconclusive = [(leaf.bound_game, invariant) for leaf, invariant in leaves(claim)], [], None
     for bound_game, invariant in games:
+        if not try_to_prepare(bound_game, context):
+            raise _Inconclusive
         try:
             trace = _StoredRun(stored).run(bound_game, invariant)
         except ReplayMismatch as mismatch:

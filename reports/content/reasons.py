@@ -102,6 +102,7 @@ _OBSTACLES: dict[ObstacleKind, str] = {
     "too many runs": "the game has too many runs to solve with secrets; shorten it, or raise --max-memory. {}",
     "too many moves at once": "the steps have too many pairs of moves; shorten the game, or offer fewer options. {}",
     "too many observations": "a player can see too many different things; shorten the game, or show less",
+    "best play with secrets": "best_play() plays only games that hide nothing from their players",
     "exact run fails": "A run that was found here breaks it in exact numbers too. Raise --runs to see one.",
 }
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Sequence
 from fractions import Fraction
 from functools import cached_property
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import Any
 
 from ...compiler.ir.evaluate import Evaluator
@@ -23,16 +23,18 @@ from ...interpreter.user_errors import FAULTS
 from ...language.claims import BoundGame
 from ...language.core.errors import Discarded, ModelError, suggest
 from ...language.core.strict_equality import have_same_contents
+from ...language.policies import Player
 from .context import CheckContext, Disagreement
 from .identity import key_of
+from .product import original_of
 
 _SAMPLED_RUNS, _SAMPLED_STEPS, _SAMPLE_DEPTH = 30, 300, 40
-_COMPARED_STEPS = 40
+_COMPARED_STEPS, _NAMED_OPTIONS = 40, 12
 
 
 def compiled_game_of(bound_game: BoundGame, context: CheckContext) -> "CompiledGame":
     key = CompiledGame, key_of(bound_game)
-    context.purity_scan.add(bound_game.game, *(assignment.policy for assignment in bound_game.assignments))
+    context.purity_scan.add(*bound_game.parts)
     if key not in context.cache:
         context.cache[key] = CompiledGame(bound_game, context)
     compiled_game: CompiledGame = context.cache[key]
@@ -56,7 +58,7 @@ class CompiledGame:
     def _sample(self) -> list[Trace]:
         """It favours only the literals of the game's own rules, so that all contracts get the same samples."""
         bound_game, own, samples = self.bound_game, PurityScan(), list[Trace]()
-        own.add(bound_game.game, *(assignment.policy for assignment in bound_game.assignments))
+        own.add(*bound_game.parts)
         own.size_matters = self.context.purity_scan.size_matters
         for trace in random_runs(bound_game, own, self.context.options.seed, _SAMPLE_DEPTH):
             samples.append(trace)
@@ -70,21 +72,35 @@ class CompiledGame:
 
     def _require_known_decisions(self) -> None:
         """A policy for a misspelt decision would leave the real one open, and change what is claimed."""
-        made = {d.offer.name for t in self.samples for step in t.draws for d in step if d.offer.kind == "choose"}
-        written = {name for name, _ in self.context.purity_scan.decisions}
-        for assignment in self.bound_game.assignments:
-            policy = assignment.policy
-            if policy.decision not in made | written:
+        points = [d.offer for t in self.samples for step in t.draws for d in step if d.offer.kind == "choose"]
+        made, written = {each.name for each in points}, {name for name, _ in self.context.purity_scan.decisions}
+
+        def require(decision: str, lead: str) -> None:
+            if decision not in made | written:
                 mistake = (
-                    f"The policy {policy.name} answers {policy.decision!r}, but {type(self.bound_game.game).__name__} "
+                    f"{lead} {decision!r}, but {type(original_of(self.bound_game).game).__name__} "
                     f"{'was not seen to make that' if None in written else 'has no such'} decision. "
-                    f"{suggest(policy.decision, made | set(filter(None, written)))}"
+                    f"{suggest(decision, made | set(filter(None, written)))}"
                 )
                 if None not in written:
                     raise ModelError(mistake)
                 self.context.note(mistake)
+
+        for assignment in self.bound_game.assignments:
+            policy = assignment.policy
+            if not isinstance(policy, Player):
+                require(policy.decision, f"The policy {policy.name} answers")
             if assignment.by is not None:
                 self.note_if_absent(assignment.by)
+        for restriction in self.bound_game.restrictions:
+            require(restriction.decision, "without() names")
+            offers = [each for each in points if each.name == restriction.decision]
+            if not any(each.option is restriction.option for offer in offers for each in offer.restricted):
+                options = {repr(plain(option)) for offer in offers for option in islice(offer.options, _NAMED_OPTIONS)}
+                named = getattr(restriction.option, "__name__", None) or repr(plain(restriction.option))
+                self.context.note(
+                    f"without() was not seen to take {named} from {restriction.decision!r}. {suggest(named, options)}"
+                )
 
     def note_if_absent(self, by: int) -> None:
         players = {player for _, player in self.context.purity_scan.decisions}
@@ -106,6 +122,8 @@ class CompiledGame:
         return found if isinstance(found, System) else None
 
     def _compile(self) -> System | Unsupported:
+        if any(player.needs_strategy for player in self.bound_game.players):
+            return Unsupported("a strategy", "")
         self.context.progress("compiling")
         states = {move.key: move.state for trace in self.samples for move in trace.moves}
         try:

@@ -77,6 +77,7 @@ def key_of(value: Any, depth: int = 0) -> Hashable:
         parts = value.__func__, value.__self__
     elif kind is BoundGame:
         parts = [value.game, *(part for a in value.assignments for part in (a.policy, a.by, a.fixed, a.suffix))]
+        parts += [part for each in value.restrictions for part in (each.decision, each.picks, each.by)]
     elif kind is Outcomes:
         parts = value.values, value.weights
     elif kind in (tuple, list, dict, FrozenDict) and len(value) <= _MAX_ITEMS:

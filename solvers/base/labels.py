@@ -15,7 +15,7 @@ from ...language.figures import Conditional, Distribution, Quantity
 from ...language.instrument.exact_rewrite import is_empty
 from ...language.model import Model, settings_of
 from ...language.monitors import Condition
-from ...language.policies import Assignment
+from ...language.policies import Assignment, Player, Restriction
 from ...language.settings import spelling
 from ...language.simulation.game import Simulation
 from ...results.types import Topic
@@ -37,9 +37,19 @@ def _named_assignments(bound_game: BoundGame) -> list[Assignment]:
 
 def policies_text(bound_game: BoundGame) -> str:
     return " and ".join(
-        a.policy.name + (f"({', '.join(f'{n}={spelling(v)}' for n, v in a.fixed.items())})" if a.fixed else "")
+        a.policy.name
+        + (f"({', '.join(f'{n}={spelling(v)}' for n, v in a.fixed.items())})" if a.fixed else "")
+        + f" for player {a.by}" * (a.by is not None and isinstance(a.policy, Player))
         for a in _named_assignments(bound_game)
     )
+
+
+def _restrictions_text(bound_game: BoundGame) -> str:
+    def text(each: Restriction) -> str:
+        option = name_of(each.option) if isinstance(each.option, FunctionType) else _spelt(each.option)
+        return f"{each.decision} {option}" + f" for player {each.by}" * (each.by is not None)
+
+    return " without " * bool(bound_game.restrictions) + " or ".join(map(text, bound_game.restrictions))
 
 
 def _captured(function: Any) -> list[str]:
@@ -51,7 +61,7 @@ def _captured(function: Any) -> list[str]:
 
 def topic_of(bound_game: BoundGame, quantity: str, function: Any, rest: str = "") -> Topic:
     """`rest` says who makes the decisions that no policy does."""
-    game, cls = plain(bound_game.game), type(bound_game.game)
+    game, cls = f"{plain(bound_game.game)}{_restrictions_text(bound_game)}", type(bound_game.game)
     key = cls.__module__, cls.__qualname__, game, quantity, getattr(function, "__module__", None)
     play = ", with ".join(filter(None, (policies_text(bound_game), rest)))
     policies = [a.policy for a in _named_assignments(bound_game)]
@@ -62,7 +72,7 @@ def topic_of(bound_game: BoundGame, quantity: str, function: Any, rest: str = ""
 
 def _under(bound_game: BoundGame) -> str:
     policies = policies_text(bound_game)
-    return f" under {policies}" * bool(policies)
+    return _restrictions_text(bound_game) + f" under {policies}" * bool(policies)
 
 
 def _given(given: Condition | None) -> str:

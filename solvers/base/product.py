@@ -28,7 +28,7 @@ class Product:
         self.wrapped_game, self.original, self.initial, self.update = original.game, original, initial, update
         self.__wrapped__ = original.game, users  # Scans of what the rules can reach follow this.
         self.is_one_state = isinstance(original.game, Simulation)
-        self.bound_game = original if self.is_one_state else BoundGame(self, original.assignments)
+        self.bound_game = original if self.is_one_state else replace(original, game=self)
 
     def __repr__(self) -> str:
         return repr(self.wrapped_game)

@@ -59,7 +59,7 @@ class Failure(Exception):
 
 def question_of(leaf: Leaf, must_hold: bool) -> Hashable:
     """Equal for leaves that one family can answer together; None for one that needs a search of its own."""
-    if leaf.bound_game.open:
+    if leaf.bound_game.open or leaf.bound_game.restrictions or leaf.bound_game.players:
         return None
     asked: Any = None
     if type(leaf) is Measure:

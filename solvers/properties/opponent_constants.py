@@ -30,7 +30,7 @@ def separate_players(bound_game: BoundGame, by: int, context: CheckContext) -> t
         copies = _copy_for_players(assignment, bound_game, by, context) if is_shared else {assignment.by: assignment}
         assignments += copies.values()
         own += [copies[by]] if by in copies else []
-    separated = BoundGame(bound_game.game, tuple(assignments))
+    separated = replace(bound_game, assignments=tuple(assignments))
     return separated, [label for a, labels in separated.labels.items() if a not in own for label in labels.values()]
 
 
@@ -115,4 +115,4 @@ def name_sole_opponents(bound_game: BoundGame, by: int, context: CheckContext) -
 
     assignments = tuple(map(named, bound_game.assignments))
     is_same = all(new is old for new, old in zip(assignments, bound_game.assignments, strict=True))
-    return bound_game if is_same else BoundGame(bound_game.game, assignments)
+    return bound_game if is_same else replace(bound_game, assignments=assignments)

@@ -40,7 +40,9 @@ def _numbers_in(value: Plain, name: str = "", depth: int = 0) -> Iterator[tuple[
 
 def with_fixed_policies(bound_game: BoundGame) -> BoundGame:
     """A policy with an open constant is no one way to play."""
-    return BoundGame(bound_game.game, tuple(each for each in bound_game.assignments if not bound_game.labels[each]))
+    return replace(
+        bound_game, assignments=tuple(each for each in bound_game.assignments if not bound_game.labels[each])
+    )
 
 
 def at_constants(bound_game: BoundGame, example: dict[str, Plain]) -> BoundGame:

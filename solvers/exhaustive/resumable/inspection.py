@@ -32,7 +32,11 @@ class Inspection(PurityScan):
         super().__init__()
         self.add(*roots)
         found = list(self._reachable.found.values())
-        self.may_copy, self.may_stand_in, self.may_reorder_sets = not self.has_program, True, True
+        self.may_copy, self.may_stand_in, self.may_reorder_sets = (
+            not (self.has_program or self.has_strategy),
+            True,
+            True,
+        )
         self.compares_identity = False
         # A cache hands the same object to later runs, so an object that is new need not be one run's own.
         self.has_cache = any(isinstance(value, _CACHED) and is_users(value.__wrapped__) for value in found)

@@ -111,8 +111,7 @@ class Search:
     def __init__(self, compiled_game: CompiledGame, constants: dict[str, Any], question: Question) -> None:
         self.bound_game, self.constants, self.question = compiled_game.bound_game, constants, question
         self.context = compiled_game.context
-        policies = (assignment.policy for assignment in self.bound_game.assignments)
-        inspection = Inspection(self.bound_game.game, *policies, *question.functions, constants)
+        inspection = Inspection(*self.bound_game.parts, *question.functions, constants)
         if not inspection.may_copy:
             raise NotReducible
         self.transitions = Transitions(self.bound_game, constants, inspection, question.observes)

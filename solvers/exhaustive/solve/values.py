@@ -230,7 +230,7 @@ class Valuation:
         best_play = subgame_of(self.graph, self.objective)
         best_play.low, best_play.high = self.subgame.low, self.subgame.high
         best_play.prune()
-        return best_play.attractor(self.kinds == GOAL, MAX | AVERAGE)
+        return best_play.attractor(self.kinds == (GOAL if self.measure.kind == "probability" else END), MAX | AVERAGE)
 
     def _reward_at(self, node: int) -> Exact:
         if self.kinds[node] == STATE:

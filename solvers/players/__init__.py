@@ -1,0 +1,1 @@
+"""The strategies behind `best_play` and `strong_play`."""
