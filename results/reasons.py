@@ -84,6 +84,12 @@ ObstacleKind: TypeAlias = Literal[
     "too many observations",
     "best play with secrets",
     "bounds",
+    # There is no strategy for `strong_play`, or it is only a search's.
+    "strong play with open constants",
+    "strong play not compiled",
+    "strong play with secrets",
+    "strong play without end",
+    "tree search",
     # The run that failed in doubles also fails in exact numbers.
     "exact run fails",
     # Several engines each had a reason.

@@ -103,6 +103,14 @@ _OBSTACLES: dict[ObstacleKind, str] = {
     "too many moves at once": "the steps have too many pairs of moves; shorten the game, or offer fewer options. {}",
     "too many observations": "a player can see too many different things; shorten the game, or show less",
     "best play with secrets": "best_play() plays only games that hide nothing from their players",
+    "strong play with open constants": "strong_play() must know how the others play; give {} a value",
+    "strong play not compiled": "the game is too large for strong_play() to solve, and its search needs rules, "
+    "policies and a score that compile; simplify them, or raise --max-states",
+    "strong play with secrets": "strong_play() searches a game with secrets only if all its states can be listed; "
+    "shorten the game, or raise --max-states",
+    "strong play without end": "the search of strong_play() plays random games to their end, and most do not get "
+    "there; cap the game's length",
+    "tree search": "the moves of strong_play() came from a search, which may miss the best",
     "exact run fails": "A run that was found here breaks it in exact numbers too. Raise --runs to see one.",
 }
 

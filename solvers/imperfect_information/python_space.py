@@ -28,7 +28,7 @@ class ObservingStepper(Stepper):
         if point.kind != "choose" or len(children) != size_of(point.options):
             return super().make_fork(point, children, state, before)
         if point.sees is FULL_SIGHT and len(children) > 1:
-            self._require_stated_sight(point, before)
+            require_stated_sight(point, before)
         number, order = self.observations.number(point.by, point.name, _shown(point, state, before), point.options)
         return Fork("choose", number, tuple(children if order is None else (children[k] for k in order)))
 
@@ -40,15 +40,16 @@ class ObservingStepper(Stepper):
         shown = _shown(point, state, before), frozenset(map(key_of, point.options))
         return Fork("choose", self.observations.number(point.by, point.name, shown, [choice.value])[0], (tree,))
 
-    def _require_stated_sight(self, point: ChoicePoint, before: Sequence[Choice]) -> None:
-        if (first := next((choice.offer for choice in before if choice.is_open_to_reply(point.by)), None)) is None:
-            return
-        raise LocatedModelError(
-            f"Player {point.by} chooses {point.name!r} in the same step as player {first.by} chooses {first.name!r}, "
-            "and nothing says whether they see that choice. If they move at once, give the second choice "
-            "`sees=state`. If they move in turn, give it `sees=(state, first_choice)`.",
-            point.place,
-        )
+
+def require_stated_sight(point: ChoicePoint, before: Sequence[Choice]) -> None:
+    if (first := next((choice.offer for choice in before if choice.is_open_to_reply(point.by)), None)) is None:
+        return
+    raise LocatedModelError(
+        f"Player {point.by} chooses {point.name!r} in the same step as player {first.by} chooses {first.name!r}, "
+        "and nothing says whether they see that choice. If they move at once, give the second choice "
+        "`sees=state`. If they move in turn, give it `sees=(state, first_choice)`.",
+        point.place,
+    )
 
 
 def _as_it_is_now(sees: Any) -> Any:

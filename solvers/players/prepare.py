@@ -6,16 +6,20 @@ from typing import Any
 from ...interpreter.play import Strategy
 from ...language.claims import BoundGame
 from ...language.core.errors import RuleproofError
-from ...language.players import BestPlay
+from ...language.players import BestPlay, StrongPlay
 from ..base.context import CheckContext, Crash, NoFigure
 from .best_play import make_best_play
+from .strong_play import make_strong_play
 
-_MAKERS: dict[type, Callable[[Any, BoundGame, CheckContext], Strategy]] = {BestPlay: make_best_play}
+_MAKERS: dict[type, Callable[[Any, BoundGame, CheckContext], Strategy]] = {
+    BestPlay: make_best_play,
+    StrongPlay: make_strong_play,
+}
 
 
 def prepare_players(bound_game: BoundGame, context: CheckContext) -> None:
-    """Raises `NoFigure` if a strategy cannot be worked out."""
-    for player in bound_game.players:
+    """Raises `NoFigure` if a strategy cannot be worked out. A strong player thinks about the others, so it is last."""
+    for player in sorted(bound_game.players, key=lambda each: isinstance(each, StrongPlay)):
         if player.needs_strategy and player not in bound_game.strategies:
             context.purity_scan.add(*bound_game.parts)
             if isinstance(player, BestPlay):
