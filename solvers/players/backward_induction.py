@@ -6,6 +6,7 @@ moves, since the strategy is then a function of what is seen, and no seat could 
 
 from collections.abc import Sequence
 from fractions import Fraction
+from operator import mul
 
 from .explicit_game import ExplicitGame, Node
 
@@ -33,10 +34,7 @@ def _mean(values: Sequence[Values], weights: Sequence[int] | None = None) -> Val
     if all(each == values[0] for each in values):
         return values[0]
     weights = weights or [1] * len(values)
-    totals = (
-        sum((w * x for w, x in zip(weights, seat, strict=True)), Fraction()) for seat in zip(*values, strict=True)
-    )
-    return tuple(total / sum(weights) for total in totals)
+    return tuple(Fraction(sum(map(mul, weights, seat)), sum(weights)) for seat in zip(*values, strict=True))
 
 
 def find_best_moves(game: ExplicitGame) -> dict[Node, dict[int, int]] | None:

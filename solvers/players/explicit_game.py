@@ -1,4 +1,4 @@
-"""A whole game as a graph, listed in CPython: a node for each draw, and steps that end in one state share what follows."""
+"""A whole game as a graph, listed in CPython, with a node for each state and for each draw of its step."""
 
 from collections import Counter
 from collections.abc import Hashable, Sequence
@@ -13,7 +13,7 @@ from typing import Any, NoReturn
 from ...interpreter.heap.graph import state_key
 from ...interpreter.heap.guards import read_only
 from ...interpreter.play import START, Choice, ChoicePoint, ConcretePlay, TooManyDraws, holds, size_of
-from ...interpreter.trace import Script, free_values, play_out, replay
+from ...interpreter.trace import Script, Trace, free_values, play_out, replay
 from ...interpreter.user_errors import FAULTS, LocatedModelError, place_of
 from ...language.core.errors import Discarded
 from ...language.core.exact_numbers import exact
@@ -66,7 +66,7 @@ class _Reached:
 
 
 def plainly_exceeds(game: OpenedGame, context: CheckContext) -> bool:
-    """Whether random runs show it to be past the limits. Chao's estimator counts the states at each depth, and errs low."""
+    """Whether random runs show it to be past the limits, by Chao's estimator of the states at each depth."""
     random, limit = Random(0), context.options.state_limit()
     visits, depths, steps, outcomes = Counter[Hashable](), dict[Hashable, int](), 0, 0
 
@@ -132,9 +132,11 @@ class ExplicitGame:
         return Fraction(value)
 
     def _fail(self, script: Script, scores: Sequence[Score] = ()) -> NoReturn:
-        trace = replay(
-            self.game, {}, script, lambda run: run.moves[-1].over and None in [f(run.moves[-1].state) for f in scores]
-        )
+        def monitor(run: Trace) -> None:
+            for score in scores if run.moves[-1].over else ():
+                score(run.moves[-1].state)
+
+        trace = replay(self.game, {}, script, monitor)
         if trace.end == "discarded":
             trace.fault = no_assume(trace.discarded)
         if trace.fault is None:

@@ -1,4 +1,4 @@
-"""The game that a strong player thinks about: the one that is played, with every strong player's decisions left open."""
+"""The game that a strong player thinks about: the one that is played, with all strong players' decisions left open."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
