@@ -1,4 +1,4 @@
-"""`odds` and `safe`."""
+"""`odds`, `safe` and `balance`."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +13,12 @@ if TYPE_CHECKING:
 
 def _question(policy_required: bool) -> tuple[Any, ...]:
     policy = click.option(
-        "--policy", "policies", multiple=True, required=policy_required, metavar="NAME", help="A policy to play by."
+        "--policy",
+        "policies",
+        multiple=True,
+        required=policy_required,
+        metavar="NAME",
+        help="A policy to play by: your own, random_play, best_play or strong_play. N=NAME gives it to player N alone.",
     )
     return (click.argument("game"), click.argument("goal", required=policy_required), policy, *BUDGETS)
 
@@ -45,6 +50,42 @@ def odds_command(config: "RunConfig", mean: bool, distribution: bool, **question
     and the policy are names in its module. Where play or a constant is open, the odds are the best there are.
     """
     return _ask(config, "distribution" if distribution else "mean" if mean else "probability", **question)
+
+
+@command(
+    "balance",
+    click.argument("game"),
+    click.argument("goal"),
+    click.option("--by", type=click.IntRange(min=0), default=0, metavar="N", help="The player who seeks GOAL."),
+    click.option("--report", "reports", multiple=True, metavar="FILE", help="Also write .html or .json."),
+    *BUDGETS,
+    VERBOSE,
+)
+def balance_command(
+    config: "RunConfig", game: str, goal: str, by: int, reports: tuple[str, ...], verbose: bool, form: str
+) -> int:
+    """Weigh skill, simple rules, options and seats in a game, with no contract written.
+
+    GAME is a bundled name or file.py:Class. GOAL is a function in its module: of the state, or of that and a player.
+    """
+    from ..reports.content.balance import balance_json
+    from ..reports.registry import OF_A_BALANCE
+    from ..reports.terminal.balance import show_balance
+    from ..reports.terminal.console import Terminal
+    from ..reports.terminal.progress import ProgressLine
+    from ..runner.commands.question import balance
+    from ..runner.project.output_files import report_format, write_report
+
+    files, progress = {file: report_format(file, OF_A_BALANCE) for file in reports}, ProgressLine()
+    answer = balance(game, goal, by, config, progress.show)
+    progress.clear()
+    if form == "json":
+        click.echo(balance_json(answer))
+    else:
+        show_balance(answer, Terminal(), verbose)
+    for file, extension in files.items():
+        write_report(file, OF_A_BALANCE[extension](answer, f"{game} {goal}"))
+    return answer.status
 
 
 def _ask(

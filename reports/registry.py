@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from ..results.types import Answer
+from .content.balance import balance_json
 from .content.check_report import CheckReport
 from .content.json_values import answer_json
 from .content.mutation import Score, score_json
@@ -39,6 +40,12 @@ def _answer_page(answer: Answer, title: str) -> str:
     return answer_page(answer, title)
 
 
+def _balance_page(answer: Answer, title: str) -> str:
+    from .html.render import balance_page
+
+    return balance_page(answer, title)
+
+
 OF_A_CHECK: dict[str, Callable[[CheckReport], str]] = {
     "html": _check_page,
     "md": markdown,
@@ -51,4 +58,8 @@ OF_A_SWEEP: dict[str, Callable[[Sweep], str]] = {"csv": sweep_csv, "json": sweep
 OF_AN_ANSWER: dict[str, Callable[[Answer, str], str]] = {
     "html": _answer_page,
     "json": lambda answer, _title: answer_json(answer, odds=True) + "\n",
+}
+OF_A_BALANCE: dict[str, Callable[[Answer, str], str]] = {
+    "html": _balance_page,
+    "json": lambda answer, _title: balance_json(answer) + "\n",
 }

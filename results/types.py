@@ -366,6 +366,51 @@ class Baseline:
     notes: list[str] = field(default_factory=list)
 
 
+@dataclass(frozen=True)
+class Finding:
+    """A line of a balance sheet: a figure, or else `why` there is none, and the contract that would keep it so."""
+
+    name: str
+    value: Estimate | None
+    why: Message | None = None
+    contract: str = ""
+
+
+@dataclass(frozen=True)
+class SimpleRule:
+    """Policies that can be pasted. `tests` is the most questions that one of them asks."""
+
+    source: str
+    tests: int
+    finding: Finding
+    loss: Estimate  # beside best play
+
+
+@dataclass(frozen=True)
+class OptionUse:
+    decision: str
+    option: str  # as it is written in Python
+    taken: Estimate | None  # the share of games in which it is taken at least once
+    without: Finding
+    loss: Estimate | None
+
+
+@dataclass
+class BalanceSheet:
+    """`player` names the play that the options' use and the lengths are of."""
+
+    game: str
+    goal: str
+    by: int
+    player: str = ""
+    skill: list[Finding] = field(default_factory=list)
+    rules: list[SimpleRule] = field(default_factory=list)  # each longer and better than the one before
+    options: list[OptionUse] = field(default_factory=list)
+    seats: list[Finding] = field(default_factory=list)
+    lengths: Histogram | None = None
+    lengths_contract: str = ""
+
+
 @dataclass
 class Answer:
     """What `odds` or `safe` found. With a `status` other than OK, `message` says why."""
@@ -385,6 +430,7 @@ class Answer:
     draws: list[DrawSite] = field(default_factory=list)
     raises: Estimate | None = None  # the odds of it, if a simulated function can
     courses: list[Course] = field(default_factory=list)
+    sheet: BalanceSheet | None = None
 
 
 def worst(statuses: list[int]) -> int:

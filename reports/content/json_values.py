@@ -45,7 +45,7 @@ def _bound(value: Fraction, direction: int) -> float:
     return bound if (Fraction(bound) - value) * direction >= 0 else math.nextafter(bound, direction * math.inf)
 
 
-def _number(estimate: Estimate) -> dict[str, Any]:
+def estimate_json(estimate: Estimate) -> dict[str, Any]:
     ends = (
         end if isinstance(end, float) else _bound(end, direction)
         for end, direction in ((estimate.low, -1), (estimate.high, 1))
@@ -62,7 +62,7 @@ def _number(estimate: Estimate) -> dict[str, Any]:
 
 def figure_json(figure: FigureValue) -> dict[str, Any]:
     best = {"best": list(map(_cell, figure.best))} if figure.best else {}
-    return {"name": figure.name, **_number(figure.value), **best}
+    return {"name": figure.name, **estimate_json(figure.value), **best}
 
 
 def _range(span: Interval | list[Any]) -> dict[str, Any]:
@@ -76,7 +76,7 @@ def _cell(cell: Cell) -> dict[str, Any]:
         "example": cell.example,
     }
     if cell.value is not None:
-        return {**found, "figure": _number(cell.value)}
+        return {**found, "figure": estimate_json(cell.value)}
     return {**found, "safe": cell.safe, "losing_run": example_json(cell.losing_run)}
 
 
@@ -147,7 +147,7 @@ def _situation(situation: Situation) -> dict[str, Any]:
         "decision": situation.decision,
         "by": situation.by,
         "moves": [
-            {"option": m.option, "figure": _number(m.value), "cost": _number(m.cost)}
+            {"option": m.option, "figure": estimate_json(m.value), "cost": estimate_json(m.cost)}
             | ({} if m.share is None else {"share": str(m.share)})
             for m in situation.moves
         ],
@@ -157,14 +157,14 @@ def _situation(situation: Situation) -> dict[str, Any]:
 def histogram_json(histogram: Histogram) -> dict[str, Any]:
     found: dict[str, Any] = {
         "name": histogram.name,
-        "values": [{"value": bar.value, "probability": _number(bar.odds)} for bar in histogram.bars],
+        "values": [{"value": bar.value, "probability": estimate_json(bar.odds)} for bar in histogram.bars],
         "left_out": _bound(histogram.left_out, 1),
     }
     if histogram.endless:
-        found["endless"] = _number(histogram.endless)
+        found["endless"] = estimate_json(histogram.endless)
     if histogram.mean and histogram.sd:
-        quantiles = [{"share": float(share), "value": _number(value)} for share, value in histogram.quantiles]
-        found |= {"mean": _number(histogram.mean), "sd": _number(histogram.sd), "quantiles": quantiles}
+        quantiles = [{"share": float(share), "value": estimate_json(value)} for share, value in histogram.quantiles]
+        found |= {"mean": estimate_json(histogram.mean), "sd": estimate_json(histogram.sd), "quantiles": quantiles}
     return found
 
 
@@ -180,9 +180,9 @@ def answer_json(answer: Answer, odds: bool) -> str:
             for site in answer.draws
         ]
     if answer.raises:
-        found |= {"raises": _number(answer.raises), "counterexample": example_json(answer.counterexample)}
+        found |= {"raises": estimate_json(answer.raises), "counterexample": example_json(answer.counterexample)}
     if answer.with_full_sight:
-        found["with_full_sight"] = _number(answer.with_full_sight)
+        found["with_full_sight"] = estimate_json(answer.with_full_sight)
     if answer.situations:
         found["situations"] = list(map(_situation, answer.situations))
     if answer.evidence:

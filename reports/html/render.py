@@ -13,13 +13,14 @@ from markupsafe import Markup
 
 from ...results.figure_text import short_figure_text
 from ...results.types import Answer, Histogram, counted
-from ..content import histograms, optimal_moves, sweep_text, values, verdicts
+from ..content import balance, histograms, optimal_moves, sweep_text, values, verdicts
 from ..content.check_report import CheckReport
 from ..content.evidence import evidence_text
 from ..content.mutation import Score
 from ..content.reasons import message_text
 from ..content.sweep_report import Series, Sweep
 from ..content.trace_table import difference_table
+from .balance_plots import balance_plots
 from .check_layout import first_lines, systems_of
 from .course_plots import course_plots
 from .histogram_plots import histogram_plot
@@ -94,6 +95,15 @@ def answer_page(answer: Answer, title: str) -> str:
         histograms=histograms,
         moves=optimal_moves,
     )
+
+
+def balance_page(answer: Answer, title: str) -> str:
+    if (sheet := answer.sheet) is None:
+        return answer_page(answer, title)
+    builder = PlotBuilder()
+    plots = balance_plots(sheet, builder) + ([histogram_plot(sheet.lengths, builder)] if sheet.lengths else [])
+    content = {"sheet": sheet, "title": title, "plots": plots, "notes": answer.notes}
+    return _page("balance.html", words=balance, newline=Markup("\n"), **content)
 
 
 def histogram_fragment(histogram: Histogram) -> str:

@@ -15,6 +15,7 @@ from ..cache.verdicts import VerdictCache
 from ..cache.version_key import describe_process
 from ..project.inputs import UNKNOWN, Input, Inputs, is_repeatable, read_input
 from . import analysis_tasks, tasks
+from .balance_tasks import draw_up_sheet
 from .bound_values import read_bounds
 from .executor import Executor, OnStatus, Stopped, Task, WorkerConfig
 from .question_tasks import ask
@@ -25,7 +26,7 @@ from .tasks import Progress
 
 # Each of these opens its file itself, and returns what the codec can store.
 _CACHED = (
-    *(tasks.catalogue, tasks.check, ask, simulate, read_bounds),
+    *(tasks.catalogue, tasks.check, ask, simulate, draw_up_sheet, read_bounds),
     *(analysis_tasks.coverage, analysis_tasks.courses, analysis_tasks.floats, analysis_tasks.check_under),
 )
 

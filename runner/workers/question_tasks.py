@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,9 @@ from ...language.core.errors import UsageError, suggest
 from ...language.domains import OneOf
 from ...language.figures import Conditional, figure_of
 from ...language.game import Claims, Game
+from ...language.instrument.exact_rewrite import make_exact
 from ...language.model import find_key, settings_of
+from ...language.players import DEFAULT_EFFORT, StrongPlay, best_play, random_play
 from ...language.policies import Policy
 from ...language.settings import literal, pick
 from ...results.question import Question
@@ -23,6 +26,7 @@ from .mixed_numbers import confirm
 from .session import WorkerSession
 from .tasks import Progress, import_engines
 
+_SEEKERS = ("best_play", "strong_play")
 _FOR_NUMBERS = "Add --mean or --distribution, or compare it with something."
 _FOR_CONDITIONS = "Compare it with something."
 
@@ -36,7 +40,7 @@ def ask(
 
     def work(loaded: Loaded) -> Answer:
         with session.overriding():
-            played, names = build_game(loaded, game, question.policies, session.settings)
+            played, names = build_game(loaded, game, question.policies, session.settings, partial(_seeker, question))
             asked = pose(played, question, names)
             found = answer(asked, options, progress)
             if question.with_course and found.status == OK:
@@ -59,20 +63,53 @@ def is_game(value: Any) -> bool:
 
 
 def build_game(
-    loaded: Loaded, game: str, policies: tuple[str, ...], settings: dict[str, str]
+    loaded: Loaded,
+    game: str,
+    policies: tuple[str, ...],
+    settings: dict[str, str],
+    seekers: Callable[..., Policy] | None = None,
 ) -> tuple[Claims[Any], dict[str, Any]]:
     """The game with its policies at play, and the names that a goal may have."""
-    cls = _look_up(vars(loaded.module), game, "game", is_game)
+    cls = look_up(vars(loaded.module), game, "game", is_game)
     names = {**vars(sys.modules[cls.__module__]), **vars(loaded.module)}
-    chosen = [_look_up(names, name, "policy", lambda value: isinstance(value, Policy)) for name in policies]
+    seated = [_split_seat(text) for text in policies]
+    own = {name: value for name, value in names.items() if isinstance(value, Policy)}
+    known = dict.fromkeys(("random_play", *_SEEKERS), random_play) | own
+    chosen = [look_up(known, name, "policy", lambda value: isinstance(value, Policy)) for name, _ in seated]
     require_known(settings, {*list_names(), *(name for policy in chosen for name in policy.constants)})
     for setting in settings_of(cls).values():
         if setting.required and not find_key(cls, setting, settings):
             raise UsageError(f"{game} needs a value for {setting.name}. Add --set {setting.name}=VALUE.")
     played = cls()
-    for policy in chosen:
-        played = played.playing(policy, **_constants(policy, settings))
+    for policy, (name, by) in zip(chosen, seated, strict=True):
+        if seekers and name in _SEEKERS and name not in own:
+            policy = seekers(name, played, names)
+        played = played.playing(policy, by, **_constants(policy, settings))
     return played, names
+
+
+def _split_seat(text: str) -> tuple[str, int | None]:
+    seat, equals, name = (part.strip() for part in text.rpartition("="))
+    if equals and not (seat.isascii() and seat.isdigit()):
+        raise UsageError(f"--policy {text}: write NAME, or the player's number first, as in 1=random_play.")
+    return name, int(seat) if equals else None
+
+
+def _seeker(question: Question, name: str, played: Claims[Any], names: dict[str, Any]) -> Policy:
+    """Best or strong play for the question's own goal, which player `by` seeks and every other player opposes."""
+    if question.goal is None:
+        raise UsageError(f"--policy {name} plays for GOAL, so give one. Or define it in the file, for another goal.")
+    goal, by = look_up(names, question.goal, "goal", is_goal), question.by or 0
+    if name == "best_play":
+        is_mean = question.kind in ("mean", "distribution")
+        return best_play((played.mean(goal) if is_mean else played.probability(goal)).max(by))
+    goal = make_exact(goal)
+
+    def score(state: Any, player: int) -> Any:
+        return goal(state) if player == by else -goal(state)
+
+    vars(score)["__wrapped__"] = goal  # Scans of what the rules can reach follow this.
+    return StrongPlay(score=score, effort=DEFAULT_EFFORT)
 
 
 def pose(played: Claims[Any], question: Question, names: dict[str, Any]) -> Any:
@@ -80,9 +117,7 @@ def pose(played: Claims[Any], question: Question, names: dict[str, Any]) -> Any:
     from ...solvers.base.truth_only import truth_only
 
     goal: Any
-    goal, given = (
-        _look_up(names, name, "goal", _is_goal) if name else None for name in (question.goal, question.given)
-    )
+    goal, given = (look_up(names, name, "goal", is_goal) if name else None for name in (question.goal, question.given))
     by: int = question.by or 0
     asked: Any
     if question.kind == "safe":
@@ -102,13 +137,13 @@ def pose(played: Claims[Any], question: Question, names: dict[str, Any]) -> Any:
     return asked.mean() if given else asked.mean().max(by).terms[0][1]
 
 
-def _is_goal(value: Any) -> bool:
+def is_goal(value: Any, arguments: int = 1) -> bool:
     code = getattr(value, "__code__", None)
-    one_argument = code is not None and code.co_argcount - len(value.__defaults__ or ()) == 1
-    return one_argument and value.__module__.split(".")[:2] not in (["ruleproof", "language"], ["dataclasses"])
+    fits = code is not None and code.co_argcount - len(value.__defaults__ or ()) == arguments
+    return fits and value.__module__.split(".")[:2] not in (["ruleproof", "language"], ["dataclasses"])
 
 
-def _look_up(names: dict[str, Any], name: str, kind: str, fits: Callable[[Any], bool]) -> Any:
+def look_up(names: dict[str, Any], name: str, kind: str, fits: Callable[[Any], bool]) -> Any:
     known = {key: value for key, value in names.items() if fits(value) and not key.startswith("_ruleproof")}
     if name not in known:
         raise UsageError(f"There is no {kind} called {name}. {suggest(name, known)}")

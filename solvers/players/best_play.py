@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ...interpreter.heap.graph import state_key
+from ...interpreter.heap.options import Option
 from ...interpreter.play import START, ChoicePoint, ConcretePlay, size_of
 from ...interpreter.trace import OffScript
 from ...language.claims import BoundGame, Measure
@@ -40,7 +41,7 @@ from .continuation import Continuation, history_of, own_state
 
 _EXACT_WORK = 40_000_000
 _MAX_REPLAYS = 200_000  # of a step, for one decision
-_MAX_REMEMBERED = 1_000_000  # decisions
+_MAX_REMEMBERED = 200_000  # decisions
 
 
 @dataclass
@@ -120,17 +121,22 @@ class Greedy:
     def __init__(self, values: StateValues, is_at_home: bool) -> None:
         self.values, self.is_at_home, self.measure = values, is_at_home, values.measure
         self.lookahead = Lookahead(values.compiled_game, {}, objective_for(values.measure), values.value_of, 0)
-        self.remembered: dict[Hashable, int] = {}
-        self.replays = 0
+        self.remembered: dict[Hashable, tuple[int, list[Estimate]]] = {}
+        self.replays = self.work = 0  # steps that this decision may still run, and that all have run
 
     def __call__(self, play: ConcretePlay, state: Any, offer: ChoicePoint) -> Mapping[int, int]:
-        state, history = own_state(state), history_of(play.drawn)
-        key = None if state is START else state_key(state), state_key(history), offer.name, size_of(offer.options)
+        return {self.advise(own_state(state), history_of(play.drawn), offer)[0]: 1}
+
+    def advise(self, state: Any, history: tuple[Any, ...], offer: ChoicePoint) -> tuple[int, list[Estimate]]:
+        """The position of the move, and each option's value. Past the goal, no option has one."""
+        drawn = tuple(each.position if type(each) is Option else state_key(each) for each in history)
+        key = None if state is START else state_key(state), drawn, offer.name, size_of(offer.options)
         if key not in self.remembered:
             if len(self.remembered) > _MAX_REMEMBERED:
                 self.remembered.clear()
-            self.remembered[key] = self.choose(state, history, offer)[0]
-        return {self.remembered[key]: 1}
+            self.remembered[key] = self._choose(state, history, offer)
+            self.work += _MAX_REPLAYS - self.replays
+        return self.remembered[key]
 
     def _tree(self, state: Any, history: tuple[Any, ...], later: tuple[Any, ...] = ()) -> DrawTree:
         remaining = list(later[::-1])
@@ -149,8 +155,7 @@ class Greedy:
             point = pending.point
         return DrawNode(point, [self._tree(state, history, (*later, option)) for option in point.options])
 
-    def choose(self, state: Any, history: tuple[Any, ...], offer: ChoicePoint) -> tuple[int, list[Estimate]]:
-        """The position of the move, and each option's value. Past the goal, no option has one."""
+    def _choose(self, state: Any, history: tuple[Any, ...], offer: ChoicePoint) -> tuple[int, list[Estimate]]:
         self.replays = _MAX_REPLAYS
         try:
             trees = [self._tree(state, (*history, option)) for option in offer.options]
@@ -159,7 +164,7 @@ class Greedy:
             if self.is_at_home:
                 return 0, []
             raise ModelError(
-                "best_play() has no move here, since the game of its figure cannot get here. Take the figure of this game."
+                "best_play() has no move here, which the game of its figure never reaches. Give it this game's figure."
             ) from None
 
     def _best(self, point: ChoicePoint, trees: list[DrawTree], state: Any) -> int:

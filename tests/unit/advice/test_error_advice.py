@@ -46,6 +46,15 @@ CHOICE, POLICY = "play.choose('a', (1, 2), sees=s)", "@policy('a', limit=ints(1,
 
 ERRORS = [
     (
+        "needs a figure with no open constant",
+        game(CHOICE, "G().playing(best_play(G().playing(p«→, limit=1»).length().min())).ends()", POLICY),
+    ),
+    ("takes one figure that ends in", game(CHOICE, "G().playing(best_play(G().length()«→.min()»)).ends()")),
+    (
+        "has no move here",
+        game(CHOICE, "G().playing(best_play(G()«.without('a', 2)→».mean(int).max())).mean(int) == 2"),
+    ),
+    (
         "This loop goes on after a key was removed",
         promise("hp = {1: x, 2: x}\nfor k in «hp→list(hp)»: hp[k] = hp.pop(k)\nreturn len(hp) == 2"),
     ),

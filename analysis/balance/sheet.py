@@ -1,0 +1,258 @@
+"""Working out each line of a balance sheet, from the text of the contract that it offers."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from random import Random
+from typing import Any
+
+from ...interpreter.play import ChoicePoint, ConcretePlay
+from ...language.core.exact_numbers import number_text
+from ...language.figures import Figure
+from ...language.players import BestPlay
+from ...results.types import OK, UNDECIDED, Answer, BalanceSheet, Estimate, Finding, OptionUse, SimpleRule
+from ...solvers.answer import answer
+from ...solvers.base.context import CheckContext, NoFigure
+from ...solvers.base.options import Options
+from ...solvers.distribution.statistics import Statistics
+from ...solvers.distribution.tabulation import Tabulation
+from ...solvers.players.best_play import make_best_play
+from ...solvers.players.continuation import history_of
+from .decision_trees import TreeFitter
+from .observations import Observation, ObservedGame, observe_game
+from .rule_search import find_rules
+from .source_text import Workspace, selector_for
+
+_GAMES, _MIN_GAMES, _MAX_REPLAYS = 400, 20, 250_000  # under best play, and the steps that its lookahead may run
+_RANDOM_GAMES, _RANDOM_DECISIONS = 300, 20_000
+_EXPLORATION, _EXPLORED_WEIGHT = 0.25, 0.25
+_MAX_OPTIONS, _MAX_OPTIONS_OF_MANY = 24, 6  # of a decision; one that has more, such as an amount, shows its commonest
+_SMALL = 20_000  # states, for exact lengths under best play
+_MARGIN = Fraction(1, 50)  # that an offered contract leaves a figure
+
+
+@dataclass(frozen=True)
+class Subject:
+    """The source of a game and of a goal. `score` names the goal if that takes a player."""
+
+    game: str
+    goal: str
+    by: int
+    score: str | None
+
+
+def _difference(a: Estimate, b: Estimate) -> Estimate:
+    """How far `b` falls short of `a`, which it cannot beat."""
+    low, high = max(Fraction(), a.low - b.high), max(Fraction(), a.high - b.low)
+    if not (confidence := a.confidence or b.confidence):
+        return Estimate(low, high)
+    first, second = (Fraction(each.low if each.sampled is None else each.sampled) for each in (a, b))
+    return Estimate(low, high, confidence, max(Fraction(), first - second))
+
+
+def _percent(value: Fraction | float, rounding: Callable[[Any], int]) -> str:
+    return number_text(min(1, max(0, Fraction(rounding(100 * value), 100))))
+
+
+def _band(figure: str, value: Estimate) -> str:
+    low, high = _percent(value.low - _MARGIN, math.floor), _percent(value.high + _MARGIN, math.ceil)
+    return f"({low} <= (figure := {figure})) & (figure <= {high})"
+
+
+def _at_least(best: str, figure: str, loss: Estimate) -> str:
+    """That the gap stays. Where there is none, the promise worth keeping is the one that would mend the design."""
+    gap = _percent(loss.low * Fraction(4, 5), math.floor)
+    return f"{best} > {figure}" if gap == "0" else f"{best} - {figure} >= {gap}"
+
+
+class _Balancer:
+    def __init__(
+        self, subject: Subject, workspace: Workspace, options: Options, progress: Callable[[str], None]
+    ) -> None:
+        self.subject, self.workspace, self.options, self.progress = subject, workspace, options, progress
+        self.sheet, self.notes = BalanceSheet(subject.game, subject.score or subject.goal, subject.by), list[Any]()
+        self.bound_game, self.random = workspace.evaluate(subject.game)._bound_game(), Random(options.seed)
+        self.by, self.random_games = "", list[ObservedGame]()
+        self.best_text = self._odds(subject.game)
+
+    def _odds(self, game: str) -> str:
+        return f"{game}.probability({self.subject.goal}).max({f'by={by}' if (by := self.subject.by) else ''})"
+
+    def _odds_as_played(self, game: str) -> str:
+        """Where the player has a policy for every decision, only an opponent has anything left to decide."""
+        return self._odds(game) if self.by else f"{game}.probability({self.subject.goal})"
+
+    def _solve(self, text: str, definitions: str = "", **options: Any) -> Answer:
+        figure = self.workspace.evaluate(text, definitions)
+        return answer(figure, replace(self.options, runs=1, **options), self.progress)
+
+    def _find(self, name: str, text: str) -> Finding:
+        self.progress(name)
+        found = self._solve(text)
+        if found.figure is None:
+            return Finding(name, None, found.message)
+        return Finding(name, found.figure.value, contract=_band(text, found.figure.value))
+
+    def fill(self) -> Answer:
+        subject, sheet = self.subject, self.sheet
+        solved = self._solve(self.best_text)
+        if solved.counterexample or solved.status not in (OK, UNDECIDED):
+            return solved
+        best = solved.figure.value if solved.figure else None
+        is_solved = best is not None and not best.confidence
+        decisions = 0
+        while len(self.random_games) < _RANDOM_GAMES and decisions < _RANDOM_DECISIONS:
+            self.random_games.append(observe_game(self.bound_game, self.random, None))
+            decisions += len(self.random_games[-1].decisions)
+        seats = sorted({each.by for game in self.random_games for each in game.decisions} | {subject.by})
+        self.by = f", by={subject.by}" * (len(seats) > 1)
+        sheet.skill.append(
+            self._find("random play", self._odds_as_played(f"{subject.game}.playing(random_play{self.by})"))
+        )
+        games, explored = self._observe_best_play() if is_solved else ([], [])
+        selectors = self._selectors(games)
+        self._add_single_option(selectors)
+        if best and games:
+            self._add_rules(games, explored, best)
+        sheet.skill.append(Finding("best play", best, solved.message, _band(self.best_text, best) if best else ""))
+        if best and is_solved:
+            self._add_options(selectors, games, best)
+        self._add_seats(seats)
+        states = sum(each.counts.get("state", 0) for each in solved.evidence)
+        self._add_lengths(games, is_small=states <= _SMALL)
+        return Answer(figure=solved.figure, notes=list(dict.fromkeys([*solved.notes, *self.notes])), sheet=sheet)
+
+    def _observe_best_play(self) -> tuple[list[ObservedGame], list[ObservedGame]]:
+        """Games under best play, and games that stray from it. There are none if the game hides something."""
+        self.progress("best play's moves")
+        figure: Figure = self.workspace.evaluate(self.best_text)
+        try:
+            greedy = make_best_play(BestPlay(measure=figure.terms[0][1]), self.bound_game, CheckContext(self.options))  # type: ignore[arg-type]
+        except NoFigure as failure:
+            self.notes.append(failure.reason)
+            return [], []
+
+        def advise(play: ConcretePlay, state: Any, point: ChoicePoint) -> tuple[int, list[float]]:
+            taken, values = greedy.advise(state, history_of(play.drawn), point)
+            return taken, [max(0.0, float(values[taken].low - each.high)) for each in values]
+
+        games, explored = list[ObservedGame](), list[ObservedGame]()
+        while len(games) < _GAMES and (greedy.work < _MAX_REPLAYS or len(games) < _MIN_GAMES):
+            games.append(observe_game(self.bound_game, self.random, advise))
+            if len(games) % 2:
+                explored.append(observe_game(self.bound_game, self.random, advise, _EXPLORATION))
+        self.sheet.player = "best play"
+        return games, explored
+
+    def _own(self, games: list[ObservedGame]) -> list[Observation]:
+        return [each for game in games for each in game.decisions if each.by == self.subject.by]
+
+    def _selectors(self, games: list[ObservedGame]) -> dict[tuple[str, str], str]:
+        """By decision and label, the test for each option that the player is seen to have a choice about."""
+        tests, uses = defaultdict[str, dict[str, str]](dict), Counter[tuple[str, str]]()
+        for weight, seen in ((_RANDOM_DECISIONS, self._own(games)), (1, self._own(self.random_games))):
+            for each in (each for each in seen if each.options[1:]):
+                for k, option in enumerate(each.options):
+                    if selector := selector_for(option, self.workspace.names):
+                        tests[each.decision].setdefault(*selector)
+                        uses[each.decision, selector[0]] += weight * (k == each.taken)
+                    else:
+                        self.notes.append(f"Some options of {each.decision!r} are left out. Give each a `name`.")
+        found = {}
+        for decision, by_label in tests.items():
+            labels = sorted(by_label, key=lambda label: -uses[decision, label])
+            is_amount = all(label.lstrip("-").isdigit() for label in labels)
+            most = _MAX_OPTIONS_OF_MANY if is_amount and len(labels) > 2 * _MAX_OPTIONS_OF_MANY else _MAX_OPTIONS
+            if labels[most:]:
+                self.notes.append(
+                    f"Only the {most} most taken of the {len(labels)} options of {decision!r} are weighed."
+                )
+            found |= {(decision, label): by_label[label] for label in labels[:most]}
+        return found
+
+    def _add_single_option(self, selectors: dict[tuple[str, str], str]) -> None:
+        findings = []
+        for (decision, label), test in list(selectors.items())[: 2 * _MAX_OPTIONS_OF_MANY]:
+            others = (
+                f"lambda option: option != {label}" if test == f"option == {label}" else f"lambda option: not {test}"
+            )
+            game = f"{self.subject.game}.without({decision!r}, {others}{self.by}).playing(random_play{self.by})"
+            findings.append(
+                self._find(f"best single option ({decision} {label}, whenever it can)", self._odds_as_played(game))
+            )
+        if known := [(each.value.sampled or each.value.low, -k) for k, each in enumerate(findings) if each.value]:
+            self.sheet.skill.append(findings[-max(known)[1]])
+
+    def _add_rules(self, games: list[ObservedGame], explored: list[ObservedGame], best: Estimate) -> None:
+        weighted = defaultdict[str, list[tuple[Observation, float]]](list)
+        for weight, group in ((1, games), (_EXPLORED_WEIGHT, explored), (0, self.random_games)):
+            for each in self._own(group):
+                weighted[each.decision].append((each, weight))
+        fitters = {decision: TreeFitter(seen, self.workspace.names) for decision, seen in weighted.items()}
+        for decision in (decision for decision, fitter in fitters.items() if not fitter.features):
+            self.notes.append(f"A rule for {decision!r} can read no number. Show it some, with sees= in play.choose.")
+
+        def played(names: list[str]) -> str:
+            policies = ["random_play"] * bool(self.by) + names  # for a decision that no sampled game met
+            return self._odds_as_played(self.subject.game + "".join(f".playing({name}{self.by})" for name in policies))
+
+        def solve(source: str, names: list[str]) -> Estimate | None:
+            self.progress("simple rules")
+            figure = self._solve(played(names), source, engine="exhaustive").figure
+            return figure and figure.value
+
+        for rule in find_rules(fitters, solve, best, self.workspace.names):
+            loss = _difference(best, rule.value)
+            finding = Finding("best simple rule", rule.value, None, _at_least(self.best_text, played(rule.names), loss))
+            self.sheet.rules.append(SimpleRule(rule.source, rule.tests, finding, loss))
+        self.sheet.skill += [rule.finding for rule in self.sheet.rules[-1:]]
+
+    def _add_options(self, selectors: dict[tuple[str, str], str], games: list[ObservedGame], best: Estimate) -> None:
+        names, users = self.workspace.names, Counter[tuple[str, str]]()
+        for game in games:
+            taken = (
+                (each.decision, selector_for(each.options[each.taken], names))
+                for each in self._own([game])
+                if each.options[1:]
+            )
+            users.update({(decision, selector[0]) for decision, selector in taken if selector})
+        sample = Statistics(Tabulation({None: None}, {None: Fraction(1)}, games=len(games)))
+        for (decision, label), test in selectors.items():
+            picked = label if test == f"option == {label}" and "/" not in label else f"lambda option: {test}"
+            text = self._odds(f"{self.subject.game}.without({decision!r}, {picked}{self.by})")
+            finding = self._find(f"without {decision} {label}", text)
+            loss = finding.value and _difference(best, finding.value)
+            finding = replace(finding, contract=_at_least(self.best_text, text, loss) if loss else "")
+            share = sample.odds(Fraction(users[decision, label], len(games)), len(selectors)) if games else None
+            self.sheet.options.append(OptionUse(decision, label, share, finding, loss))
+
+    def _add_seats(self, seats: list[int]) -> None:
+        game, score = self.subject.game, self.subject.score
+        if len(seats) > 1 and score is None:
+            self.notes.append(f"For each seat's odds, give {self.subject.goal} a second parameter: the player.")
+        for seat in seats if len(seats) > 1 and score else ():
+            text = f"{game}.playing(strong_play({score})).probability(lambda s: {score}(s, {seat}))"
+            self.sheet.seats.append(self._find(f"player {seat}", text))
+
+    def _add_lengths(self, games: list[ObservedGame], is_small: bool) -> None:
+        self.progress("lengths")
+        player = f"best_play({self.best_text})" if games else "random_play"
+        text, self.sheet.player = f"{self.subject.game}.playing({player}).lengths()", self.sheet.player or "random play"
+        found = self._solve(text, engine="exhaustive", max_states=_SMALL).histograms if is_small else []
+        if not found:
+            sample = Tabulation(games=len(observed := games or self.random_games))
+            for steps in (each.steps for each in observed if each.steps is not None):
+                sample.add(steps, Fraction(1, len(observed)))
+            sample.endless = sample.slack
+            statistics = Statistics(sample)
+            found = [replace(statistics.histogram(""), endless=statistics.endless() if sample.endless else None)]
+        self.sheet.lengths = lengths = replace(found[0], name=f"length under {self.sheet.player}")
+        most = dict(lengths.quantiles).get(Fraction(9, 10))
+        if most and isinstance(most.high, Fraction):
+            self.sheet.lengths_contract = f"{text}.quantile(0.9) <= {most.high}"
+
+
+def balance_sheet(subject: Subject, workspace: Workspace, options: Options, progress: Callable[[str], None]) -> Answer:
+    return _Balancer(subject, workspace, options, progress).fill()

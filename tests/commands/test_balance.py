@@ -1,0 +1,100 @@
+"""`balance`, and the ways to play that `--policy` knows."""
+
+import pytest
+from support import ruleproof, write
+
+RULES = """
+class Dig(NamedTuple):
+    turns: int = 3
+    gold: int = 0
+    has_bomb: bool = True
+class Mine(Game):
+    need: int = 5
+    def start(self, play): return Dig()
+    def step(self, s, play):
+        tool = play.choose("tool", ["pick", "nap", "<b>"] + ["bomb"] * s.has_bomb, sees=s)
+        found = play.roll("luck", (0, 4)) if tool == "bomb" else play.roll("luck", (1, 2)) if tool == "pick" else 0
+        return Dig(s.turns - 1, s.gold + found, s.has_bomb and tool != "bomb")
+    def over(self, s): return s.turns == 0
+def rich(s): return s.gold >= 5
+def gold(s): return s.gold
+class Nim(Game):
+    def start(self, play): return 5, 0
+    def step(self, s, play):
+        left = s[0] - play.choose("take", (1, 2)[: s[0]], by=s[1], sees=s)
+        return left, 1 - s[1] if left else s[1]
+    def over(self, s): return s[0] == 0
+def first_wins(s): return s == (0, 0)
+def wins(s, player): return s == (0, player)
+"""
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return write(tmp_path_factory.mktemp("balance") / "a.py", RULES).parent
+
+
+@pytest.fixture(scope="module")
+def sheet(folder):
+    return ruleproof("balance", "a.py:Mine", "rich", "--format", "json", "--report", "b.html", cwd=folder).json
+
+
+def best(turns=3, gold=0, has_bomb=True):
+    if not turns:
+        return gold >= 5
+    tools = [((1, 2), has_bomb), *[((0, 4), False)] * has_bomb]
+    return max(sum(best(turns - 1, gold + each, left) for each in finds) / 2 for finds, left in tools)
+
+
+def test_skill_rises_to_the_optimum(sheet):
+    odds = [line["figure"]["low"] for line in sheet["skill"]]
+    assert odds == sorted(odds) and odds[-1] == pytest.approx(best()) and len(odds) == 4
+    assert {line["basis"] for line in sheet["skill"]} == {"exact"}
+
+
+def test_options_that_are_never_needed(sheet):
+    options = {line["option"]: line for line in sheet["options"]}
+    assert {name for name, line in options.items() if line["never_needed"]} == {"'nap'", "'<b>'"}
+    assert options["'bomb'"]["loss"]["low"] == pytest.approx(best() - best(has_bomb=False))
+    assert options["'pick'"]["taken"]["estimate"] == 1
+
+
+def test_each_contract_holds_unless_it_says_otherwise(sheet, folder):
+    (folder / "kept.py").write_text("from a import *\n" + sheet["contracts"])
+    found = ruleproof("check", "kept.py", "--format", "json", cwd=folder).contracts
+    broken = {part.partition("(")[0] for part in sheet["contracts"].split("not hold.\n@contract\ndef ")[1:]}
+    assert {"tool_nap_matters"} < broken < found.keys()
+    assert {name: each["verdict"] for name, each in found.items()} == {
+        name: "refuted" if name in broken else "proved" for name in found
+    }
+
+
+def test_the_page_has_plots_and_keeps_text_as_text(sheet, folder):
+    page = (folder / "b.html").read_text(encoding="utf-8")
+    assert page.count("<svg") >= 3 and "&lt;b&gt;" in page and "'<b>'" not in page
+
+
+def test_seats(folder):
+    found = ruleproof("balance", "a.py:Nim", "wins", "--format", "json", cwd=folder).json
+    assert [seat["figure"]["exact"] for seat in found["seats"]] == ["1", "0"]
+    assert found["rules"][-1]["loss"]["exact"] == "0"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "exact"),
+    [
+        ("Nim first_wins --policy 1=random_play", "1"),
+        ("Nim first_wins --policy 0=random_play --policy 1=best_play", "1/4"),
+        ("Nim first_wins --policy strong_play", "1"),
+        ("Mine gold --mean --policy best_play", "5"),
+    ],
+)
+def test_policies_by_name_and_seat(folder, arguments, exact):
+    assert (
+        ruleproof("odds", *f"a.py:{arguments}".split(), "--format", "json", cwd=folder).json["figure"]["exact"] == exact
+    )
+
+
+def test_a_seat_is_a_number(folder):
+    ran = ruleproof("odds", "a.py:Nim", "first_wins", "--policy", "me=random_play", cwd=folder)
+    assert ran.status == 2 and "1=random_play" in ran.text
