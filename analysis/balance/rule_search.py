@@ -50,7 +50,7 @@ def find_rules(
         source, names, tests = _write(trees, taken)
         if source not in solved:
             value = solve(source, names)
-            solved[source] = value and Rule(source, names, tests, value)
+            solved[source] = Rule(source, names, tests, value) if value else None
         return solved[source]
 
     def beats(rule: Rule | None, other: Rule | None) -> bool:

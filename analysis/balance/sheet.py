@@ -53,7 +53,7 @@ def _difference(a: Estimate, b: Estimate) -> Estimate:
 
 
 def _percent(value: Fraction | float, rounding: Callable[[Any], int]) -> str:
-    return number_text(min(1, max(0, Fraction(rounding(100 * value), 100))))
+    return number_text(Fraction(min(100, max(0, rounding(100 * value))), 100))
 
 
 def _band(figure: str, value: Estimate) -> str:
@@ -160,7 +160,7 @@ class _Balancer:
                         uses[each.decision, selector[0]] += weight * (k == each.taken)
                     else:
                         self.notes.append(f"Some options of {each.decision!r} are left out. Give each a `name`.")
-        found = {}
+        found: dict[tuple[str, str], str] = {}
         for decision, by_label in tests.items():
             labels = sorted(by_label, key=lambda label: -uses[decision, label])
             is_amount = all(label.lstrip("-").isdigit() for label in labels)
@@ -201,7 +201,7 @@ class _Balancer:
         def solve(source: str, names: list[str]) -> Estimate | None:
             self.progress("simple rules")
             figure = self._solve(played(names), source, engine="exhaustive").figure
-            return figure and figure.value
+            return figure.value if figure else None
 
         for rule in find_rules(fitters, solve, best, self.workspace.names):
             loss = _difference(best, rule.value)

@@ -118,7 +118,7 @@ def contracts_source(sheet: BalanceSheet) -> str:
 
 
 def _figure_json(value: Estimate | None) -> dict[str, Any] | None:
-    return value and estimate_json(value)
+    return estimate_json(value) if value else None
 
 
 def _finding_json(finding: Finding) -> dict[str, Any]:
