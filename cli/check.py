@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from .command import command, show_error
-from .options import BUDGETS, ENGINE, JOBS, TARGETS, VERBOSE, WORDS
+from .options import BUDGETS, ENGINE, JOBS, POSITIVE, TARGETS, VERBOSE, WORDS
 
 if TYPE_CHECKING:
     from ..results.types import Result
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     click.option("--readings", is_flag=True, help="Also check under every other reading of the rules."),
     click.option("--floats", is_flag=True, help="Also run the rules in doubles, aimed at their edges."),
     ENGINE,
+    click.option("--sample", type=POSITIVE, metavar="N", help="Estimate each figure from N games."),
     click.option("--require-proof", is_flag=True, help="Exit with 3 if a contract is only tested."),
     click.option("--watch", is_flag=True, help="Check again after each save, until Ctrl-C."),
     JOBS,

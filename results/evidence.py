@@ -45,6 +45,7 @@ OtherMethod: TypeAlias = Literal[
     "exact value",
     "value bounds",
     "sampled games",
+    "searched games",
     # Gain loops.
     "recurrent set",
     "partial lasso bmc",

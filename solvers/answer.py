@@ -28,6 +28,7 @@ from .properties.interval_arithmetic import MayDivideByZero, estimate_of
 from .properties.measures import MeasureRequest, compute_measure
 from .properties.quantities import MAX_SAMPLED, full_name, label_quantities, value_of
 from .properties.simulations import describe_simulation
+from .sampling.searched_games import require_no_search
 
 Question: TypeAlias = CanForce | Measure | Figure | Distribution | Simulation[Any]
 
@@ -75,7 +76,7 @@ def _guarded(question: Question, context: CheckContext, keep: Callable[[Tabulati
 
 
 def _describe_measure(measure: Measure, context: CheckContext) -> Answer:
-    measured = compute_measure(measure, context, MeasureRequest(from_odds=True))
+    measured = compute_measure(measure, context, MeasureRequest(from_odds=True, takes_bound=True))
     found = Answer(figure=measured.figure, cells=measured.figure.cells, evidence=context.evidence, notes=context.notes)
     return replace(found, situations=measured.situations, with_full_sight=measured.with_full_sight)
 
@@ -114,6 +115,7 @@ def _describe_distribution(
 
 
 def _describe_forcing(claim: CanForce, context: CheckContext) -> Answer:
+    require_no_search(claim.bound_game)
     safety = decide_forcing(claim, context, every_cell=True)
     if safety.result.status is Status.UNKNOWN:
         raise NoFigure(safety.result.why or Obstacle("cover stopped"))

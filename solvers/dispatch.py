@@ -35,7 +35,9 @@ from .properties.liveness import decide_always_possible, decide_leads_to
 from .properties.quantities import label_quantities
 from .properties.safety import decide_invariant, look_for_crashes
 from .properties.termination import decide_ending
+from .sampling.searched_games import searches_in
 
+_SEARCHED = 500  # states to list where each move costs a search, and no proof can come of them
 _OPPOSITES = {Status.LIKELY: Status.UNLIKELY, Status.UNLIKELY: Status.LIKELY}
 # In a conjunction, the first of these that either side has is the outcome.
 _WEAKEST_FIRST = (Status.FALSE, Status.VACUOUS, Status.UNLIKELY, Status.UNKNOWN, Status.LIKELY, Status.TRUE)
@@ -53,7 +55,16 @@ def decide(claim: Claim, context: CheckContext) -> ClaimResult:
             prepare_players(leaf.bound_game, context)
     except NoFigure as failure:
         return ClaimResult(Status.UNKNOWN, why=failure.reason)
-    return _decide(claim, context, True)
+    if not any(searches_in(leaf.bound_game) for leaf, _ in leaves(claim)):
+        return _decide(claim, context, True)
+    if any(isinstance(leaf, GameClaim) and searches_in(leaf.bound_game) for leaf, _ in leaves(claim)):
+        context = replace(context, options=replace(context.options, max_states=context.options.max_states or _SEARCHED))
+    result = _decide(claim, context, True)
+    if result.status is Status.TRUE:
+        return ClaimResult(Status.LIKELY, witnesses=result.witnesses, why=Obstacle("tree search"))
+    if result.status is Status.LIKELY and not isinstance(claim, Comparison):
+        return replace(result, why=Obstacle("tree search"))
+    return result
 
 
 def _decide(claim: Claim, context: CheckContext, must_be: bool | None) -> ClaimResult:

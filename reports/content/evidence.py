@@ -36,6 +36,7 @@ _SUMMARIES: dict[Method, str] = {
     "exact value": "exact over {state}",
     "value bounds": "certain bounds over {state}",
     "sampled games": "{game} at true odds",
+    "searched games": "{game} played by a tree search",
     "recurrent set": "the loop replays for ever, and gains each time",
     "every run ends": "every run ends",
     "gains run out": "induction: every gain uses up something that runs out, no bound",

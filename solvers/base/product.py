@@ -62,6 +62,12 @@ class Product:
         return function
 
 
+def own_state(state: Any) -> Any:
+    while type(state) is Remembered:
+        state = state.state
+    return state
+
+
 def original_of(bound_game: BoundGame) -> BoundGame:
     return bound_game.game.original if isinstance(bound_game.game, Product) else bound_game
 

@@ -4,7 +4,8 @@ import math
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
-from itertools import repeat
+from functools import partial
+from itertools import islice, repeat
 from random import Random
 from typing import Any
 
@@ -21,6 +22,7 @@ from ..exhaustive.reduced.game import ReducedGame
 from ..exhaustive.reduced.runs import script_of
 from ..sampling.automaton_sampler import TOO_LONG, AutomatonSampler
 from ..sampling.monte_carlo import CPYTHON_GAMES, MAX_GAME_STEPS, NATIVE_GAMES, pick_at_true_odds
+from ..sampling.searched_games import luck_of_games
 from .tabulation import Request, Tabulation, require_odds, require_real_failure
 
 _BATCHES = 32
@@ -90,15 +92,18 @@ def _replay(
 
 def sample_in_cpython(request: Request) -> Tabulation:
     bound_game, context = request.compiled_game.bound_game, request.compiled_game.context
-    asked, random, found = context.options.sample, Random(context.options.seed), Tabulation()
+    asked, found = context.options.sample, Tabulation()
     draws = max(_CPYTHON_DRAWS, (asked or 0) * _DRAWS_PER_GAME)
 
-    def pick(point: ChoicePoint) -> Any:
+    def pick(random: Random, point: ChoicePoint) -> Any:
         require_odds(point, bound_game)
         return pick_at_true_odds(random, point)
 
-    while found.games < (asked or CPYTHON_GAMES) and draws > 0:
-        trace = play_out(bound_game, {}, repeat(pick, MAX_GAME_STEPS), request.monitor, is_a_search=True)
+    for random in islice(luck_of_games(bound_game, context.options, pick_at_true_odds), asked or CPYTHON_GAMES):
+        if draws <= 0:
+            break
+        picks = repeat(partial(pick, random), MAX_GAME_STEPS)
+        trace = play_out(bound_game, {}, picks, request.monitor, is_a_search=True)
         found.games, draws = found.games + 1, draws - sum(1 + len(step) for step in trace.draws)
         if trace.end == "over":
             found.add(request.function(trace.moves[-1].state), Fraction(1))

@@ -13,6 +13,7 @@ from ..exhaustive.reduced.search import Abandoned
 from ..exhaustive.resumable.frames import NotReducible
 from ..exhaustive.resumable.search import RunFailed
 from ..native.machine_numbers import NativeUnsupported
+from ..sampling.searched_games import require_no_search
 from .forward import is_partial, tabulate_chain
 from .lengths import tabulate_lengths
 from .native_chain import native_chains, native_game_for
@@ -30,6 +31,7 @@ def tabulate(request: Request, name: str, for_sampling: Callable[[], Request] | 
         game = native_game_for(request)
         if not context.options.sample:
             try:
+                require_no_search(request.compiled_game.bound_game)
                 found = _solve(request, game)
                 _cross_check(request, found)
                 context.add_evidence("exhaustive", "value bounds" if found.slack else "exact value", state=found.states)

@@ -41,6 +41,8 @@ def find_best_moves(game: ExplicitGame) -> dict[Node, dict[int, int]] | None:
     """The positions of each decision's best options, each with weight 1. None for a cycle, or a secret that matters."""
     if (order := _last_to_first(game.root)) is None:
         return None
+    if not game.decisions:
+        return {}
     values, moves, seen = dict(game.scores), {}, dict[int, list[int]]()
     for node in order:
         if node.seat is not None:

@@ -23,7 +23,7 @@ from ..base.compiled_game import CompiledGame, compiled_game_of
 from ..base.context import CheckContext, NoFigure
 from ..base.identity import key_of
 from ..base.options import CPYTHON_STATES
-from ..base.product import original_of
+from ..base.product import original_of, own_state
 from ..exhaustive.explore.backend import explore
 from ..exhaustive.explore.game_graph import MAX, ROOT
 from ..exhaustive.explore.lookahead import DrawNode, DrawTree, Lookahead, LookaheadFailed, Successor
@@ -37,7 +37,7 @@ from ..exhaustive.solve.values import Valuation, ends_of, explore_whole, objecti
 from ..imperfect_information.explore import may_hide
 from ..native.machine_numbers import NativeUnsupported
 from ..properties.measures import MeasureRequest, compute_measure
-from .continuation import Continuation, history_of, own_state
+from .continuation import Continuation, history_of
 
 _EXACT_WORK = 40_000_000
 _MAX_REPLAYS = 200_000  # of a step, for one decision

@@ -7,13 +7,6 @@ from ...interpreter.play import Choice, ChoicePoint, ConcretePlay
 from ...interpreter.trace import as_offered
 from ...language.claims import BoundGame
 from ...language.game import FULL_SIGHT
-from ..base.product import Remembered
-
-
-def own_state(state: Any) -> Any:
-    while type(state) is Remembered:
-        state = state.state
-    return state
 
 
 def history_of(drawn: Iterable[Choice]) -> tuple[Any, ...]:

@@ -1,26 +1,58 @@
-"""The strategy of `strong_play`: choosing the algorithm."""
+"""The strategy of `strong_play`: choosing the algorithm.
+
+| The game | Algorithm |
+|---|---|
+| Can be listed, has no cycle, and no secret changes a best move | `backward_induction`, which is exact |
+| Compiles, and hides nothing that matters | `tree_search`, from each decision as it comes |
+| Can be listed | `smooth_uct`, over what each seat sees |
+"""
 
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
+from ...compiler.ir import terms
+from ...compiler.transition_system import Outcome, System, compile_score
 from ...interpreter.play import ChoicePoint, ConcretePlay, Strategy
 from ...language.claims import BoundGame
 from ...language.players import StrongPlay
 from ...results.reasons import Obstacle
+from ..base.compiled_game import CompiledGame, compiled_game_of
 from ..base.context import CheckContext, NoFigure
-from ..base.product import original_of
+from ..base.product import original_of, own_state
+from ..sampling.searched_games import SearchedStrategy
 from ..tree_search.opened_game import OpenedGame
+from ..tree_search.strategy import tree_search_for
 from .backward_induction import find_best_moves
-from .continuation import own_state
 from .explicit_game import ExplicitGame, Node, TooLarge, plainly_exceeds
+from .smooth_uct import learn_moves
+
+_MAX_SEATS = 16  # that are inferred from the bounds on a `by`, besides those that were seen to move
 
 
-def _looking_up(game: ExplicitGame, moves: Mapping[Node, Mapping[int, int]]) -> Strategy:
-    def strategy(play: ConcretePlay, state: Any, _offer: ChoicePoint) -> Mapping[int, int]:
-        return moves[game.node_at(own_state(state), play.drawn)]
+class _Table:
+    def __init__(self, game: ExplicitGame, moves: Mapping[Node, Mapping[int, int]]) -> None:
+        super().__init__()
+        self.game, self.moves = game, moves
 
-    return strategy
+    def __call__(self, play: ConcretePlay, state: Any, offer: ChoicePoint) -> Mapping[int, int]:
+        return self.moves[self.game.node_at(own_state(state), play.drawn)]
+
+
+class _LearntTable(_Table, SearchedStrategy):
+    pass
+
+
+def _scores_on(game: OpenedGame, player: StrongPlay, compiled_game: CompiledGame, system: System) -> dict[int, Outcome]:
+    draws = (draw for trace in compiled_game.samples for step in trace.draws for draw in step)
+    seats = {draw.offer.by for draw in draws if draw.offer.kind == "choose" and not draw.assignment}
+    for site in (*system.start.draws, *system.step.draws):
+        low, high = terms.low(site.by), terms.high(site.by)
+        if site.kind == "choose" and low >= 0 and high - low < _MAX_SEATS:
+            seats.update(range(int(low), int(high) + 1))
+    scores = {seat: compile_score(game.score_for(seat, player), system.state) for seat in sorted(seats)}
+    return {seat: score for seat, score in scores.items() if score.abnormal.any is not True}
 
 
 def make_strong_play(player: StrongPlay, bound_game: BoundGame, context: CheckContext) -> Strategy:
@@ -31,5 +63,11 @@ def make_strong_play(player: StrongPlay, bound_game: BoundGame, context: CheckCo
     with suppress(TooLarge):
         explicit = None if plainly_exceeds(game, context) else ExplicitGame(game, player, context)
     if explicit and (moves := find_best_moves(explicit)) is not None:
-        return _looking_up(explicit, moves)
-    raise NoFigure(Obstacle("strong play not compiled"))
+        return _Table(explicit, moves)
+    compiled_game = compiled_game_of(game, context)
+    try:
+        return tree_search_for(player, compiled_game, partial(_scores_on, game, player, compiled_game))
+    except NoFigure:
+        if explicit is None:
+            raise
+    return _LearntTable(explicit, learn_moves(explicit, context.options.seed))

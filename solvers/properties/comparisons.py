@@ -4,6 +4,7 @@ from fractions import Fraction
 from functools import partial
 
 from ...interpreter.encode_values import plain
+from ...language.claims import Measure
 from ...language.figures import Comparison
 from ...results.figure_text import rounded, short_figure_text
 from ...results.reasons import Obstacle
@@ -12,6 +13,7 @@ from ..base.context import CheckContext, ClaimResult, NoFigure, Status
 from ..distribution.conditioning import Impossible
 from .comparison_text import describe_comparison, expression_text
 from .interval_arithmetic import compare_estimates, estimate_of
+from .measures import UNSOLVED
 from .quantities import MAX_SAMPLED, full_name, value_of
 
 
@@ -27,6 +29,9 @@ def decide_comparison(claim: Comparison, context: CheckContext) -> ClaimResult:
         return ClaimResult(Status.VACUOUS, why=Obstacle("given unreachable"))
     uncertain = [value for value in values.values() if value.confidence]
     is_sampled = not all(value.is_cut for value in uncertain)
+    keys = ((UNSOLVED, each.function) for each in values if isinstance(each, Measure))
+    if holds is None and (unsolved := next(filter(None, map(context.cache.get, keys)), None)):
+        return ClaimResult(Status.UNKNOWN, why=unsolved)
     if holds is None or len(uncertain) > MAX_SAMPLED:
         return ClaimResult(Status.UNKNOWN, why=Obstacle("samples too close" if is_sampled else "too close"))
     if holds and uncertain:

@@ -13,7 +13,8 @@ from ...interpreter.play import as_truth
 from ...language.claims import BoundGame, Measure
 from ...language.core.errors import ModelError
 from ...language.simulation.game import Simulation
-from ...results.reasons import Obstacle, SampledFigure
+from ...results.figure_text import short_figure_text
+from ...results.reasons import Limit, Obstacle, SampledFigure
 from ...results.types import Cell, Estimate, FigureValue, Situation, Topic, counted
 from ..base.compiled_game import CompiledGame, compiled_game_of
 from ..base.context import CheckContext, Disagreement, NoFigure
@@ -30,12 +31,15 @@ from ..imperfect_information.measure import solve_with_sight
 from ..native.machine_numbers import NativeUnsupported
 from ..sampling.confidence import RISK, Tally
 from ..sampling.monte_carlo import Sample, Sampler
+from ..sampling.searched_games import require_no_search
 from ..smt.parameter_regions import Cover, Region, position_of, single_cell
+from ..tree_search.bound import played_by_search
 from .fuzz_oracle import Observation, observe
 from .opponent_constants import name_sole_opponents
 from .safety import look_for_crashes, record_cells
 
 MAX_SAMPLED_VALUES = 50  # of open constants
+UNSOLVED = "unsolved"  # With a measure's function, the key in the cache of why it has only a bound.
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,7 @@ class MeasureRequest:
     risk: Fraction = RISK
     require_exact: bool = False  # in place of bounds, which costs far more
     from_odds: bool = False  # the `odds` command skips the fuzzing, and lists the optimal moves
+    takes_bound: bool = False  # whether a lone player's best that cannot be solved may be bounded on one side
 
 
 @dataclass
@@ -78,19 +83,50 @@ def compute_measure(measure: Measure, context: CheckContext, request: MeasureReq
     if not context.uses("exhaustive"):
         raise NoFigure(Obstacle("figure needs exhaustive"))
     if context.options.sample:
-        return _estimate(measure, compiled_game, request)
+        return _bound_by_search(measure, compiled_game, request) or _estimate(measure, compiled_game, request)
     try:
+        require_no_search(bound_game)
         return _solve_exactly(measure, compiled_game, request, observations)
     except NoFigure as failure:
-        if not failure.can_sample or context.options.engine != "auto":
+        if context.options.engine != "auto":
             raise
-        why = failure.reason
-    try:
-        result = _estimate(measure, compiled_game, request)
-    except NoFigure as failure:
-        raise NoFigure(Obstacle("sampling failed too", (why, failure.reason))) from None
+        why, can_sample = failure.reason, failure.can_sample
+    if (isinstance(why, Limit) or can_sample) and (result := _bound_by_search(measure, compiled_game, request)):
+        context.cache[UNSOLVED, measure.function] = why
+    elif not can_sample:
+        raise NoFigure(why)
+    else:
+        try:
+            result = _estimate(measure, compiled_game, request)
+        except NoFigure as failure:
+            raise NoFigure(Obstacle("sampling failed too", (why, failure.reason))) from None
     context.note(SampledFigure(result.figure.name, why))
     return result
+
+
+def _bound_by_search(measure: Measure, compiled_game: CompiledGame, request: MeasureRequest) -> MeasureResult | None:
+    """From what a tree search reaches up to the most that there could be; or for a `.min()`, down to the least."""
+    if not (request.takes_bound and measure.push and measure.function) or measure.bound_game.open:
+        return None
+    if _free_players(compiled_game) != {measure.by}:
+        return None
+    context = compiled_game.context
+    try:
+        played = played_by_search(measure, compiled_game)
+        sample = Sampler(compiled_game_of(played.bound_game, context), played).sample({})
+        reached = sample.estimate(request.risk, 1 - RISK)
+    except NoFigure:
+        return None
+    is_max, is_probability = measure.push == "max", measure.kind == "probability"
+    context.add_evidence("sampling", "searched games", game=sample.games)
+    context.note(
+        f"The {name_of_quantity(measure)} is bounded only from {'below' if is_max else 'above'}: "
+        f"strong play reached {short_figure_text(reached, is_probability)}, and best play may do better."
+    )
+    low, high = (reached.low, sample.highest) if is_max else (sample.lowest, reached.high)
+    return _best_of(
+        [replace(single_cell({}, {}), value=replace(reached, low=low, high=high, sampled=None))], measure, True
+    )
 
 
 def _solve_exactly(

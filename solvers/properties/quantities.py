@@ -42,7 +42,7 @@ def value_of(quantity: Quantity, context: CheckContext, require_exact: bool = Fa
     known: FigureValue | None = context.cache.get(quantity)
     is_loose = known is not None and known.exact is None and (known.value.is_cut or not known.value.confidence)
     if known is None or (require_exact and is_loose):
-        found = compute_quantity(quantity, context, MeasureRequest(RISK / MAX_SAMPLED, require_exact))
+        found = compute_quantity(quantity, context, MeasureRequest(RISK / MAX_SAMPLED, require_exact, takes_bound=True))
         context.cache[quantity] = known = replace(found, name=found.name + context.labels.get(quantity, ""))
         context.figures[:] = [figure for each, figure in context.cache.items() if isinstance(each, Quantity)]
     return known.value

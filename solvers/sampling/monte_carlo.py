@@ -11,7 +11,7 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import partial
-from itertools import accumulate, chain, pairwise
+from itertools import accumulate, chain, islice, pairwise
 from random import Random
 from typing import Any
 
@@ -35,11 +35,13 @@ from ..native.game import Watch, native_game, note_native_unsupported
 from ..native.machine_numbers import NativeUnsupported, too_large
 from ..native.step_codegen import MARKED, OVER, OVERFLOW, OVERFLOWED, score_code
 from .confidence import Tally, chernoff_lower_bound, chernoff_upper_bound
+from .searched_games import luck_of_games, searches_in
 from .simulator import GAMES_PER_BATCH, UNFINISHED, Batch, Simulator
 
 NATIVE_GAMES, CPYTHON_GAMES = 1_000_000, 10_000  # unless a number is asked for
 MAX_GAME_STEPS = 100_000  # steps
 _NATIVE_STEPS, _CPYTHON_STEPS = 200_000_000, 300_000  # after which no more games are begun
+_SEARCHED_STEPS = 100_000  # the same, where moves come from a search
 _STEPS_PER_GAME = 2000  # on average, where a number of games is asked for
 _REPLAYED = 3
 _NEGLIGIBLE = 10_000  # If more than one game in so many is unfinished, the sample has no mean of its own.
@@ -186,21 +188,24 @@ class Sampler:
             sample.tally.add(value, times)
 
     def _sample_in_cpython(self, constants: dict[str, Any]) -> Sample:
-        asked, sample, random = self.context.options.sample, self._new_sample(), Random(self.context.options.seed)
-        steps = max(_CPYTHON_STEPS, (asked or 0) * _STEPS_PER_GAME)
+        asked, sample, bound_game = self.context.options.sample, self._new_sample(), self.compiled_game.bound_game
+        steps = max(_SEARCHED_STEPS if searches_in(bound_game) else _CPYTHON_STEPS, (asked or 0) * _STEPS_PER_GAME)
 
-        def picks() -> Iterator[Callable[[ChoicePoint], Any]]:
+        def picks(random: Random) -> Iterator[Callable[[ChoicePoint], Any]]:
             nonlocal steps
             for _ in range(MAX_GAME_STEPS + 1):
                 steps -= 1
                 yield partial(pick_at_true_odds, random)
 
-        while sample.games < (asked or CPYTHON_GAMES) and steps > 0 and sample.unfinished < 3 + sample.tally.games:
-            if (value := self._play_in_cpython(constants, picks())) is None:
+        luck = luck_of_games(bound_game, self.context.options, pick_at_true_odds, self.goal)
+        for random in islice(luck, asked or CPYTHON_GAMES):
+            if steps <= 0 or sample.unfinished >= 3 + sample.tally.games:
+                break
+            if (value := self._play_in_cpython(constants, picks(random))) is None:
                 sample.unfinished += 1
             else:
                 sample.tally.add(value)
-            if sample.games % 500 == 0:
+            if sample.games % 50 == 0:
                 self.context.progress(counted(sample.games, "game"))
         return sample
 
