@@ -29,7 +29,8 @@ benchmark: $(BIN)/.installed .venv/storm/.installed .venv/openspiel/.installed .
 	status=0; for script in budgets.py engines.py large_games.py real_game.py mutants.py sampling_scripts.py distributions.py \
 	"against_crosshair.py .venv/crosshair/bin/python" \
 	"against_storm.py .venv/storm/bin/python" "against_yatzy.py .venv/yatzy/bin/python" \
-	"against_openspiel.py .venv/openspiel/bin/python" "against_release.py .venv/release/bin/python"; do \
+	"against_openspiel.py .venv/openspiel/bin/python" "tree_search.py .venv/openspiel/bin/python" \
+	"against_release.py .venv/release/bin/python"; do \
 	$(BIN)/python benchmarks/$$script || status=1; done; exit $$status
 
 campaign: $(BIN)/.installed-dev

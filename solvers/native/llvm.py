@@ -17,6 +17,7 @@ from ...language.core.runtime import runtime
 _MAX_OPTIMISED_LINES = 20_000  # lines; a longer function is compiled without optimising, which would take seconds
 _INTRINSIC = re.compile(r"call (\{[^}]*\}|\w+) (@llvm[\w.]+)\(([^)]*)\)")
 _PASSES = ("add_sroa_pass", "add_simplify_cfg_pass")
+_SIMPLIFYING = ("add_instruction_combine_pass",)
 _lock = Lock()
 
 
@@ -105,10 +106,11 @@ class Assembly:
         self.do(f"br i1 {self.value(f'icmp slt i64 {current}, {last}')}, label %{top}, label %{after}")
         self.block(after)
 
-    def compiled(self, parameters: str, kind: str = "i64", unoptimised: bool = False, patience: int = 1) -> "Compiled":
+    def compiled(self, parameters: str, kind: str = "i64", unoptimised: bool = False, patience: int = 1, simplified: bool = False) -> "Compiled":
         """`unoptimised` code takes a fifth of the time to compile, and several times as long to run.
 
-        Code that will run for long is optimised up to `patience` times the usual size.
+        Code that will run for long is optimised up to `patience` times the usual size. `simplified` code also has its
+        algebra simplified, which pays where it is mostly logic.
         """
         body = "\n".join((*self.cells, *self.lines))
         declared = {
@@ -117,10 +119,12 @@ class Assembly:
         }
         function = f"define {kind} @f({parameters}) nounwind {{\n{body}\nunreachable\n}}"
         callees = [f"@callees = global [{len(self.callees)} x i64] zeroinitializer"] * bool(self.callees)
+        optimised = not unoptimised and len(self.lines) <= patience * _MAX_OPTIMISED_LINES
         return _compiled(
             "\n".join((*sorted(declared), *self.tables, *callees, function)),
-            not unoptimised and len(self.lines) <= patience * _MAX_OPTIMISED_LINES,
+            optimised,
             tuple(self.callees),
+            _PASSES + _SIMPLIFYING * (simplified and optimised),
         )
 
 
@@ -132,12 +136,12 @@ def _host() -> tuple[Any, dict[str, str]]:
     return llvm.Target.from_triple(llvm.get_process_triple()), features
 
 
-def _emit_object(text: str, machine: Any) -> bytes:
+def _emit_object(text: str, machine: Any, names: tuple[str, ...]) -> bytes:
     module = llvm.parse_assembly(text)
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
     module.verify()
     passes = llvm.create_new_module_pass_manager()
-    for name in _PASSES:
+    for name in names:
         getattr(passes, name)()
     passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
     return bytes(machine.emit_object(module))
@@ -146,14 +150,14 @@ def _emit_object(text: str, machine: Any) -> bytes:
 class Compiled:
     """Machine code, which stays at its `address` for as long as this object lives."""
 
-    def __init__(self, text: str, optimised: bool, callees: tuple[int, ...]) -> None:
+    def __init__(self, text: str, optimised: bool, callees: tuple[int, ...], passes: tuple[str, ...]) -> None:
         with _lock:
             target, features = _host()
             settings = {"opt": int(optimised), "jit": True, **features}
             machine, store = target.create_target_machine(**settings), runtime.machine_code
-            key = [text, settings, _PASSES, machine.triple, llvmlite.__version__, llvm.llvm_version_info]
+            key = [text, settings, passes, machine.triple, llvmlite.__version__, llvm.llvm_version_info]
             if not (code := store and store.recall(key)):
-                code = _emit_object(text, machine)
+                code = _emit_object(text, machine, passes)
                 if store:
                     store.keep(key, code)
             empty = llvm.parse_assembly("")

@@ -66,7 +66,7 @@ class PlayoutCode:
         self.width = 1 + max(sum(map(width_of, location.variables)) for location in automaton.locations)
         writer = _PlayoutWriter(self, [copies[v] if isinstance(v, Term) else v for v in values])
         parameters = "ptr %engine, ptr %row, ptr %found, ptr %script, i64 %scripted, i64 %stops"
-        self.compiled = writer.compiled(parameters, patience=3)
+        self.compiled = writer.compiled(parameters, patience=4, simplified=True)
 
 
 def _failing_with(*outcomes: Outcome) -> AbnormalExits:
@@ -90,7 +90,10 @@ class _PlayoutWriter(DrawWriter):
                 with self.when(self.value(f"icmp eq i64 {number}, {self.numbers[location]}")):
                     for k, cell in enumerate(self.held[location], 1):
                         self.store(self.load("%row", k), cell)
-                    self.jump(self.labels[location])
+                    if location.draw:  # With a copy to enter by, the other is fused with the code that leads to it.
+                        self._write_location(location)
+                    else:
+                        self.jump(self.labels[location])
         self.give(UNFINISHED)
         for location, label in self.labels.items():
             self.jump(label, label)

@@ -40,7 +40,7 @@ _CPYTHON_WORK = 1500  # for each term of the game, to play a step and to find a 
 
 
 @dataclass
-class _Root:
+class Root:
     """`evaluate` is bound to the state and to the draws of the `script`, which lead to the `decision`."""
 
     row: list[int]
@@ -54,7 +54,7 @@ class TreeSearch(SearchedStrategy):
         super().__init__()
         self.player, self.system, self.code, self.seats, self.seed = player, system, code, seats, seed
         self._known: dict[Hashable, tuple[int | None, int]] = {}
-        self._running: dict[Hashable, tuple[_Root, Future[tuple[int, int]]]] = {}
+        self._running: dict[Hashable, tuple[Root, Future[tuple[int, int]]]] = {}
         self._idle = SimpleQueue[Uct]()
         self._idle.put(first := self._new_uct())
         if 2 * first.count_ends(_TRIAL_GAMES) < _TRIAL_GAMES:
@@ -86,13 +86,13 @@ class TreeSearch(SearchedStrategy):
         if key in self._running:
             root, search = self._running.pop(key)
             move, work = search.result()
-        elif (found := self._root(state, drawn)) is None:
+        elif (found := self.root_of(state, drawn)) is None:
             return None, 0
         elif self.pool:
-            self._running[key] = found, self.pool.submit(self._search, found, number)
+            self._running[key] = found, self.pool.submit(self.search, found, number)
             raise Searching(self._running[key][1])
         else:
-            root, (move, work) = found, self._search(found, number)
+            root, (move, work) = found, self.search(found, number)
         if move == NO_MOVE:
             return None, work
         pick = root.decision.pick
@@ -101,7 +101,7 @@ class TreeSearch(SearchedStrategy):
             raise Disagreement(f"CPython and the compiled rules offer different values for {offer.name!r}")
         return position, work
 
-    def _search(self, root: _Root, number: int) -> tuple[int, int]:
+    def search(self, root: Root, number: int) -> tuple[int, int]:
         try:
             uct = self._idle.get_nowait()
         except Empty:
@@ -110,7 +110,7 @@ class TreeSearch(SearchedStrategy):
         self._idle.put(uct)
         return found
 
-    def _root(self, state: Any, drawn: list[Choice]) -> _Root | None:
+    def root_of(self, state: Any, drawn: list[Choice]) -> Root | None:
         automaton, system = self.code.automaton, self.system
         location, transition = (automaton.start, system.start) if state is START else (automaton.heads[0], system.step)
         if (values := {} if state is START else system.row_of(state)) is None:
@@ -123,7 +123,7 @@ class TreeSearch(SearchedStrategy):
         for draw in transition.draws:
             if evaluate(draw.when):
                 if len(script) == len(drawn):
-                    return _Root(row, script, draw, evaluate)
+                    return Root(row, script, draw, evaluate)
                 located = draw.pick.locate(drawn[len(script)].value, evaluate)
                 evaluate.values |= located
                 script.append(int(located[draw.pick.variables[0]]))

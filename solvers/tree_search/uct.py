@@ -1,7 +1,8 @@
 """UCT for any number of seats, with a transposition table of decisions. Luck is sampled, and playouts are random.
 
-Each seat picks by UCB1 on its own score, scaled to the range that was seen. Once a node has a clear favourite, a
-simulation that explored another move hands up the favourite's mean, so that exploring does not bias the nodes above.
+Each seat picks by UCB1 on its own score, scaled to the range that was seen. Backups are those of MaxUCT: a move
+is worth the present values of the nodes that it has led to, and a node that has been visited often is worth its
+favourite move, so that neither exploring nor early mistakes bias the nodes above.
 The search only proposes moves: a poor estimate makes weaker play, and never a wrong figure.
 """
 
@@ -18,16 +19,17 @@ from .playout_code import DATA, DECIDING, ENDED, MAX_OPTIONS, OPTIONS, SEAT, WID
 
 NO_MOVE = -(2**63)
 _EXPLORATION = 0.7
-_SETTLED = 16  # visits for each option, from which a node has a favourite
+_SETTLED = 6  # visits for each option, from which a node has a favourite
 _MAX_DEPTH = 500
-_MAX_NODES, _EDGES_PER_NODE = 2**19, 12
-_EDGE_WORK = 10
+_MAX_NODES, _EDGES_PER_NODE = 2**18, 8
+_MAX_ROW_WORDS = 2**23
+_MAX_OUTCOMES = 24  # of one edge, whose values it follows
+_EDGE_WORK = 20
 
 
 class Tree(Struct):
     stream: Stream
     code: int
-    root: Words
     row: Words
     width: int
     found: Words
@@ -46,6 +48,8 @@ class Tree(Struct):
     nodes: int
     max_nodes: int
     digests: Words
+    rows: Words
+    values: Doubles  # by node, then by player
     firsts: Words  # each node's first edge; the next node's is its end
     movers: Words
     node_visits: Words
@@ -54,6 +58,14 @@ class Tree(Struct):
     visits: Words  # counted on the way down, so that a simulation does not go round one cycle for ever
     samples: Words
     totals: Doubles  # by edge, then by player
+    fixed: Doubles  # the part of `totals` that does not follow the value of a child
+    certain: Words  # the node that an edge leads to without luck, or -1
+    outcomes: Words  # an edge's latest, or 0
+
+    last_outcome: int
+    children: Words  # by outcome
+    times: Words
+    earlier: Words  # the outcome before it on its edge, or 0
     path: Words
 
 
@@ -78,8 +90,12 @@ def _find_node(tree: Tree) -> int:
     tree.digests[node], tree.movers[node], tree.node_visits[node] = digest, mover, 0
     for k in range(found[OPTIONS]):
         tree.moves[first + k], tree.visits[first + k], tree.samples[first + k] = found[DATA + k], 0, 0
+        tree.certain[first + k], tree.outcomes[first + k] = -1, 0
     for k in range(first * tree.players, tree.firsts[node + 1] * tree.players):
-        tree.totals[k] = 0.0
+        tree.totals[k], tree.fixed[k] = 0.0, 0.0
+    row, rows, at = tree.row, tree.rows, node * tree.width
+    for k in range(found[WIDTH]):
+        rows[at + k] = row[k]
     return node
 
 
@@ -120,26 +136,54 @@ def _favourite(tree: Tree, node: int) -> int:
 
 
 @inline
+def _count_outcome(tree: Tree, edge: int, child: int) -> int:
+    """Whether there was room to count that the edge led to this node."""
+    outcome, listed = tree.outcomes[edge], 0
+    while outcome and tree.children[outcome] != child:
+        outcome, listed = tree.earlier[outcome], listed + 1
+    if not outcome:
+        if listed == _MAX_OUTCOMES or tree.last_outcome + 1 == tree.max_edges:
+            return False
+        tree.last_outcome += 1
+        outcome = tree.last_outcome
+        tree.children[outcome], tree.times[outcome], tree.earlier[outcome] = child, 0, tree.outcomes[edge]
+        tree.outcomes[edge] = outcome
+    tree.times[outcome] += 1
+    return True
+
+
+@inline
 def _back_up(tree: Tree, depth: int) -> None:
-    players = tree.players
+    players, child = tree.players, -1
     while depth:
         depth -= 1
         node, edge = tree.path[2 * depth], tree.path[2 * depth + 1]
         tree.samples[edge] += 1
+        if child < 0 or not _count_outcome(tree, edge, child):
+            for k in range(players):
+                tree.fixed[edge * players + k] += tree.reward[k]
         for k in range(players):
-            tree.totals[edge * players + k] += tree.reward[k]
-        if depth and tree.node_visits[node] >= _SETTLED * (tree.firsts[node + 1] - tree.firsts[node]):
-            best = _favourite(tree, node)
-            if best != edge:
-                for k in range(players):
-                    tree.reward[k] = tree.totals[best * players + k] / tree.samples[best]
+            total, outcome = tree.fixed[edge * players + k], tree.outcomes[edge]
+            while outcome:
+                total += tree.times[outcome] * tree.values[tree.children[outcome] * players + k]
+                outcome = tree.earlier[outcome]
+            tree.totals[edge * players + k] = total
+        first, end = tree.firsts[node], tree.firsts[node + 1]
+        if tree.node_visits[node] >= _SETTLED * (end - first):
+            first = _favourite(tree, node)
+            end = first + 1
+        for k in range(players):
+            total, samples = 0.0, 0
+            for each in range(first, end):
+                total, samples = total + tree.totals[each * players + k], samples + tree.samples[each]
+            tree.reward[k] = total / samples
+            tree.values[node * players + k] = total / samples
+        child = node
 
 
 @inline
 def _simulate(tree: Tree) -> None:
     """A playout that does not reach an end is worth to each player the least that any has been."""
-    for k in range(tree.width):
-        tree.row[k] = tree.root[k]
     node, depth, status = 0, 0, DECIDING
     while status == DECIDING:
         if node < 0:
@@ -149,9 +193,16 @@ def _simulate(tree: Tree) -> None:
         tree.path[2 * depth], tree.path[2 * depth + 1], tree.script[0], depth = node, edge, tree.moves[edge], depth + 1
         stops = int(tree.node_visits[node] > 0 and depth < _MAX_DEPTH)
         tree.node_visits[node], tree.visits[edge] = tree.node_visits[node] + 1, tree.visits[edge] + 1
-        status = call_at(tree.code, tree.stream, tree.row, tree.found, tree.script, 1, stops)
+        if stops and tree.certain[edge] >= 0:
+            node = tree.certain[edge]
+            continue
+        row, rows, at, luck = tree.row, tree.rows, node * tree.width, tree.stream.state
+        for k in range(tree.width):
+            row[k] = rows[at + k]
+        status = call_at(tree.code, tree.stream, row, tree.found, tree.script, 1, stops)
         if status == DECIDING:
             node = _find_node(tree)
+            tree.certain[edge] = node if tree.stream.state == luck else -1
     for k in range(tree.players):
         score = tree.found[DATA + 2 * k] / float(tree.found[DATA + 2 * k + 1]) if status == ENDED else tree.lows[k]
         tree.reward[k] = score
@@ -168,11 +219,9 @@ def _search(tree: Tree, script: Words, scripted: int, number: int, simulations: 
         tree.slots[k] = 0
     for k in range(tree.players):
         tree.lows[k], tree.highs[k] = 0.0, 0.0
-    tree.nodes, tree.ended, tree.found[WORK] = 0, 0, 0
+    tree.nodes, tree.last_outcome, tree.ended, tree.found[WORK] = 0, 0, 0, 0
     if call_at(tree.code, tree.stream, tree.row, tree.found, script, scripted, 1) != DECIDING or _find_node(tree) < 0:
         return NO_MOVE
-    for k in range(tree.width):
-        tree.root[k] = tree.row[k]
     restart(tree.stream, mix(tree.digests[0], number))
     for _ in range(simulations):
         _simulate(tree)
@@ -201,19 +250,21 @@ class Uct:
 
     def __init__(self, code: PlayoutCode, seats: Sequence[int], seed: int, simulations: int) -> None:
         self.code, self.simulations = code, simulations
-        nodes = min(_MAX_NODES, simulations + 1)
+        nodes = min(_MAX_NODES, _MAX_ROW_WORDS // code.width, simulations + 1)
         edges, slots = MAX_OPTIONS + _EDGES_PER_NODE * nodes, 2 << nodes.bit_length()
         self.tree = tree = Tree(stream=Stream(seed=seed % 2**63), code=code.compiled.address, width=code.width)
         tree.seats, tree.players = np.array(seats, np.int64), len(seats)
         tree.mask, tree.max_nodes, tree.max_edges = slots - 1, nodes, edges
         tree.bonuses, tree.scales = _ucb_tables(nodes)
-        tree.lengthen(code.width + 16, "root", "row", "script")
+        tree.lengthen(code.width + 16, "row", "script")
         tree.lengthen(DATA + MAX_OPTIONS + 2 * len(seats) + 1, "found")
         tree.lengthen(len(seats) + 16, "reward", "lows", "highs")
         tree.lengthen(slots, "slots")
         tree.lengthen(nodes + 1, "digests", "firsts", "movers", "node_visits")
-        tree.lengthen(edges, "moves", "visits", "samples")
-        tree.lengthen(edges * len(seats), "totals")
+        tree.lengthen(edges, "moves", "visits", "samples", "certain", "outcomes", "children", "times", "earlier")
+        tree.lengthen(nodes * code.width, "rows")
+        tree.lengthen(nodes * len(seats), "values")
+        tree.lengthen(edges * len(seats), "totals", "fixed")
         tree.lengthen(2 * _MAX_DEPTH, "path")
         _search.address  # noqa: B018  Reading the address compiles the kernel, before several threads need it.
 
