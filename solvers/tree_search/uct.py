@@ -1,8 +1,8 @@
 """UCT for any number of seats, with a transposition table of decisions. Luck is sampled, and playouts are random.
 
-Each seat picks by UCB1 on its own score, scaled to the range that was seen. Backups are those of MaxUCT: a move
-is worth the present values of the nodes that it has led to, and a node that has been visited often is worth its
-favourite move, so that neither exploring nor early mistakes bias the nodes above.
+Each seat picks by an upper confidence bound on its own score, scaled to the range that was seen. Backups are those of
+MaxUCT: a move is worth the present values of the nodes that it has led to, and a node that has been visited often is
+worth its favourite move, so that neither exploring nor early mistakes bias the nodes above.
 The search only proposes moves: a poor estimate makes weaker play, and never a wrong figure.
 """
 
@@ -153,6 +153,19 @@ def _count_outcome(tree: Tree, edge: int, child: int) -> int:
 
 
 @inline
+def _refresh(tree: Tree, first: int, end: int) -> None:
+    """Bring the totals of these edges up to date with the values of their children."""
+    players = tree.players
+    for edge in range(first, end):
+        for k in range(players):
+            total, outcome = tree.fixed[edge * players + k], tree.outcomes[edge]
+            while outcome:
+                total += tree.times[outcome] * tree.values[tree.children[outcome] * players + k]
+                outcome = tree.earlier[outcome]
+            tree.totals[edge * players + k] = total
+
+
+@inline
 def _back_up(tree: Tree, depth: int) -> None:
     players, child = tree.players, -1
     while depth:
@@ -162,13 +175,11 @@ def _back_up(tree: Tree, depth: int) -> None:
         if child < 0 or not _count_outcome(tree, edge, child):
             for k in range(players):
                 tree.fixed[edge * players + k] += tree.reward[k]
-        for k in range(players):
-            total, outcome = tree.fixed[edge * players + k], tree.outcomes[edge]
-            while outcome:
-                total += tree.times[outcome] * tree.values[tree.children[outcome] * players + k]
-                outcome = tree.earlier[outcome]
-            tree.totals[edge * players + k] = total
         first, end = tree.firsts[node], tree.firsts[node + 1]
+        if tree.node_visits[node] % (end - first):
+            _refresh(tree, edge, edge + 1)
+        else:  # Other paths may have changed the values of the other edges' children.
+            _refresh(tree, first, end)
         if tree.node_visits[node] >= _SETTLED * (end - first):
             first = _favourite(tree, node)
             end = first + 1
@@ -240,9 +251,9 @@ def _count_ends(tree: Tree, start: int, games: int) -> int:
 
 @lru_cache(maxsize=2)
 def _ucb_tables(size: int) -> tuple[Doubles, Doubles]:
-    """Kernels have no logarithm and no root."""
+    """Kernels have no root. The bonus grows as a power, since a logarithm gives up on moves whose values rise late."""
     visits = np.maximum(np.arange(size + 1.0), 1)
-    return _EXPLORATION * np.sqrt(np.log(visits + 1)), 1 / np.sqrt(visits)
+    return _EXPLORATION * np.sqrt(np.sqrt(visits)), 1 / np.sqrt(visits)
 
 
 class Uct:

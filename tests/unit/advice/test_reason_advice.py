@@ -18,7 +18,7 @@ WITHOUT_ADVICE = {
     *("needs history", "cover stopped", "crashes not excluded", "unsettled loop", "impure", "program in doubles"),
     *("no run found", "infinite difference", "sampled", "rough sample", "sampling failed too", "slow cycles"),
     *("real draw", "infinite product", "divisor near zero", "given not sampled", "given too rare"),
-    *("given unreachable", "trigger unreachable", "best play with secrets"),
+    *("given unreachable", "trigger unreachable", "best play with secrets", "tree search"),
 }
 
 
@@ -65,6 +65,7 @@ OPPOSED = "G().playing(p, by=0).playing(q, by=1«→, limit=2»)"
 COUNT = "s[0] + 1, play.chance('b', 0.5) if s[0] == 30 else {} and False"
 CHOOSING = "play.choose('a', (False, True), sees=s[0])"
 TRADE = "(s[0] - 2, s[1] + 1) if play.choose('a', (0, 1)) and s[0] > 1 else (s[0] + {}, s[1] - 1) if s[1] else s"
+STRONG = "strong_play(lambda s, seat: s)"
 RANDOM = "@policy('b')\ndef coin(_): return weighted({0: 1, 1: 1})"
 HIDE = "hidden = play.choose('b', (0, 1), by=1, sees=None)"
 CYCLIC_SECRET = "(s[0] or 1 + play.choose('b', (0, 1), by=1, sees=None), play.choose('a', (0, 1, 2), sees=None), {})"
@@ -267,12 +268,38 @@ CASES = [
         "open decision in sample",
         game(
             COUNT.format(CHOOSING),
-            "G()«→.playing(p, limit=7)».probability(lambda s: s[1]).max() < 0.1",
+            "G()«→.playing(p, limit=7)».probability(lambda s: s[1]).max(by=1) < 0.1",
             "0, False",
             "s[0] > 30",
             limit_policy("ints(0, 9)"),
         ),
         "sample=2000",
+    ),
+    (
+        "strong play with open constants",
+        turn(
+            DUEL,
+            f"G().playing(p«→, limit=2»).playing({STRONG}, by=1).probability(bool).max() > 0",
+            top=limit_policy("ints(0, 3)"),
+        ),
+        "",
+    ),
+    (
+        "strong play not compiled",
+        turn("play.choose('a', (0, 1, 2))", f"G().playing({STRONG}).mean(lambda s: s) == 2", top=""),
+        "max_states=«1→99»",
+    ),
+    (
+        "strong play with secrets",
+        turn(
+            f"d = {DIE}; d * play.choose('a', (0, 1), sees=None)", f"G().playing({STRONG}).mean(lambda s: s) == 3.5"
+        ),
+        "max_states=«1→99»",
+    ),
+    (
+        "strong play without end",
+        game("s + play.choose('a', (1, 2))", f"G().playing({STRONG}).ends()", over="«False→s > 5»"),
+        "max_states=99",
     ),
     (
         "secrets on many sides",
