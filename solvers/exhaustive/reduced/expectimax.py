@@ -42,6 +42,8 @@ _MAX_DEPTH = 2**14  # nodes
 _SERIAL_WORK = 2**19  # more threads are started after this much
 _FIRST_PAUSE, _MAX_STRETCH = 2**15, 2**26  # of work between pauses
 _BYTES_PER_STATE = 8 * STORED_SIZE + 21  # not counting twice the size of its key
+# Random runs also count the states that pruning skips, so a pruned search asks later, and gives up less readily.
+_PRUNED_FORECAST_AT, _PRUNED_MARGIN = 8 * FORECAST_AT, 10
 _CACHE_BITS = 14
 _WORK_PER_STATE, _WORK_WHEN_FORGETTING = 60, 1500  # times the limit on states, these are the limit on work
 _MAX_FORGOTTEN_COST = 13
@@ -190,6 +192,10 @@ class Expectimax(Search):
             self.is_forecast, per_head = True, self.work / sum(thread.finished for thread in self.searchers)
             affordable = self.max_states * _WORK_WHEN_FORGETTING / per_head
             is_needed |= self.forecast(*((affordable, STEP_LIMIT) if cost else (room, limit))) > room
+        elif table.capacity >= _PRUNED_FORECAST_AT and not self.is_forecast:
+            self.is_forecast, per_head = True, self.work / sum(thread.finished for thread in self.searchers)
+            affordable = self.max_states * _WORK_WHEN_FORGETTING / per_head if cost else 0
+            self.forecast(max(affordable, _PRUNED_MARGIN * room), limit)
         if cost and is_needed:
             self._forget(cost)
         self._reserve(min(max(4096, 1 << (5 * table.count // 4).bit_length()), room + 4096 + 3 * self._spare))

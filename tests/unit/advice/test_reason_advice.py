@@ -286,7 +286,7 @@ CASES = [
     ),
     (
         "strong play not compiled",
-        turn("play.choose('a', (0, 1, 2))", f"G().playing({STRONG}).mean(lambda s: s) == 2", top=""),
+        turn("len(memoryview(bytes(play.choose('a', (0, 1, 2)))))", f"G().playing({STRONG}).mean(lambda s: s) == 2"),
         "max_states=«1→99»",
     ),
     (
