@@ -43,6 +43,6 @@ def connects(s, player):
 
 
 @contract
-def likely_strong_play_beats_random_play():
+def strong_play_beats_random_play():
     game = FourInARow().playing(random_play, by=0).playing(strong_play(connects), by=1)
     return game.probability(lambda s: s.winner == 1) > 0.85

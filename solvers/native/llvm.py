@@ -106,7 +106,9 @@ class Assembly:
         self.do(f"br i1 {self.value(f'icmp slt i64 {current}, {last}')}, label %{top}, label %{after}")
         self.block(after)
 
-    def compiled(self, parameters: str, kind: str = "i64", unoptimised: bool = False, patience: int = 1, simplified: bool = False) -> "Compiled":
+    def compiled(
+        self, parameters: str, kind: str = "i64", unoptimised: bool = False, patience: int = 1, simplified: bool = False
+    ) -> "Compiled":
         """`unoptimised` code takes a fifth of the time to compile, and several times as long to run.
 
         Code that will run for long is optimised up to `patience` times the usual size. `simplified` code also has its

@@ -29,9 +29,10 @@ from ..imperfect_information.python_space import require_stated_sight
 from ..sampling.monte_carlo import pick_at_true_odds
 from ..tree_search.opened_game import OpenedGame, Score, opened_draws
 
-_OUTCOMES_PER_STATE = 3  # that may be listed, for each state that the limit allows
 _FORECAST_STEPS = (300, 6000)
 _FORECAST_DEPTH = 200
+_CHECKED_EVERY = 200  # states
+_UNDERCOUNT = 2  # The estimate errs low, since random runs seldom reach the rare states.
 
 
 class TooLarge(BaseException):
@@ -91,39 +92,46 @@ def plainly_exceeds(game: OpenedGame, context: CheckContext) -> bool:
             return False
     unseen = sum(n * (n - 1) // (2 * twice[depth] + 2) for depth, n in once.items())
     states = len(visits) + unseen
-    return states > limit or states * outcomes > _OUTCOMES_PER_STATE * limit * steps
+    if not unseen:
+        return states > limit
+    return states > limit or _UNDERCOUNT * states * outcomes > limit * steps
 
 
 class ExplicitGame:
-    """Raises `TooLarge` past the limits, and `Crash` if a rule goes wrong. `scores` has each seat's, at each end."""
+    """The limit on states is one on the outcomes of steps here. Raises `TooLarge` past it, or else `Crash`.
+
+    `scores` has each seat's, at each end.
+    """
 
     def __init__(self, game: OpenedGame, player: StrongPlay, context: CheckContext) -> None:
         self.game, self.player, self.root = game, player, Node()
         self.states: dict[Hashable, Node] = {}
         self.decisions: list[Node] = []
-        self._observations, self._limit = Observations(), context.options.state_limit()
-        self._outcomes_left = _OUTCOMES_PER_STATE * self._limit
+        self._observations, self._outcomes_left = Observations(), context.options.state_limit()
         self._play = ConcretePlay(game, {}, lambda _: None)
-        self._reached, ends = [_Reached(self.root, START)], list[_Reached]()
-        for count, at in enumerate(self._reached):
-            try:
-                if at.state is not START and holds(game.game.over, at.state):
-                    ends.append(at)
-                    continue
-            except (*FAULTS, Discarded):
-                self._fail(at.script)
+        self._reached, self._ends = [_Reached(self.root, START)], list[_Reached]()
+        for count, at in enumerate(self._reached, 1):
             self._expand(at)
-            if count % 2000 == 1999:
+            if count % _CHECKED_EVERY == 0:
                 context.progress(f"strong play, {counted(count, 'state')}")
+                each = (context.options.state_limit() - self._outcomes_left) / count
+                if each * (len(self._reached) - count) > self._outcomes_left:
+                    raise TooLarge  # The states that are waiting would use up the rest.
         self.seats = sorted({node.seat for node in self.decisions if node.seat is not None})
         scores = [partial(self._score, game.score_for(seat, player)) for seat in self.seats]
         self.scores: dict[Node, tuple[Fraction, ...]] = {}
-        for at in ends:
+        for at in self._ends:
             try:
                 self.scores[at.node] = tuple(score(at.state) for score in scores)
             except (*FAULTS, Discarded):
                 self._fail(at.script, scores)
-        self._reached.clear()
+        del self._reached[:], self._ends[:]
+
+    def _add(self, at: _Reached) -> None:
+        try:
+            (self._ends if holds(self.game.game.over, at.state) else self._reached).append(at)
+        except (*FAULTS, Discarded):
+            self._fail(at.script)
 
     def _score(self, score: Score, state: Any) -> Fraction:
         if not isinstance(value := exact(read_only(score, state)), int | Fraction):
@@ -145,7 +153,7 @@ class ExplicitGame:
 
     def _expand(self, at: _Reached) -> None:
         """Play the step once for each of its outcomes, in the order of an odometer."""
-        path, depth, mistakes = [(at.node, 1)], 0, list[Exception]()
+        path, depth, mistakes = [(at.node, 1)], 0, list[BaseException]()
 
         def pick(point: ChoicePoint) -> Any:
             nonlocal depth
@@ -173,9 +181,9 @@ class ExplicitGame:
                 self._fail([*at.script, free_values(self._play.drawn)])
             if key not in self.states:
                 self.states[key] = Node()
-                self._reached.append(_Reached(self.states[key], state, at, free_values(self._play.drawn)))
+                self._add(_Reached(self.states[key], state, at, free_values(self._play.drawn)))
             self._outcomes_left -= 1
-            if self._outcomes_left < 0 or len(self.states) > self._limit:
+            if self._outcomes_left < 0:
                 raise TooLarge
             path[-1][0].children.append(self.states[key])
             while path and len(path[-1][0].children) == path[-1][1]:

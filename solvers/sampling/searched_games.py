@@ -101,7 +101,7 @@ def _rehearse(searches: list[SearchedStrategy], games: list[Iterator[Future[Any]
 def _rehearsal(
     bound_game: BoundGame, random: Random, pick: Picker, goal: Callable[..., Any] | None
 ) -> Iterator[Future[Any]]:
-    """Play one game, and give each search that it waits for. Whatever goes wrong is left for the real game to report."""
+    """Play one game, and give each search that it waits for. What goes wrong is left for the real game to report."""
 
     def pick_luck(point: ChoicePoint) -> Any:
         if point.kind == "any" or (point.kind == "choose" and size_of(point.options) > 1):

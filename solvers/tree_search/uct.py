@@ -78,7 +78,7 @@ def _find_node(tree: Tree) -> int:
     slot = mix(digest, 1) & tree.mask
     while tree.slots[slot]:
         if tree.digests[tree.slots[slot] - 1] == digest:
-            return tree.slots[slot] - 1
+            return int(tree.slots[slot] - 1)
         slot = slot + 1 & tree.mask
     node, mover = tree.nodes, 0
     while mover < tree.players and tree.seats[mover] != found[SEAT]:
@@ -109,13 +109,13 @@ def _select(tree: Tree, node: int) -> int:
     tree.found[WORK] += _EDGE_WORK * (end - first)
     for _ in range(end - first):
         if not tree.visits[edge]:
-            return edge
+            return int(edge)
         mean = tree.totals[edge * tree.players + mover] / tree.samples[edge] if tree.samples[edge] else tree.lows[mover]
         bound = mean + bonus * tree.scales[min(tree.visits[edge], tree.max_nodes)]
         if bound > most:
             best, most = edge, bound
         edge = edge + 1 if edge + 1 < end else first
-    return best
+    return int(best)
 
 
 @inline
@@ -132,7 +132,7 @@ def _favourite(tree: Tree, node: int) -> int:
             if mean > most:
                 best, most = edge, mean
         edge = edge + 1 if edge + 1 < end else first
-    return best
+    return int(best)
 
 
 @inline
@@ -236,7 +236,7 @@ def _search(tree: Tree, script: Words, scripted: int, number: int, simulations: 
     restart(tree.stream, mix(tree.digests[0], number))
     for _ in range(simulations):
         _simulate(tree)
-    return tree.moves[_favourite(tree, 0)]
+    return int(tree.moves[_favourite(tree, 0)])
 
 
 @kernel

@@ -291,9 +291,7 @@ CASES = [
     ),
     (
         "strong play with secrets",
-        turn(
-            f"d = {DIE}; d * play.choose('a', (0, 1), sees=None)", f"G().playing({STRONG}).mean(lambda s: s) == 3.5"
-        ),
+        turn(f"d = {DIE}; d * play.choose('a', (0, 1), sees=None)", f"G().playing({STRONG}).mean(lambda s: s) == 3.5"),
         "max_states=«1→99»",
     ),
     (
