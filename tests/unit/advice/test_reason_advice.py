@@ -286,7 +286,11 @@ CASES = [
     ),
     (
         "strong play not compiled",
-        turn("len(memoryview(bytes(play.choose('a', (0, 1, 2)))))", f"G().playing({STRONG}).mean(lambda s: s) == 2"),
+        turn(
+            "move(play)",
+            f"G().playing({STRONG}).mean(lambda s: s) == 2",
+            top=f"def move(play):\n {UNCOMPILED}\n return play.choose('a', (0, 1, 2))",
+        ),
         "max_states=«1→99»",
     ),
     (
