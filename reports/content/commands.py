@@ -32,3 +32,7 @@ def check_command(arguments: Sequence[str], contract_id: str, every_id: Iterable
     """`arguments` has the targets and the flags of the check that found `every_id`."""
     words = ["ruleproof", "check", *arguments, "-k", _selector(contract_id, every_id), *["-v"] * verbose]
     return " ".join(map(_quoted, words))
+
+
+def command_line(*words: str) -> str:
+    return " ".join(map(_quoted, ("ruleproof", *words)))

@@ -28,8 +28,14 @@ class Grid:
         """The last setting changes fastest."""
         return [dict(zip(self.values, point, strict=True)) for point in product(*self.values.values())]
 
+    @property
+    def ends(self) -> list[dict[str, str]]:
+        """The first point and the last."""
+        return [{name: values[end] for name, values in self.values.items()} for end in (0, -1)]
 
-def parse_grid(overs: Sequence[str], fixed: Collection[str]) -> Grid:
+
+def parse_grid(overs: Sequence[str], fixed: Collection[str], is_walked: bool = True) -> Grid:
+    """If the grid will not be walked, the limit on points is for each setting alone."""
     grid = Grid({}, [])
     for over in overs:
         name, _, text = (part.strip() for part in over.partition("="))
@@ -40,7 +46,8 @@ def parse_grid(overs: Sequence[str], fixed: Collection[str]) -> Grid:
         is_range = ":" in text and "," not in text
         grid.values[name] = _parse_range(over, text) if is_range else _parse_list(over, text)
         grid.ranges.extend([name] * is_range)
-    _require_within_limit(math.prod(map(len, grid.values.values())), "The grid")
+    if is_walked:
+        _require_within_limit(math.prod(map(len, grid.values.values())), "The grid")
     return grid
 
 

@@ -5,36 +5,24 @@ from collections.abc import Iterator
 from fractions import Fraction
 
 from ...language.claims import Both, Claim, Either, Not
-from ...language.contracts import Contract
 from ...language.figures import Comparison, Operation, Quantity
 from ...results.types import FigureValue, Interval
+from .measured_claims import NEGATED, MeasuredClaim
 
-_NEGATED = {"<": ">=", "<=": ">", "==": "!=", "!=": "==", ">=": "<", ">": "<="}
 _MIRRORED = {"<": ">", "<=": ">=", ">=": "<=", ">": "<"}
 
 Bound = tuple[str, Fraction]  # an operator, and the number on its right
 
 
-def find_promised_ranges(contract: Contract, figures: list[FigureValue]) -> dict[str, Interval]:
-    """By the figure's name. A check lists its figures case by case, in the order that each claim first has them."""
-    from ...solvers.base.labels import name_of_quantity
-    from ...solvers.cases.check import FEW_CASES
-    from ...solvers.properties.contract_calls import call, case_count, every_case
-
-    count, listed = case_count(contract), list[tuple[Quantity, list[Bound]]]()
-    for inputs in every_case(contract) if count is not None and count <= FEW_CASES else ():
-        if len(listed) >= len(figures):
-            break
-        if isinstance(claim := call(contract, inputs).result, Claim):
-            listed += _bounds_in(claim).items()
-    if len(listed) != len(figures):  # Some figure could not be worked out, so the two do not line up.
-        return {}
+def find_promised_ranges(claims: list[MeasuredClaim]) -> dict[str, Interval]:
+    """By the figure's name."""
     bounds, first = defaultdict[str, list[Bound]](list), dict[str, FigureValue]()
-    for figure, (quantity, own) in zip(figures, listed, strict=True):
-        # A figure that is written out twice is listed twice.
-        if not figure.name.startswith(name_of_quantity(quantity)) or first.setdefault(figure.name, figure) != figure:
-            return {}
-        bounds[figure.name] += own
+    for claim, figures in claims:
+        for quantity, own in _bounds_in(claim).items():
+            figure = figures[quantity]
+            if first.setdefault(figure.name, figure) != figure:  # A figure that is written out twice is listed twice.
+                return {}
+            bounds[figure.name] += own
     return {name: span for name, own in bounds.items() if (span := _range_within(own))}
 
 
@@ -48,7 +36,7 @@ def _bounds_in(claim: Claim) -> dict[Quantity, list[Bound]]:
         if must_be is None or any(isinstance(side.constant, float) for side in sides):
             continue
         (factor, term), *others = (difference := comparison.left - comparison.right).terms
-        operator = comparison.operator if must_be else _NEGATED[comparison.operator]
+        operator = comparison.operator if must_be else NEGATED[comparison.operator]
         if not others and operator != "!=" and not isinstance(term, Operation):
             operator = _MIRRORED.get(operator, operator) if factor < 0 else operator
             found[term].append((operator, -Fraction(difference.constant) / factor))

@@ -1,4 +1,4 @@
-"""The worker's tasks for `sweep`."""
+"""The worker's tasks for `sweep`, and those that `tune` shares with it."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -14,6 +14,7 @@ from ..project.environment import Stamp
 from ..project.setting_names import require_values, settings_reached
 from ..project.sweep_grid import Grid
 from . import tasks
+from .measured_claims import MeasuredClaim, pair_claims_with_figures
 from .promised_ranges import find_promised_ranges
 from .session import WorkerSession
 from .tasks import Progress
@@ -22,7 +23,7 @@ from .tasks import Progress
 Outcome = tuple[Result, list[str], dict[str, Interval]]
 
 
-def _prepare(session: WorkerSession, file: Path, settings: dict[str, str]) -> None:
+def prepare(session: WorkerSession, file: Path, settings: dict[str, str]) -> None:
     session.recorder.start_task()
     tasks.import_engines(fuzzing=True)
     session.change(file, settings)
@@ -33,7 +34,7 @@ def find_unchanged_stamps(session: WorkerSession, progress: Progress, stamps: se
     return [stamp for stamp in stamps if stamp.matches(session.recorder.variables)]
 
 
-def _inputs(session: WorkerSession) -> tuple[Digests, Stamp]:
+def inputs_of(session: WorkerSession) -> tuple[Digests, Stamp]:
     inputs = session.recorder.inputs()
     return local_files(inputs), Stamp.of(inputs, session.recorder.variables)
 
@@ -42,7 +43,7 @@ def inspect_file(
     session: WorkerSession, progress: Progress, settings: dict[str, str], file: Path, grid: Grid
 ) -> tuple[Catalogue, Dependencies]:
     """A file's catalogue and dependencies. Raises if a model cannot take some value of the grid."""
-    _prepare(session, file, settings)
+    prepare(session, file, settings)
     catalogue = tasks.catalogue(session, progress, file, solving=True)
     require_values([*settings.items(), *((name, value) for name, values in grid.values.items() for value in values)])
     return catalogue, collect_dependencies(file, session.recorder.inputs(), session.modules_before)
@@ -50,21 +51,21 @@ def inspect_file(
 
 def find_defaults(
     session: WorkerSession, progress: Progress, settings: dict[str, str], file: Path, grid: Grid
-) -> dict[str, str]:
-    """Each swept setting's default, where the models that it reaches agree on one.
+) -> dict[str, set[str | None]]:
+    """The defaults of each swept setting, in the models that it reaches. None stands for one that is not known.
 
     The file is imported with no swept value, since one default may be worked out from another.
     """
-    _prepare(session, file, settings)
+    prepare(session, file, settings)
     try:
         session.start(file)
     except FAULTS:
-        return {}
+        return {name: {None} for name in grid.values}
     found: dict[str, set[str | None]] = {name: set() for name in grid.values}
     for name, setting in settings_reached({*settings, *grid.values}):
         if name in found:
             found[name].add(_default_as_swept(setting, grid.values[name]))
-    return {name: text for name, texts in found.items() if len(texts) == 1 and (text := texts.pop()) is not None}
+    return found
 
 
 def _default_as_swept(setting: Setting, values: list[str]) -> str | None:
@@ -83,18 +84,31 @@ def check_at(
     result_id: str,
     options: Options,
 ) -> tuple[Outcome, Digests, Stamp]:
-    """An outcome without runs or plots, and the files and variables that were read."""
-    _prepare(session, file, settings)
+    """An outcome, and the files and variables that were read."""
+    result, outranked, claims = decide_at(session, progress, settings, file, name, result_id, options)
+    return (result, outranked, find_promised_ranges(claims)), *inputs_of(session)
+
+
+def decide_at(
+    session: WorkerSession,
+    progress: Progress,
+    settings: dict[str, str],
+    file: Path,
+    name: str,
+    result_id: str,
+    options: Options,
+) -> tuple[Result, list[str], list[MeasuredClaim]]:
+    """A result without runs or plots, the settings that gave way, and the claims that its figures belong to."""
+    prepare(session, file, settings)
     if failure := tasks.find_load_failure(session, file, name):
-        return (Result(result_id, "", "error", message=failure), [], {}), *_inputs(session)
+        return Result(result_id, "", "error", message=failure), [], []
     result, outranked = tasks.decide(session, progress, file, name, result_id, options)
     result.may_rest_on_a_program = runtime.programs.have_run
     result.witnesses, result.counterexample = [], result.counterexample and replace(result.counterexample, steps=[])
     result.searches, result.figures = [], [replace(figure, cells=[]) for figure in result.figures]
     result.histograms, result.courses = [], []
-    promised = {}
-    if result.figures and not result.may_rest_on_a_program:
-        contract = session.open(file).contracts[name]
-        with session.overriding():
-            promised = find_promised_ranges(contract, result.figures)
-    return (result, outranked, promised), *_inputs(session)
+    if not result.figures or result.may_rest_on_a_program:
+        return result, outranked, []
+    contract = session.open(file).contracts[name]
+    with session.overriding():
+        return result, outranked, pair_claims_with_figures(contract, result.figures)
