@@ -27,6 +27,7 @@ lint: $(BIN)/.installed-dev
 benchmark: $(BIN)/.installed .venv/storm/.installed .venv/openspiel/.installed .venv/yatzy/.installed \
 	.venv/release/.installed .venv/crosshair/.installed
 	status=0; for script in budgets.py engines.py large_games.py real_game.py mutants.py sampling_scripts.py distributions.py \
+	tuning.py \
 	"against_crosshair.py .venv/crosshair/bin/python" \
 	"against_storm.py .venv/storm/bin/python" "against_yatzy.py .venv/yatzy/bin/python" \
 	"against_openspiel.py .venv/openspiel/bin/python" "against_release.py .venv/release/bin/python"; do \

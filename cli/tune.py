@@ -23,7 +23,7 @@ if TYPE_CHECKING:
         multiple=True,
         required=True,
         metavar="NAME=LO:HI:STEP",
-        help="A setting that may change and its values, also as NAME=a,b,c. Repeatable.",
+        help="A setting, or a cell as FILE:ROW.COLUMN, and its values, also as NAME=a,b,c. Repeatable.",
     ),
     WORDS,
     click.option("--max-points", type=POSITIVE, default=100, metavar="N", help="Points to check, at most."),
@@ -67,7 +67,7 @@ def tune_command(
             if form == "json":
                 click.echo(tuning_json(tuning), nl=False)
             else:
-                arguments = _arguments(targets, replace(config, settings=config.settings | tuning.trial.at))
+                arguments = _arguments(targets, replace(config, settings=tuning.settings))
                 chosen = (part for each in words for part in ("-k", each))
                 show_tuning(tuning, command_line("check", *arguments, *chosen), Terminal())
     except MalformedContract as malformed:

@@ -49,10 +49,16 @@ class Tuning:
     errors: list[Trial] = field(default_factory=list)  # the points at which some contract gave one
     explicit: dict[str, list[str]] = field(default_factory=dict)  # by setting, the contracts that give it themselves
     left_out: int = 0  # contracts of the targets that were not chosen
+    cells: dict[str, str] = field(default_factory=dict)  # the file and the row of each name that is a cell of a table
 
     @property
     def is_found(self) -> bool:
         return not self.trial.failing
+
+    @property
+    def settings(self) -> dict[str, str]:
+        """All that `--set` must be given to reach the point."""
+        return self.fixed | {name: value for name, value in self.trial.at.items() if name not in self.cells}
 
     @property
     def changes(self) -> dict[str, str]:

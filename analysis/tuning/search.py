@@ -30,6 +30,7 @@ class Search:
     budget: int  # of points
     seed: int = 0
     hints: list[Point] = field(default_factory=list)  # to check before any that the models choose
+    floor: int = 0  # the least cost at which a point is believed to be feasible
     history: dict[Point, Sequence[Observation]] = field(default_factory=dict)
 
     @property
@@ -55,8 +56,9 @@ class Search:
             return []
         if not self.history:
             return [self.space.start]
-        if (best := self.best) is None:
-            return [hint for hint in self.hints if hint not in self.history][:count] or self._seek_feasible(count)
+        best, hints = self.best, [hint for hint in dict.fromkeys(self.hints) if hint not in self.history]
+        if best is None:
+            return hints[:count] or self._seek_feasible(count)
         spare = self.budget - len(self.history) - min(self.budget // 3, _PROBES_PER_AXIS * len(best))
         return self._seek_nearer(best, count, spare) or next_probes(best, self.space, self.history)[:count]
 
@@ -67,10 +69,9 @@ class Search:
     def _seek_nearer(self, best: Point, count: int, spare: int) -> list[Point]:
         unchecked = (point for point in self.space.cheaper_than(self.space.cost(best)) if point not in self.history)
         nearer = list(islice(unchecked, _CANDIDATES + 1))
-        checks_all = len(nearer) <= _FEW_NEARER and self.space.size <= self.budget
-        if not nearer or (spare <= 0 and not checks_all):
+        checks_all = len(nearer) <= (_FEW_NEARER if self.space.size <= self.budget else min(_FEW_NEARER, spare))
+        if not nearer or not (checks_all or (spare > 0 and self.space.cost(best) > self.floor)):
             return []
-        checks_all |= len(nearer) <= min(_FEW_NEARER, spare)
         log_chance, distance = self._fit(), self.space.distances(np.array([best]))[0]
 
         def log_improvement(points: Points) -> Floats:

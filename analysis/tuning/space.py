@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -16,7 +16,6 @@ Point: TypeAlias = tuple[int, ...]  # a position on each axis
 Points: TypeAlias = NDArray[np.intp]  # one a row
 Floats: TypeAlias = NDArray[np.floating[Any]]
 
-_UNIT = 10**9  # the cost of crossing a whole range. Costs are whole numbers, so that equal changes tie.
 _FARTHEST = 10**6  # in ranges: today's value may be far outside the one that is searched
 
 
@@ -39,7 +38,8 @@ class Axis:
         numbers = {number: text for text in values if (number := _number(text)) is not None}
         if len(numbers) < len(values):
             return cls(name, tuple(values), today)
-        if is_range and today and (now := _number(today)) is not None and min(numbers) < now < max(numbers):
+        now = _number(today)
+        if today and now is not None and (now in numbers or (is_range and min(numbers) < now < max(numbers))):
             today = numbers.setdefault(now, today)
         return cls(name, tuple(numbers[number] for number in sorted(numbers)), today)
 
@@ -49,14 +49,14 @@ class Axis:
         return found if len(found) == len(self.values) else None
 
     @cached_property
-    def costs(self) -> list[int]:
-        """A number costs its share of the range, and any other change costs a whole range."""
+    def shares(self) -> list[Fraction]:
+        """How far each value is from today's, as a share of the range. Any other change counts as a whole range."""
         if self.today is None:
-            return [0] * len(self.values)
+            return [Fraction()] * len(self.values)
         if self.numbers is None or (now := _number(self.today)) is None or len(self.values) == 1:
-            return [_UNIT * (text != self.today) for text in self.values]
+            return [Fraction(text != self.today) for text in self.values]
         width = self.numbers[-1] - self.numbers[0] or 1
-        return [math.ceil(_UNIT * min(_FARTHEST, abs(number - now) / width)) for number in self.numbers]
+        return [min(Fraction(_FARTHEST), abs(number - now) / width) for number in self.numbers]
 
     @cached_property
     def features(self) -> Floats:
@@ -71,25 +71,32 @@ class Space:
     def __init__(self, axes: Sequence[Axis]) -> None:
         self.axes, self.shape = list(axes), [len(axis.values) for axis in axes]
         self.size = math.prod(self.shape)
+        # Costs are the shares over a common denominator. They are exact, so equal changes tie.
+        unit = math.lcm(*(share.denominator for axis in axes for share in axis.shares))
+        self.costs = [[int(share * unit) for share in axis.shares] for axis in axes]
+        self._shares = [np.array(axis.shares, dtype=float) for axis in axes]
         # Where today's value is not known, the middle is as good a start as any.
         self.start = tuple(
-            len(axis.values) // 2 if axis.today is None else axis.costs.index(min(axis.costs)) for axis in axes
+            len(axis.values) // 2 if axis.today is None else axis.shares.index(min(axis.shares)) for axis in axes
         )
-        self._costs = [np.array(axis.costs) for axis in axes]
+
+    def around(self, point: Point) -> "Space":
+        """The same points, with changes measured from this one."""
+        return Space([replace(axis, today=axis.values[k]) for axis, k in zip(self.axes, point, strict=True)])
 
     def settings(self, point: Point) -> dict[str, str]:
         return {axis.name: axis.values[k] for axis, k in zip(self.axes, point, strict=True)}
 
     def cost(self, point: Point) -> int:
-        return sum(axis.costs[k] for axis, k in zip(self.axes, point, strict=True))
+        return sum(costs[k] for costs, k in zip(self.costs, point, strict=True))
 
     def rank(self, point: Point) -> tuple[int, int]:
         """The smaller change comes first, and of two that are equal the one that touches fewer settings."""
-        return self.cost(point), sum(axis.costs[k] > 0 for axis, k in zip(self.axes, point, strict=True))
+        return self.cost(point), sum(costs[k] > 0 for costs, k in zip(self.costs, point, strict=True))
 
     def distances(self, points: Points) -> Floats:
-        """The costs, in whole ranges."""
-        found: Floats = np.sum([costs[points[:, k]] / _UNIT for k, costs in enumerate(self._costs)], axis=0)
+        """The sum of the shares of each."""
+        found: Floats = np.sum([shares[points[:, k]] for k, shares in enumerate(self._shares)], axis=0)
         return found
 
     def features(self, points: Points) -> Floats:
@@ -99,15 +106,15 @@ class Space:
 
     def cheaper_than(self, cost: int) -> Iterator[Point]:
         """Every such point, by a depth-first search that enters no branch without one."""
-        orders = [sorted(range(len(axis.values)), key=axis.costs.__getitem__) for axis in self.axes]
-        least = [min(axis.costs) for axis in self.axes]
+        orders = [sorted(range(len(costs)), key=costs.__getitem__) for costs in self.costs]
+        least = list(map(min, self.costs))
 
         def extend(prefix: Point, slack: int) -> Iterator[Point]:
             if (k := len(prefix)) == len(orders):
                 yield prefix
                 return
             for position in orders[k]:
-                if (left := slack - (self.axes[k].costs[position] - least[k])) <= 0:
+                if (left := slack - (self.costs[k][position] - least[k])) <= 0:
                     return
                 yield from extend((*prefix, position), left)
 

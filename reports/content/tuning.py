@@ -75,6 +75,12 @@ def summary(tuning: Tuning) -> str:
     return f"{checked} This is the smallest change that was found, and a smaller one may exist."
 
 
+def next_step(tuning: Tuning, command: str) -> str:
+    edits = [f"{value} in {tuning.cells[name]}" for name, value in tuning.changes.items() if name in tuning.cells]
+    first = f", write {'; '.join(edits)}, and run" if edits else ""
+    return f"No file was changed. To see this point{first}: {command}"
+
+
 def notes(tuning: Tuning) -> list[str]:
     found = [
         f"{name} has no one default, so no value was preferred. If several models have it, name one: Model.{name}."

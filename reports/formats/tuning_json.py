@@ -12,15 +12,16 @@ from ..content.verdicts import reason_of
 
 def tuning_json(tuning: Tuning) -> str:
     trial, is_found = tuning.trial, tuning.is_found
-    settings = tuning.fixed | trial.at
+    cells = {name: trial.at[name] for name in tuning.cells}
     changes = [{"name": name, "from": tuning.today[name], "to": value} for name, value in tuning.changes.items()]
     text = document(
         outcome="found" if is_found else "none exists" if tuning.none_exists else "none found",
-        settings=settings if is_found else None,
+        settings=tuning.settings if is_found else None,
+        cells=cells if is_found else None,
         changes=changes if is_found else None,
         smallest=tuning.is_smallest,
         leeway={name: _leeway(asdict(each)) for name, each in tuning.leeway.items()},
-        nearest_miss=None if is_found else settings,
+        nearest_miss=None if is_found else tuning.fixed | trial.at,
         conflicts=tuning.conflicts,
         contracts=[_contract(result, trial) for result in trial.results],
         today=tuning.today,

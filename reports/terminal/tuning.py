@@ -1,7 +1,7 @@
 """A tuning in the terminal: the change, each contract under it, and how sure the search is."""
 
 from ...results.tuning import Tuning
-from ..content.tuning import conflict_lines, headline, notes, setting_table, summary
+from ..content.tuning import conflict_lines, headline, next_step, notes, setting_table, summary
 from ..content.verdicts import MARKS, figure_line, reason_of
 from .console import Terminal
 
@@ -30,4 +30,4 @@ def show_tuning(tuning: Tuning, command: str, terminal: Terminal) -> None:
     for note in notes(tuning):
         terminal.line(f"note: {note}", "dim")
     if tuning.changes or not tuning.is_found:
-        terminal.line(f"No file was changed. To see this point: {command}")
+        terminal.line(next_step(tuning, command))

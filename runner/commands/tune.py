@@ -3,16 +3,19 @@
 import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ...analysis.tuning.leeway import rays_from
 from ...analysis.tuning.observations import Observation, find_conflicts, is_feasible, rank_by_miss
 from ...analysis.tuning.search import Search
 from ...analysis.tuning.space import Axis, Point, Space
+from ...language.core.errors import UsageError
 from ...results.tuning import Leeway, Stop, Trial, Tuning
 from ...results.types import Result, counted
 from ..project.sweep_grid import Grid
-from ..workers.tune_tasks import measure_at
+from ..project.table_cells import FoundCell, is_cell, parse_cells, require_one_place
+from ..workers.executor import Stopped
+from ..workers.tune_tasks import find_cells, measure_at, suggest_point
 from .collection import OnProgress, RunConfig
 from .point_checks import Case, Key, Outcome, PointChecker, agreed_defaults, point_checker
 
@@ -42,26 +45,39 @@ def tune(
     request: TuneRequest, config: RunConfig, on_progress: OnProgress, notify: Callable[[str], None]
 ) -> Iterator[Tuning]:
     """The journal is deleted when the `with` block ends with a tuning. Without one, a wider search can build on it."""
-    grid = request.grid
+    grid, cells = request.grid, parse_cells(request.grid.values)
+    of_settings = Grid({name: values for name, values in grid.values.items() if name not in cells}, grid.ranges)
     with point_checker(
-        request.targets, request.words, grid, config, request.cluster, notify, "search", None
+        request.targets, request.words, of_settings, config, request.cluster, notify, "search", None
     ) as checker:
         if checker.done:
             notify(f"Resuming with {counted(len(checker.done), 'check')} from an earlier search.")
-        today = agreed_defaults(checker.defaults.values())
+        found = _find_cells(checker, of_settings, cells)
+        today = agreed_defaults([*checker.defaults.values(), *({cell.name: {cell.value}} for cell in found)])
         axes = [Axis.of(name, values, today.get(name), name in grid.ranges) for name, values in grid.values.items()]
         tuner = _Tuner(request, checker, Search(Space(axes), request.max_points, config.options.seed), on_progress)
         tuner.run()
-    yield (tuning := tuner.summarise())
+    tuning = replace(tuner.summarise(), cells={cell.name: cell.place for cell in found})
+    yield tuning
     if tuning.is_found:
         checker.journal.discard()
+
+
+def _find_cells(checker: PointChecker, of_settings: Grid, cells: dict[str, list[str]]) -> list[FoundCell]:
+    attempts = [checker.config.settings | point for point in ({}, *of_settings.ends)]
+    tasks = [(find_cells, (attempts, file, cells)) for file in checker.defaults if cells]
+    found: list[FoundCell] = []
+    for answer in checker.executor.run(tasks):
+        if isinstance(answer, Stopped):
+            raise UsageError(answer.why)
+        found += answer
+    return require_one_place(cells, found)
 
 
 def _holds(result: Result, require_proof: bool) -> bool | None:
     """A known failure counts as any other promise. A refutation by sampling is likely, and not certain."""
     if result.verdict == "refuted":
-        example = result.counterexample
-        return None if example and example.engine == "sampling" and example.states_values else False
+        return None if any(figure.value.confidence for figure in result.figures) else False
     return True if result.verdict == "proved" or (result.verdict == "tested" and not require_proof) else None
 
 
@@ -70,12 +86,37 @@ class _Tuner:
         self.request, self.checker, self.search, self.on_progress = request, checker, search, on_progress
         self.space, self.history = search.space, search.history
         self.outcomes: dict[Point, list[Outcome]] = {}
+        # The files that Z3 may have a suggestion for.
+        self.readable = set(checker.defaults) if checker.config.options.engine in ("auto", "z3") else set()
 
     def run(self) -> None:
         while points := self.search.propose(self.request.batch):
             self._check(points)
             if len(self.history) >= min(_PATIENCE, self.space.size, self.search.budget):
                 self._require_well_formed()
+            if self.search.best is None and points[0] not in self.search.hints:
+                self._ask_z3(points[0])
+
+    def _ask_z3(self, point: Point) -> None:
+        """For each file in which a contract without figures is refuted, hint at the nearest point that mends it."""
+        config, results = self.checker.config, (result for result, *_ in self.outcomes[point])
+        plain = [(c, result) for c, result in zip(self.checker.chosen, results, strict=True) if not result.figures]
+        files = [*dict.fromkeys(c.file for c, r in plain if r.verdict == "refuted" and c.file in self.readable)]
+        if not files:
+            return
+        is_start = point == self.space.start
+        space, settings = self.space if is_start else self.space.around(point), self.space.settings(point)
+        choices = {axis.name: (list(axis.values), costs) for axis, costs in zip(space.axes, space.costs, strict=True)}
+        names = {file: [c.entry.id for c, _ in plain if c.file == file] for file in files}
+        tasks = [(suggest_point, (config.settings | settings, f, names[f], choices, config.options)) for f in files]
+        answers = self.checker.executor.run(tasks, lambda doing: self._show(dict.fromkeys(doing.values(), "")))
+        for file, answer in zip(files, answers, strict=True):
+            if answer is None or isinstance(answer, Stopped):
+                self.readable.remove(file)
+                continue
+            self.search.hints.append(hint := tuple(answer[name] for name in choices))
+            if is_start and not any(map(is_cell, choices)):  # Z3 takes cells as fixed, so it may miss a nearer point.
+                self.search.floor = max(self.search.floor, self.space.cost(hint))
 
     def _show(self, doing: dict[str, str]) -> None:
         self.on_progress(len(self.history), min(self.search.budget, self.space.size), doing)
