@@ -3,6 +3,7 @@ import shlex
 import pytest
 from support import edit, ruleproof, write
 
+from ruleproof.results.types import Estimate, FigureValue, Result
 from ruleproof.runner.cache.journal import Journal
 from ruleproof.runner.commands import tune as command
 
@@ -102,8 +103,6 @@ def test_an_undecided_point_rules_nothing_out(tune):
 
 
 def test_a_refutation_by_sampling_is_not_certain():
-    from ruleproof.results.types import Estimate, FigureValue, Result
-
     exact, sampled = (FigureValue("p", Estimate(0, 1, confidence), True) for confidence in (None, 0.99))
     assert command._holds(Result("c", "", "refuted", figures=[exact]), False) is False
     assert command._holds(Result("c", "", "refuted", figures=[exact, sampled]), False) is None

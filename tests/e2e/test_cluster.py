@@ -136,6 +136,26 @@ def test_a_cluster_catches_the_same_mutants(cluster, here):
     assert sorted(path.name for path in cluster.folder.glob("seen/*/*")) == ["False", "False"]
 
 
+def test_a_cluster_finds_the_same_tuning(cluster, here):
+    cluster.add("a")
+    (here / "cards.csv").write_text("name,cost\nImp,5\n")
+    source = """
+        @dataclass(frozen=True)
+        class Card:
+            name: str
+            cost: int
+        class Purse(Model):
+            gold: int = 1
+        @contract(purse=Purse(), card=table("cards.csv", Card))
+        def affordable(purse, card): return purse.gold - card.cost >= 0
+    """
+    write(here / "deck.py", source)
+    command = ("tune", "deck.py", "--over", "gold=1:3:1", "--over", "cards.csv:Imp.cost=3:5:1", "--timeout", 600)
+    local, remote = (ruleproof_process(*command, *more, cwd=here) for more in ((), ("--cluster", cluster.address)))
+    assert (remote.status, remote.out) == (0, local.out), remote.err
+    assert "With gold=3, cards.csv:Imp.cost=3, the contract holds." in local.out
+
+
 def local_sweep(here, tmp_path):
     ran = ruleproof_process(*SWEEP, cwd=here)
     shutil.rmtree(tmp_path / "cache")
