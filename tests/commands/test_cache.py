@@ -230,7 +230,7 @@ def test_errors_and_the_machines_limits_are_not_cached(game, monkeypatch):
     assert [check(game), check(game)] == [("error", False)] * 2
     write(game / "a.py", WALK)
     out_of_memory = Answer(UNDECIDED, message=Undecided("unknown", Limit("memory", 100)))
-    monkeypatch.setattr(checker, "answer", lambda *_: out_of_memory)
+    monkeypatch.setattr("ruleproof.solvers.answer.answer", lambda *_: out_of_memory)
     for _ in range(2):
         ran = ruleproof("odds", "a.py:Walk", "lands", cwd=game)
         assert "MiB" in ran.out and "from the cache" not in ran.out
