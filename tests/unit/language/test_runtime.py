@@ -139,7 +139,7 @@ def changes():
 before = state()
 for _ in range(2):
     with worker_session({}) as session:
-        result, *_ = sweep_tasks.check_at(session, lambda _: None, {}, Path(sys.argv[1]), "c", "c", Options())
+        (result, *_), *_ = sweep_tasks.check_at(session, lambda _: None, {}, Path(sys.argv[1]), "c", "c", Options())
         print("reads the clock" in result.message, bool(changes()))
     print(changes())
 """
