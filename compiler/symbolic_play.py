@@ -291,11 +291,16 @@ def _restrict(path: PathState, options: Any, restriction: Restriction) -> Any:
         return path.each(answer, lambda variant: truth(path, variant))
 
     items = _listed(path, options)
-    picked = [path.branch(guard, partial(is_picked, item), lambda: False) for guard, item in items]
-    kept = [
-        terms.and_(guard, is_out is not None and terms.not_(is_out))
-        for (guard, _), is_out in zip(items, picked, strict=True)
-    ]
+    found = (path.branch(guard, partial(is_picked, item), lambda: False) for guard, item in items)
+    picked = [each is not None and each for each in found]
+    if restriction.is_value:
+        likes = [
+            is_in is not False
+            and terms.and_(is_in, path.each(item, lambda each: is_alike(path, each, restriction.option)))
+            for (_, item), is_in in zip(items, picked, strict=True)
+        ]
+        picked = [terms.ite(terms.any_of(likes), *pair) for pair in zip(likes, picked, strict=True)]
+    kept = [terms.and_(guard, terms.not_(is_out)) for (guard, _), is_out in zip(items, picked, strict=True)]
     none_left = terms.not_(terms.any_of(kept))
     return seq(
         [

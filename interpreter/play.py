@@ -12,7 +12,7 @@ from ..language.core.exact_numbers import exact, exact_number, number_text
 from ..language.core.ownership import user_frame
 from ..language.core.paths import short_path
 from ..language.core.runtime import runtime
-from ..language.core.strict_equality import position_among
+from ..language.core.strict_equality import alike, position_among
 from ..language.domains import Domain, require_domain
 from ..language.draws.primitives import Drawing
 from ..language.draws.undecided import decide_uniforms, mark_as_seen
@@ -237,7 +237,14 @@ class ConcretePlay(Play):
     def choose(self, name: str, options: Any, by: int = 0, sees: object = FULL_SIGHT) -> Any:
         offer = ChoicePoint("choose", name, self._as_options("choose", name, options), by=player(by), sees=sees)
         for restriction in self.bound_game.restrictions and self.bound_game.restrictions_on(name, by):
-            kept = tuple(option for option in offer.options if not holds(restriction.picks, option))
+            picked = [holds(restriction.picks, option) for option in offer.options]
+            likes = [
+                is_in and restriction.is_value and alike(each, restriction.option)
+                for each, is_in in zip(offer.options, picked, strict=True)
+            ]
+            kept = tuple(
+                each for each, is_out in zip(offer.options, likes if any(likes) else picked, strict=True) if not is_out
+            )
             offer.restricted += (restriction,) * (len(kept) < size_of(offer.options))
             offer.options = kept or offer.options
         if self._heap and sees is self._working and not self.drawn and Heap(sees).key == self._heap.key:

@@ -99,7 +99,13 @@ class Claims(Opaque, Generic[S]):
             raise ModelError('without() takes the name of a decision first, as in game.without("move", "taunt").')
         is_function = callable(option) and not isinstance(option, type | Enum)
         picks = checked_condition(option, "without()", "option") if is_function else _equal_to(exact(option))
-        restriction = Restriction(decision, picks, None if by is None else player(by), option)
+        restriction = Restriction(
+            decision,
+            picks,
+            None if by is None else player(by),
+            option if is_function else exact(option),
+            not is_function,
+        )
         bound_game = self._bound_game()
         restrictions = (*bound_game.restrictions, restriction)
         return GameWithPolicies(BoundGame(bound_game.game, bound_game.assignments, restrictions))

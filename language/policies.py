@@ -94,6 +94,7 @@ class Restriction(Opaque):
     picks: Callable[[Any], Any]
     by: int | None
     option: Any  # as it was given
+    is_value: bool  # Then, of the options that equal it, such as 0 and False, only those of its own type go, if any is.
 
 
 def policy(decision: str, /, **constants: Any) -> Callable[[Callable[..., Any]], Policy]:

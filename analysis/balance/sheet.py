@@ -29,6 +29,7 @@ _GAMES, _MIN_GAMES, _MAX_REPLAYS = 400, 20, 250_000  # under best play, and the 
 _RANDOM_GAMES, _RANDOM_DECISIONS = 300, 20_000
 _EXPLORATION, _EXPLORED_WEIGHT = 0.25, 0.25
 _MAX_OPTIONS, _MAX_OPTIONS_OF_MANY = 24, 6  # of a decision; one that has more, such as an amount, shows its commonest
+_STALLING = 0.05  # of regret
 _SMALL = 20_000  # states, for exact lengths under best play
 _MARGIN = Fraction(1, 50)  # that an offered contract leaves a figure
 
@@ -136,7 +137,9 @@ class _Balancer:
 
         def advise(play: ConcretePlay, state: Any, point: ChoicePoint) -> tuple[int, list[float]]:
             taken, values = greedy.advise(state, history_of(play.drawn), point)
-            return taken, [max(0.0, float(values[taken].low - each.high)) for each in values]
+            # Where play can go round, a move that keeps the value may only put the goal off, so it is not free.
+            least = _STALLING if greedy.values.distance else 0.0
+            return taken, [max(least * (k != taken), float(values[taken].low - v.high)) for k, v in enumerate(values)]
 
         games, explored = list[ObservedGame](), list[ObservedGame]()
         while len(games) < _GAMES and (greedy.work < _MAX_REPLAYS or len(games) < _MIN_GAMES):
@@ -230,6 +233,10 @@ class _Balancer:
 
     def _add_seats(self, seats: list[int]) -> None:
         game, score = self.subject.game, self.subject.score
+        if len(seats) > 2:
+            self.notes.append(
+                f"Except for the seats, each figure is for player {self.subject.by} if the others team up."
+            )
         if len(seats) > 1 and score is None:
             self.notes.append(f"For each seat's odds, give {self.subject.goal} a second parameter: the player.")
         for seat in seats if len(seats) > 1 and score else ():

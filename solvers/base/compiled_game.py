@@ -95,7 +95,9 @@ class CompiledGame:
         for restriction in self.bound_game.restrictions:
             require(restriction.decision, "without() names")
             offers = [each for each in points if each.name == restriction.decision]
-            if not any(each.option is restriction.option for offer in offers for each in offer.restricted):
+            if restriction.by is not None and all(each.by != restriction.by for each in offers):
+                self.context.note(f"Player {restriction.by} was not seen to decide {restriction.decision!r}.")
+            elif not any(each.option is restriction.option for offer in offers for each in offer.restricted):
                 options = {repr(plain(option)) for offer in offers for option in islice(offer.options, _NAMED_OPTIONS)}
                 named = getattr(restriction.option, "__name__", None) or repr(plain(restriction.option))
                 self.context.note(

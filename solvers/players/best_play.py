@@ -20,7 +20,7 @@ from ...language.players import BestPlay
 from ...results.reasons import Obstacle
 from ...results.types import Estimate
 from ..base.compiled_game import CompiledGame, compiled_game_of
-from ..base.context import CheckContext, NoFigure
+from ..base.context import CheckContext, Crash, NoFigure
 from ..base.identity import key_of
 from ..base.options import CPYTHON_STATES
 from ..base.product import original_of, own_state
@@ -39,6 +39,7 @@ from ..native.machine_numbers import NativeUnsupported
 from ..properties.measures import MeasureRequest, compute_measure
 from .continuation import Continuation, history_of
 
+_ELSEWHERE = "best_play() has no move here, which the game of its figure never reaches. Give it this game's figure."
 _EXACT_WORK = 40_000_000
 _MAX_REPLAYS = 200_000  # of a step, for one decision
 _MAX_REMEMBERED = 200_000  # decisions
@@ -125,6 +126,9 @@ class Greedy:
         self.replays = self.work = 0  # steps that this decision may still run, and that all have run
 
     def __call__(self, play: ConcretePlay, state: Any, offer: ChoicePoint) -> Mapping[int, int]:
+        own = {key_of(each.picks) for each in self.measure.bound_game.restrictions_on(offer.name, offer.by)}
+        if any(key_of(each.picks) not in own for each in offer.restricted):
+            raise ModelError(_ELSEWHERE)
         return {self.advise(own_state(state), history_of(play.drawn), offer)[0]: 1}
 
     def advise(self, state: Any, history: tuple[Any, ...], offer: ChoicePoint) -> tuple[int, list[Estimate]]:
@@ -163,9 +167,7 @@ class Greedy:
         except (LookaheadFailed, OffScript):
             if self.is_at_home:
                 return 0, []
-            raise ModelError(
-                "best_play() has no move here, which the game of its figure never reaches. Give it this game's figure."
-            ) from None
+            raise ModelError(_ELSEWHERE) from None
 
     def _best(self, point: ChoicePoint, trees: list[DrawTree], state: Any) -> int:
         values = list(map(self.lookahead.value, trees))
@@ -200,15 +202,25 @@ def make_best_play(player: BestPlay, bound_game: BoundGame, context: CheckContex
             context.cache[key] = solve_states(measure, context)
         except _HasSecrets:
             raise NoFigure(Obstacle("best play with secrets")) from None
-    home = measure.bound_game
-    is_same_game = key_of(home.game) == key_of(played.game)
-    return Greedy(
-        context.cache[key], (is_same_game and not (home.assignments or home.restrictions)) or _is_only(player, played)
-    )
+    home, is_alone = measure.bound_game, _is_only(player, played)
+    is_at_home = is_alone or (key_of(home.game) == key_of(played.game) and not (home.assignments or home.restrictions))
+    if not is_at_home and _may_hide_from_anybody(replace(measure, bound_game=BoundGame(played.game)), context):
+        raise NoFigure(Obstacle("best play with secrets"))
+    return Greedy(context.cache[key], is_at_home)
+
+
+def _may_hide_from_anybody(measure: Measure, context: CheckContext) -> bool:
+    """A move that the figure's own game made certain may be a secret in another, and the strategy reads every move."""
+    own = context.child(engine="exhaustive", sample=None)
+    try:
+        compute_measure(measure, own, MeasureRequest(from_odds=True))
+    except (Crash, ModelError):
+        return True
+    return may_hide(compiled_game_of(measure.bound_game, own))
 
 
 def _is_only(player: BestPlay, played: BoundGame) -> bool:
     """Whether the game is the figure's own, with this player in every seat."""
-    home, last = player.measure.bound_game, played.assignments[-1]
+    home, last = player.measure.bound_game, played.assignments[-1:]
     is_same = key_of(replace(home, assignments=())) == key_of(replace(played, assignments=()))
-    return is_same and last.policy is player and last.by is None
+    return is_same and any(each.policy is player and each.by is None for each in last)

@@ -98,3 +98,18 @@ def test_policies_by_name_and_seat(folder, arguments, exact):
 def test_a_seat_is_a_number(folder):
     ran = ruleproof("odds", "a.py:Nim", "first_wins", "--policy", "me=random_play", cwd=folder)
     assert ran.status == 2 and "1=random_play" in ran.text
+
+
+def test_a_rule_does_not_wait_for_ever_where_that_is_free(tmp_path):
+    source = """
+    class Walk(Game):
+        def start(self, play): return 0
+        def step(self, s, play):
+            move = play.choose("move", ("wait", "step", "leap"), sees=s)
+            if move == "wait": return s
+            return (s + 1 if play.chance("sure", 0.9) else -1) if move == "step" else 4 if s == 3 else -1
+        def over(self, s): return s in (-1, 4)
+    def top(s): return s == 4
+    """
+    write(tmp_path / "a.py", source)
+    assert "as good as best play." in ruleproof("balance", "a.py:Walk", "top", cwd=tmp_path).out

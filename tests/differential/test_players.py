@@ -84,6 +84,13 @@ class Both(Game):
     def start(self, play): return None
     def step(self, s, play): return play.choose("a", (0, 1), by=1) == play.choose("b", (0, 1))
     def over(self, s): return s is not None
+class Pennies(Both):
+    def step(self, s, play): return play.choose("a", (0, 1), by=1, sees=s) == play.choose("b", (0, 1), sees=s)
+class Flag(Both):
+    def step(self, s, play): return play.choose("use", (False, 0, 1)) is not False
+@policy("a")
+def zero(seen): return 0
+REPLY = best_play(Pennies().playing(zero).probability(bool).max())
 @contract
 def c(): return %s
 """
@@ -96,6 +103,11 @@ def c(): return %s
         ("Door().playing(best_play(Door().mean(int).max())).mean(int) == 2", "proved", ""),
         ("Door().playing(best_play(Door().probability(bool).min())).ends()", "refuted", ""),
         ("Door().playing(best_play(Door().probability(bool).max())).probability(bool, given=bool) == 1", "proved", ""),
+        ("Pennies().playing(REPLY).probability(bool) == 1", "proved", ""),
+        ("Pennies().playing(REPLY).playing(random_play, by=1).probability(bool) == 1", "unknown", "hide nothing"),
+        ("Door().without('go', 'left').playing(best_play(Door().probability(bool).max())).ends()", "error", "no move"),
+        ("Flag().without('use', False).without('use', 1).probability(bool).min() == 1", "proved", ""),
+        ("Flag().without('use', 0).without('use', True).probability(bool).max() == 0", "proved", ""),
         ("Door().without('go', 'wait').ends()", "proved", ""),
         ("Door().without('go', 'wiat').ends()", "refuted", "Did you mean 'wait'"),
         ("Door().without('og', 'wait').ends()", "error", "has no such decision"),
