@@ -26,7 +26,7 @@ def _number(text: str | None) -> Fraction | None:
 
 @dataclass(frozen=True)
 class Axis:
-    """A setting's values, as `--set` spells them. If all are numbers they are in rising order."""
+    """A setting's values, as they are typed. If all are numbers they are in rising order."""
 
     name: str
     values: tuple[str, ...]

@@ -27,7 +27,7 @@ _MAX_PIECES = 12  # of a piecewise linear table. One with more is a lookup, whic
 
 
 class Choices(NamedTuple):
-    """A setting's values, as `--set` takes them, and what each costs."""
+    """A setting's values, as they are typed, and what each costs."""
 
     values: Sequence[str]
     costs: Sequence[int]

@@ -49,8 +49,9 @@ def test_an_error_costs_only_its_point_and_is_tried_again(tmp_path):
     assert (again.out, "Resuming: 2 of 4" in again.err) == (first.out, True)
 
 
-@pytest.mark.parametrize(("folder", "processes"), [("project", 1), ("else/where", 1), ("lib/site-packages", 3)])
+@pytest.mark.parametrize(("folder", "processes"), [("project", 1), ("else/where", 1), ("lib/site-packages", 5)])
 def test_a_process_is_reused_only_if_every_model_is_built_anew(tmp_path, monkeypatch, folder, processes):
+    """The file is imported to list it, to read today's setting, and for each of the three points."""
     write(tmp_path / folder / "stall.py", "class Shop(Model):\n    price: int = 0\nSHOP = Shop()")
     source = (
         "import multiprocessing, stall\nprint(multiprocessing.current_process().pid)\n"

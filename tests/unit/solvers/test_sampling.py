@@ -103,12 +103,12 @@ def test_past_the_limit_of_memory_odds_are_sampled(tmp_path):
     assert "past the limit of 8 MiB; raise --max-memory" in found["notes"][0]
 
 
-def test_optimal_play_is_never_sampled(tmp_path):
+def test_a_sample_bounds_optimal_play_only_from_below(tmp_path):
     file = write(tmp_path / "wander.py", WANDER.replace('play.roll("z"', 'play.choose("z"'))
-    for flag, repair in (("--sample", "hand that decision to a policy"), ("--max-states", "raise --max-states")):
-        ran = ruleproof("odds", f"{file}:Wander", "far", flag, 1000)
-        assert ran.status == 3
-        assert repair in ran.out
+    ran = ruleproof("odds", f"{file}:Wander", "far", "--sample", 1000, "--format", "json")
+    figure = ran.json["figure"]
+    assert figure["low"] > 0 and (figure["high"], figure["exact"], figure["estimate"]) == (1, None, None)
+    assert any("only from below" in note for note in ran.json["notes"])
 
 
 def test_a_run_that_keeps_its_history_is_cut_short(monkeypatch):
