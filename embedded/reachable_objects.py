@@ -45,7 +45,8 @@ class ReachableObjects:
             for module in list(self._modules):
                 reachable.add(self._globals(vars(module), vars(module) if self.names & _ANY_NAME else self.names))
         self.found = list(reachable.found.values())
-        self.functions = [each for each in self.found if type(each) is FunctionType]
+        # From Python 3.14, annotations compile to a function that has no definition in the source.
+        self.functions = [each for each in self.found if type(each) is FunctionType and each.__name__ != "__annotate__"]
 
     def _referents(self, value: Any) -> Iterable[Any]:
         kind = type(value)
