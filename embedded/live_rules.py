@@ -67,7 +67,9 @@ class LiveRules:
                 "Define it in a file, or in a cell that has no magic such as %%time."
             )
         for function in unchecked:
-            if not is_as_loaded(loaded_code(function.__code__), definition_of(function.__code__)[1]):
+            if not is_as_loaded(
+                loaded_code(function.__code__), definition_of(function.__code__)[1], function.__globals__
+            ):
                 raise ModelError(
                     f"{place_of(function)}: the file has changed since {function.__name__} was loaded from it. "
                     "Load it again, with importlib.reload or a restart."

@@ -14,6 +14,7 @@ from ..language.core.source import Source, nested_code
 _IGNORED = {"PUSH_NULL", "PRECALL", "EXTENDED_ARG", "NOP", "NOT_TAKEN"}
 _SAME = {"LOAD_METHOD": "LOAD_ATTR"}
 _JUMPS = {*dis.hasjrel, *dis.hasjabs}
+_PYTEST_REWRITER = "@pytest_ar"  # the global under which a test module has it
 
 
 def _instructions(code: CodeType) -> list[Any]:
@@ -31,15 +32,19 @@ def _instructions(code: CodeType) -> list[Any]:
 
 
 @lru_cache(maxsize=64)
-def _compiled(source: Source, flags: int) -> list[CodeType]:
+def _compiled(source: Source, flags: int, rewriter: Any, config: Any) -> list[CodeType]:
+    tree = ast.parse(text := "".join(source.lines))
+    if rewriter:
+        rewriter.rewrite_asserts(tree, text.encode(), source.filename, config)
     flags |= ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
-    return list(nested_code(compile("".join(source.lines), source.filename, "exec", flags, dont_inherit=True)))
+    return list(nested_code(compile(tree, source.filename, "exec", flags, dont_inherit=True)))
 
 
-def is_as_loaded(code: CodeType, source: Source) -> bool:
-    """pytest rewrites a function that has an `assert`, so only the place of such a one can be compared."""
-    candidates = _compiled(source, code.co_flags & __future__.annotations.compiler_flag)
+def is_as_loaded(code: CodeType, source: Source, namespace: dict[str, Any]) -> bool:
+    """Where pytest has rewritten the function's `assert`s, it rewrites those of the source too."""
+    is_rewritten = any(_PYTEST_REWRITER in each.co_names for each in nested_code(code))
+    rewriter = namespace.get(_PYTEST_REWRITER) if is_rewritten else None
+    config = rewriter and getattr(namespace.get("__loader__"), "config", None)
+    candidates = _compiled(source, code.co_flags & __future__.annotations.compiler_flag, rewriter, config)
     placed = [each for each in candidates if (each.co_name, each.co_firstlineno) == (code.co_name, code.co_firstlineno)]
-    if any("@pytest_ar" in each.co_names for each in nested_code(code)):
-        return bool(placed)
     return _instructions(code) in map(_instructions, placed)

@@ -213,3 +213,24 @@ print(roll() == random.Random(1).randint(1, 6))
 
 def test_a_script_starts_no_process_and_keeps_its_own_luck(tmp_path):
     assert run(sys.executable, write(tmp_path / "script.py", SCRIPT)).split() == ["7/2", "True", "True"]
+
+
+SAVED_DURING_A_TEST = """
+import pathlib, pytest, random
+from ruleproof import RuleproofError, simulation, solve
+def damage():
+    assert (n := random.randint(1, 9)) > 0
+    return n
+def test_it():
+    claim, file = simulation(damage).always(lambda n: n < 3), pathlib.Path(__file__)
+    assert not solve(claim)
+    file.write_text(file.read_text().replace("1, 9", "1, 2 ", 1))
+    with pytest.raises(RuleproofError, match="has changed since"):
+        solve(claim)
+"""
+
+
+@pytest.mark.parametrize("has_hook", [False, True])
+def test_a_rule_whose_assert_pytest_rewrote_is_compared_with_its_file_too(tmp_path, has_hook):
+    file = write(tmp_path / "test_saved.py", SAVED_DURING_A_TEST)
+    assert "1 passed" in run(sys.executable, "-m", "pytest", "-o", f"enable_assertion_pass_hook={has_hook}", file)
