@@ -293,11 +293,11 @@ class ConcretePlay(Play):
         if self._heap:
             with suppress(Uncopyable):
                 heaps.append(Heap(shown))
-        self._mixer = by
+        self._mixer, runtime.policy_pools = by, {}
         try:
             answer = function(shown, **constants)
         finally:
-            self._mixer = None
+            self._mixer = runtime.policy_pools = None
         if heaps:
             require_unchanged(heaps, function, "sees")
         return answer

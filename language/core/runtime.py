@@ -35,6 +35,7 @@ class Runtime:
         self.all_exact = False  # whether code without @rules is made exact too, when it is imported
         self.play: Any = None  # the `Play` of the step that is running in CPython, if one is
         self.drawing: Any = None  # the `Drawing` of that step
+        self.policy_pools: dict[int, Any] | None = None  # while a policy runs, each `Pool` that it has made, by id
         self.counts_ties = False  # whether a uniform draw may come out at exactly a given number
         self.told_by_identity = frozenset[type]()  # immutable classes whose equal instances must not be merged
         self.refines_identity = False  # whether the work that is running can start again with one more of those

@@ -51,6 +51,8 @@ class Pool(Marker):
     def __init__(self, name: str, counted: Iterable[tuple[Any, int]]) -> None:
         self.name = name
         self.fill(counted)
+        if runtime.policy_pools is not None:
+            runtime.policy_pools[id(self)] = self
 
     def fill(self, counted: Iterable[tuple[Any, int]]) -> None:
         kept = [pair for pair in counted if pair[1]]
@@ -119,8 +121,18 @@ def _roll_position(name: str, weights: Sequence[int], labels: Sequence[Any] = ()
     return possible[_roll(name, values, tuple([weights[k] // shared for k in possible]))]
 
 
+def _require_drawable(pool: Pool) -> None:
+    """A policy that decided a card of the rules' own would know more than best play does."""
+    if runtime.policy_pools is not None and id(pool) not in runtime.policy_pools and len(pool.kinds) > 1:
+        raise ModelError(
+            "A policy reads a shuffled card that no rule has read, so no player can see it. "
+            "If the cards are face up, put tuple(cards) in `sees`."
+        )
+
+
 def take(pool: Pool, play: Any = None) -> Any:
     """Draw an entry, and remove it from the pool."""
+    _require_drawable(pool)
     kinds, counts = pool.kinds, pool.counts
     if MARKERS.isdisjoint(map(type, kinds)):
         k = _roll(pool.name, kinds, counts, play)
@@ -238,6 +250,7 @@ def _sole_label(entry: Any, label: Callable[[Any], Hashable]) -> Any:
 
 def _split(pool: Pool, size: int, label: Callable[[Any], Hashable]) -> Pool:
     """Take `size` entries out of a pool as a pool of their own, deciding only how many have each label."""
+    _require_drawable(pool)
     groups: dict[Hashable, list[tuple[Any, int]]] = {}
     for kind, count in pool.counted():
         card = _sole_label(kind, label)

@@ -148,6 +148,14 @@ ERRORS = [
         "Build `sees` and the options from",
         game(f"{DIE} == play.choose('a', (1, 2), sees=«slice(0, 2)→(0, 2)») or 2", f"{MEAN}.max() <= 2"),
     ),
+    (
+        "put tuple(cards) in `sees`",
+        game(
+            "row = play.shuffle('row', DECK); return row[play.choose('a', (0, 1), sees=«row→tuple(row)»)]",
+            "G().playing(look).mean(lambda s: s) == 2",
+            "@policy('a')\ndef look(row): return row.index(2)",
+        ),
+    ),
     ("does not read", game("play.roll('d', «'2d6'→dice(2, 6)»)")),
     ("cannot be read from", promise("f(x) > 0", "f = rules(«eval('→»lambda n: n«')→»)")),
     ("is async", "@contract\n«async →»def c(): return True"),
