@@ -34,6 +34,7 @@ from ..language.instrument.exact_rewrite import (
     outer_names_of,
 )
 from ..language.instrument.passes import instrument
+from ..language.instrument.set_order.dict_iteration import watch_collections
 from ..language.instrument.unmarked import Unmarked
 from .loaded_source import is_as_loaded
 from .reachable_objects import ReachableObjects, holds_rules, is_rules_file, names_in
@@ -135,6 +136,7 @@ class LiveRules:
                 for name in helpers:
                     undo.callback(namespace.pop, name, None)
             track_cached_functions()
+            watch_collections()
             for cache in (each for each in self._reached.found if type(each) is CACHED_FUNCTION):
                 if any(cache.__wrapped__ is function for function in self._functions):
                     cache.cache_clear()  # What it holds was worked out without the checks.

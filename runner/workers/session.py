@@ -13,6 +13,7 @@ from ...language.core.runtime import runtime
 from ...language.core.source import Source
 from ...language.external.rpc_client import recording_import_calls
 from ...language.instrument.cached_results import find_changed_result, forget_results
+from ...language.instrument.set_order.dict_iteration import watch_collections
 from ...language.model import Model
 from ...language.settings import Overrides, Reading, overriding
 from ...solvers.base.shared_work import SharedWork
@@ -93,6 +94,7 @@ class WorkerSession:
             self.close()
             intercept()
             track_cached_functions()
+            watch_collections()
             self.libraries = self.libraries or Libraries()
             self.file, self.packages_before = file, frozenset(sys.modules)
             self.stack.enter_context(restoring_process_state())

@@ -35,7 +35,7 @@ from ...decks.pile import Pile
 from ...decks.readers import prepare_reader
 from ...draws.sources import RandomSource
 from ..numpy_clock import call_without_clock
-from .dict_iteration import DICT_OR_VIEW, guard, guard_iterator, note_call, watches
+from .dict_iteration import DICT_OR_VIEW, guard, guard_iterator, note_call, note_library_call, watches
 from .iteration import begin_ordered_loop, call_on_each, check_side_effect, open_iterations
 from .iterators import check_read, note_made
 from .values import (
@@ -148,6 +148,8 @@ def _prepare_call(function: Any, arguments: tuple[Any, ...], keywords: dict[str,
         if UnorderedIterator in map(type, arguments) and _module_of(function).startswith(ENGINE_MODULES):
             arguments = tuple(UnorderedTuple(a.take()) if type(a) is UnorderedIterator else a for a in arguments)
         return partial(function, *arguments, **keywords)
+    if watches:
+        note_library_call(function, (arguments, keywords))
     call = _prepare_foreign(function, arguments, keywords)
     return _guard_dict_iteration(call) if type(call) is partial else call
 

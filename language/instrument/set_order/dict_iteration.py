@@ -6,13 +6,15 @@ according to the gaps and the room in the dict's table. Equal dicts differ in th
 
 import gc
 import operator
-from collections import Counter
+import sys
+from collections import Counter, UserDict
 from collections.abc import Iterator
 from typing import Any
 from weakref import WeakValueDictionary
 
 from ...core.errors import ModelError
 from ...core.runtime import runtime
+from ...draws.undecided import parts_within
 
 _VIEWS = (dict.keys, dict.values, dict.items)
 DICT_OR_VIEW: tuple[type, ...] = (dict, *(type(view({})) for view in _VIEWS))
@@ -37,8 +39,6 @@ class DictIterator:
 
     def __init__(self, native: Iterator[Any]) -> None:
         mapping = next((each for each in gc.get_referents(native) if isinstance(each, dict)), {})
-        if isinstance(mapping, Counter):
-            runtime.install_once(_watch_counters)
         self.native, self.watch = native, watches.setdefault(id(mapping), _Watch(mapping))
         self._size, self._removals = len(mapping), self.watch.removals
 
@@ -59,8 +59,9 @@ class DictIterator:
         watch = self.watch
         if watch.removals != self._removals and len(watch.mapping) == self._size:
             raise ModelError(
-                "This loop goes on after a key was removed from its dict and one was added. Python may then skip a "
-                "key, repeat one or raise. Loop over a copy, such as list(the_dict) or list(the_dict.items())."
+                "This loop goes on after a key was removed from its dict and one was added, or after a library was "
+                "given the chance to do so. Python may then skip a key, repeat one or raise. Loop over a copy, such as "
+                "list(the_dict) or list(the_dict.items())."
             )
         try:
             return next(self.native)
@@ -79,7 +80,7 @@ def guard(values: Any) -> Any:
 
 
 def note_removal(owner: Any) -> Any:
-    """Called on an object that is about to lose a key."""
+    """Called on an object that loses a key."""
     if isinstance(owner, dict) and (watch := watches.get(id(owner))):
         watch.removals += 1
     return owner
@@ -105,11 +106,29 @@ def note_call(function: Any, arguments: tuple[Any, ...]) -> None:
         note_removal(owner)
 
 
-def _watch_counters() -> None:
-    """The in-place operators of a `Counter` remove keys, in library code that is not instrumented."""
+def note_library_call(function: Any, arguments: object) -> None:
+    """A third-party library is not instrumented, so it may remove a key from any dict that it can reach."""
+    module = getattr(function, "__module__", None) or type(getattr(function, "__self__", function)).__module__
+    if module.partition(".")[0] not in sys.stdlib_module_names:
+        for part in parts_within((function, arguments)):
+            note_removal(part)
+
+
+def watch_collections() -> None:
+    """`Counter` and `UserDict` remove keys, and `UserDict` iterates, in code that is not instrumented."""
+    runtime.install_once(_patch_collections)
+
+
+def _patch_collections() -> None:
     remove = Counter.__delitem__
 
-    def __delitem__(self: Any, key: Any) -> None:
+    def remove_from_counter(self: Any, key: Any) -> None:
         remove(note_removal(self) if key in self else self, key)
 
-    runtime.patch(Counter, "__delitem__", __delitem__)
+    def remove_from_user_dict(self: Any, key: Any) -> None:
+        del self.data[key]
+        note_removal(self.data)
+
+    runtime.patch(Counter, "__delitem__", remove_from_counter)
+    runtime.patch(UserDict, "__delitem__", remove_from_user_dict)
+    runtime.patch(UserDict, "__iter__", lambda self: guard_iterator(iter(self.data)))

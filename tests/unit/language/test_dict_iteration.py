@@ -1,11 +1,15 @@
 """What CPython does in a loop over a dict that lost a key and gained one depends on its table, which a copy lacks."""
 
+import sys
+import sysconfig
+import types
+
 import pytest
 from support import UNCOMPILED, file_results, write
 
 GAME = """
 import itertools, operator
-from collections import Counter
+from collections import Counter, UserDict
 @dataclass
 class S:
     hp: dict
@@ -14,7 +18,7 @@ class G(Game):
     def start(self, play):
         hp = Counter("abcdef") if {is_counter} else dict.fromkeys("abcdef", 1)
         del hp["f"]
-        return S(hp)
+        return S({kept})
     def step(self, s, play):
         hp = s.hp
         {first}
@@ -26,11 +30,17 @@ class G(Game):
 @contract
 def c(): return G().always(lambda s: s.n < 2)
 """
+LIBRARY = """
+def touch(mapping, key): mapping[key] = mapping.pop(key)
+class Cache:
+    def __init__(self, mapping): self.mapping = mapping
+    def touch(self, key): touch(self.mapping, key)
+"""
 PUT_BACK = "hp['e'] = hp.pop('e')"
 
 
-def result(tmp_path, items="hp", change=PUT_BACK, first="pass"):
-    source = GAME.format(items=items, change=change, first=first, is_counter="Counter" in change)
+def result(tmp_path, items="hp", change=PUT_BACK, first="pass", kept="hp"):
+    source = GAME.format(items=items, change=change, first=first, kept=kept, is_counter="Counter" in change)
     return file_results(write(tmp_path / "game.py", source))["c"]
 
 
@@ -60,6 +70,28 @@ def test_every_way_to_read_the_dict_is_refused(tmp_path, items):
 )
 def test_every_way_to_remove_a_key_is_refused(tmp_path, change):
     assert "Loop over a copy" in result(tmp_path, change=change).message
+
+
+@pytest.mark.parametrize("items", ["hp", "hp.items()", "enumerate(hp.keys())"])
+def test_a_user_dict_is_a_dict(tmp_path, items):
+    assert "Loop over a copy" in result(tmp_path, items, kept="UserDict(hp)").message
+    assert result(tmp_path, f"list({items})", kept="UserDict(hp)").verdict == "proved"
+
+
+@pytest.mark.parametrize(
+    ("items", "change", "verdict"),
+    [
+        ("hp", "recency.touch(hp, 'e')", "error"),
+        ("hp", "recency.Cache(hp).touch('e')", "error"),
+        ("list(hp)", "recency.touch(hp, 'e')", "proved"),
+        ("hp", "recency.touch(dict(hp), 'e')", "proved"),
+    ],
+)
+def test_a_library_may_remove_a_key_unseen(tmp_path, monkeypatch, items, change, verdict):
+    monkeypatch.setitem(sys.modules, "recency", library := types.ModuleType("recency"))
+    exec(compile(LIBRARY, f"{sysconfig.get_path('purelib')}/recency.py", "exec"), vars(library))
+    found = result(tmp_path, items, change, first="import recency")
+    assert found.verdict == verdict and (verdict == "proved" or "Loop over a copy" in found.message)
 
 
 @pytest.mark.parametrize("first", ["pass", UNCOMPILED])
