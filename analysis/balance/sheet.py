@@ -165,6 +165,10 @@ class _Balancer:
                         self.notes.append(f"Some options of {each.decision!r} are left out. Give each a `name`.")
         found: dict[tuple[str, str], str] = {}
         for decision, by_label in tests.items():
+            for number, truth in (("0", "False"), ("1", "True")):
+                if number in by_label and truth in by_label:  # `==` cannot tell them apart.
+                    by_label[number] = f"(option == {number} and option is not {truth})"
+                    by_label[truth] = f"(option is {truth})"
             labels = sorted(by_label, key=lambda label: -uses[decision, label])
             is_amount = all(label.lstrip("-").isdigit() for label in labels)
             most = _MAX_OPTIONS_OF_MANY if is_amount and len(labels) > 2 * _MAX_OPTIONS_OF_MANY else _MAX_OPTIONS

@@ -113,3 +113,17 @@ def test_a_rule_does_not_wait_for_ever_where_that_is_free(tmp_path):
     """
     write(tmp_path / "a.py", source)
     assert "as good as best play." in ruleproof("balance", "a.py:Walk", "top", cwd=tmp_path).out
+
+
+def test_an_option_of_0_is_not_the_option_false(tmp_path):
+    source = """
+    class Bid(Game):
+        def start(self, play): return "open"
+        def step(self, s, play): return "won" if play.choose("bid", (False, 0, 2)) is False else "lost"
+        def over(self, s): return s != "open"
+    def won(s): return s == "won"
+    """
+    write(tmp_path / "a.py", source)
+    found = ruleproof("balance", "a.py:Bid", "won", "--format", "json", cwd=tmp_path).json
+    assert {line["option"]: line["loss"]["low"] for line in found["options"]} == {"False": 1, "0": 0, "2": 0}
+    assert [line["figure"]["low"] for line in found["skill"] if "best single option" in str(line)] == [1]
