@@ -30,8 +30,7 @@ def _selector(contract_id: str, every_id: Iterable[str]) -> str:
 
 def check_command(arguments: Sequence[str], contract_id: str, every_id: Iterable[str], verbose: bool) -> str:
     """`arguments` has the targets and the flags of the check that found `every_id`."""
-    words = ["ruleproof", "check", *arguments, "-k", _selector(contract_id, every_id), *["-v"] * verbose]
-    return " ".join(map(_quoted, words))
+    return command_line("check", *arguments, "-k", _selector(contract_id, every_id), *["-v"] * verbose)
 
 
 def command_line(*words: str) -> str:
