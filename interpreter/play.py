@@ -23,10 +23,11 @@ from ..language.policies import Assignment, Player, Policy, Restriction
 from ..language.simulation.game import Simulation
 from ..results.types import Place
 from .fingerprint import Mutable, fingerprint
-from .heap.graph import Heap
+from .heap.graph import Heap, copy_of, state_key
 from .heap.guards import heap_of, read_only, remember, require_shared_unchanged, require_unchanged
 from .heap.kinds import Uncopyable
 from .heap.options import Option, copy_options
+from .recall import Recalled, Remembering, remembering_in
 from .user_errors import LocatedModelError, place_of
 
 MAX_DRAWS = 1000  # in one step
@@ -123,7 +124,8 @@ class ConcretePlay(Play):
         self.bound_game, self.pick = bound_game, pick
         self.constants = {a: bound_game.constants_for(a, constants) for a in bound_game.assignments}
         self.drawn: list[Choice] = []
-        self.copies_sight: Callable[[Any], Any] | None = None  # since a rule may change a list after showing it
+        self._memories: dict[Remembering, Hashable] = dict.fromkeys(remembering_in(bound_game))  # as the step began
+        self.copies_sight = bool(self._memories)  # since a rule may change a list after showing it
         self.copies_options = True
         self._before: Any = START  # the latest state that was stepped from or reached
         self._heap: Heap | None = None  # of that state, unless it is immutable
@@ -136,8 +138,26 @@ class ConcretePlay(Play):
     def move(self, state: Any) -> tuple[Any, Hashable]:
         """Take one step, and return the next state and its fingerprint. `drawn` then has the step's draws.
 
-        `state` itself is never changed.
+        `state` itself is never changed. If a strategy remembers, both states are `Recalled`.
         """
+        if not (strategies := self._memories):
+            return self._step(state)
+        state, memories = (START, [None] * len(strategies)) if state is START else (state.state, state.memories)
+        self._memories = dict(zip(strategies, memories, strict=True))
+        after, _ = self._step(state)
+        recalled = Recalled(after, tuple(each.recall(was, state, self.drawn) for each, was in self._memories.items()))
+        return recalled, state_key(recalled)
+
+    def memory_of(self, strategy: Remembering) -> Any:
+        """As it is now, part of the way through a step."""
+        return strategy.recall(self._memories[strategy], self._before, self.drawn)
+
+    def as_state_of(self, bound_game: BoundGame, state: Any) -> Any:
+        """With this step's first memories, for a game that has some of the same strategies."""
+        memories = tuple(self._memories[each] for each in remembering_in(bound_game))
+        return Recalled(state, memories) if memories and state is not START else state
+
+    def _step(self, state: Any) -> tuple[Any, Hashable]:
         self.drawn = []
         game = self.bound_game.game
         if state is not self._before:
@@ -250,7 +270,8 @@ class ConcretePlay(Play):
         if self._heap and sees is self._working and not self.drawn and Heap(sees).key == self._heap.key:
             offer.sees = self._before
         elif self.copies_sight and sees is not FULL_SIGHT:
-            offer.sees = self.copies_sight(sees)
+            with suppress(Uncopyable):  # Whatever compares it refuses it, in a designer's words.
+                offer.sees = copy_of(sees)
         assignment = self.bound_game.answering(name, by)
         if assignment is None:
             if sees is FULL_SIGHT and any(choice.is_open_to_reply(by) for choice in self.drawn):

@@ -11,6 +11,7 @@ from ..language.domains import OneOf
 from .fingerprint import Mutable, bytes_in, fingerprint
 from .heap.options import Option
 from .play import START, Choice, ChoicePoint, ConcretePlay, TooManyDraws, holds, size_of
+from .recall import without_memories
 from .state_diff import Mismatch
 from .user_errors import FAULTS
 
@@ -86,7 +87,7 @@ def play_out(
             except BaseException:
                 trace.unfinished = concrete_play.drawn
                 raise
-            trace.moves.append(move := Move(concrete_play.drawn, state, key))
+            trace.moves.append(move := Move(concrete_play.drawn, without_memories(state), key))
             move.over = holds(bound_game.game.over, state)
             broken = monitor(trace)
             trace.checked |= broken is not None

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from ...language.core.runtime import runtime
 from ...language.instrument.shared_objects import shared_objects
 from ..fingerprint import Mutable, fingerprint
+from ..recall import Recalled
 from ..user_errors import LocatedModelError, place_of
 from .graph import Heap
 from .kinds import Names, Uncopyable
@@ -55,6 +56,8 @@ def heap_of(state: Any) -> Heap | None:
 
 def read_only(function: Callable[..., T], *states: Any) -> T:
     """Call a condition, or another function of states, which must leave them as they are."""
+    if states and type(states[0]) is Recalled:
+        states = tuple(each.state for each in states)
     if not _recent or _recent.are_copies:
         return function(*states)
     heaps = list(filter(None, map(heap_of, states)))

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ...interpreter.heap.graph import copy_of
-from ...interpreter.heap.kinds import Uncopyable
 from ...interpreter.play import START, Choice, ChoicePoint, size_of
+from ...interpreter.recall import without_memories
 from ...interpreter.user_errors import LocatedModelError
 from ...language.game import FULL_SIGHT
 from ..base.compiled_game import CompiledGame
@@ -22,14 +21,14 @@ class ObservingStepper(Stepper):
     """The `by` of a "choose" fork is the number of its observation."""
 
     def observe(self, observations: Observations, of_policies: bool = True) -> None:
-        self.observations, self.observes_policies, self.copies_sight = observations, of_policies, _as_it_is_now
+        self.observations, self.observes_policies, self.copies_sight = observations, of_policies, True
 
     def make_fork(self, point: ChoicePoint, children: list[Tree], state: Any, before: Sequence[Choice]) -> Tree:
         if point.kind != "choose" or len(children) != size_of(point.options):
             return super().make_fork(point, children, state, before)
         if point.sees is FULL_SIGHT and len(children) > 1:
             require_stated_sight(point, before)
-        number, order = self.observations.number(point.by, point.name, _shown(point, state, before), point.options)
+        number, order = self.observations.number(point.by, point.name, shown_at(point, state, before), point.options)
         return Fork("choose", number, tuple(children if order is None else (children[k] for k in order)))
 
     def after_policy(self, choice: Choice, tree: Tree, state: Any, before: Sequence[Choice]) -> Tree:
@@ -37,7 +36,7 @@ class ObservingStepper(Stepper):
         if not self.observes_policies:
             return tree
         point = choice.offer
-        shown = _shown(point, state, before), frozenset(map(key_of, point.options))
+        shown = shown_at(point, state, before), frozenset(map(key_of, point.options))
         return Fork("choose", self.observations.number(point.by, point.name, shown, [choice.value])[0], (tree,))
 
 
@@ -52,17 +51,10 @@ def require_stated_sight(point: ChoicePoint, before: Sequence[Choice]) -> None:
     )
 
 
-def _as_it_is_now(sees: Any) -> Any:
-    try:
-        return copy_of(sees)
-    except Uncopyable:  # `key_of` refuses it, in a designer's words.
-        return sees
-
-
-def _shown(point: ChoicePoint, state: Any, before: Sequence[Choice]) -> Any:
+def shown_at(point: ChoicePoint, state: Any, before: Sequence[Choice]) -> Any:
     if point.sees is not FULL_SIGHT:
         return point.sees
-    return FullView(None if state is START else state, tuple(map(_shown_draw, before)))
+    return FullView(None if state is START else without_memories(state), tuple(map(_shown_draw, before)))
 
 
 def _shown_draw(choice: Choice) -> tuple[str, Any]:

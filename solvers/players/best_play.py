@@ -201,11 +201,11 @@ def make_best_play(player: BestPlay, bound_game: BoundGame, context: CheckContex
         try:
             context.cache[key] = solve_states(measure, context)
         except _HasSecrets:
-            raise NoFigure(Obstacle("best play with secrets")) from None
+            raise NoFigure(Obstacle("best play not exact")) from None
     home, is_alone = measure.bound_game, _is_only(player, played)
     is_at_home = is_alone or (key_of(home.game) == key_of(played.game) and not (home.assignments or home.restrictions))
     if not is_at_home and _may_hide_from_anybody(replace(measure, bound_game=BoundGame(played.game)), context):
-        raise NoFigure(Obstacle("best play with secrets"))
+        raise NoFigure(Obstacle("best play elsewhere"))
     return Greedy(context.cache[key], is_at_home)
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ....interpreter.heap.graph import state_key
+from ....interpreter.recall import without_memories
 from ....language.core.strict_equality import named_parts
 from ....results.reasons import LargeField, Limit
 
@@ -27,7 +28,7 @@ def with_large_fields(limit: Limit, states: Sequence[Any], is_in_order: bool) ->
     """If the states are in the order in which they were found, it also says which fields were still growing."""
     values: dict[str, list[Any]] = {}
     for state in states:
-        for name, value in _fields(state):
+        for name, value in _fields(without_memories(state)):
             values.setdefault(name, []).append(value)
     distinct: dict[str, set[Hashable]] = {name: set(map(state_key, held)) for name, held in values.items()}
     names = sorted((name for name in values if len(distinct[name]) > 1), key=lambda name: -len(distinct[name]))

@@ -12,6 +12,7 @@ from ....compiler.transition_system import compile_answer
 from ....interpreter.draw_sequences import DrawSequences
 from ....interpreter.fingerprint import Mutable, fingerprint
 from ....interpreter.play import Choice, ChoicePoint, ConcretePlay, TooManyDraws, max_draws, size_of
+from ....interpreter.recall import Recalled
 from ....interpreter.user_errors import FAULTS
 from ....language.core.errors import Discarded
 from ....language.core.strict_equality import position_among
@@ -45,7 +46,7 @@ class Stepper:
     ) -> None:
         self.compiled_game, self.constants, self.spend, self.strict = compiled_game, constants, spend, strict
         self.unlisted: Reason | None = None  # what could not be listed
-        self.copies_sight: Callable[[Any], Any] | None = None
+        self.copies_sight = False
         self._has_mixed = False
         self.asked: dict[Hashable, Choice] = {}
         self.met: set[str] = set()  # "any", and "choose" if a decision is left to a player
@@ -57,7 +58,7 @@ class Stepper:
         """
         sequences = DrawSequences(self._options, forks)
         concrete_play = ConcretePlay(self.compiled_game.bound_game, self.constants, sequences.pick)
-        concrete_play.copies_sight = self.copies_sight
+        concrete_play.copies_sight |= self.copies_sight
         while True:
             try:
                 result: Any = concrete_play.move(state)
@@ -158,6 +159,8 @@ _MUTABLE_OBSERVATION = object()
 
 
 def _limits_sight(point: ChoicePoint, state: Any, before: Sequence[Choice]) -> bool:
+    if type(state) is Recalled:  # Nobody sees into another's memory.
+        return True
     if point.sees is FULL_SIGHT:
         return any(choice.is_open_to_reply(point.by) for choice in before)
     return point.sees is not state or bool(before)

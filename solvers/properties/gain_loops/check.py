@@ -6,6 +6,7 @@ from itertools import islice
 from random import Random
 from typing import Any
 
+from ....interpreter.recall import remembering_in
 from ....language.claims import Invariant, NoGainLoop
 from ....language.monitors import Always, Condition, EachStep, NeverStuck
 from ....results.evidence import Engine
@@ -35,6 +36,8 @@ _MANY_ROUNDS = 5  # of a gain that stops, for it to be worth a note
 
 
 def decide_gains(claim: NoGainLoop, context: CheckContext) -> ClaimResult:
+    if remembering_in(claim.bound_game):  # A state that comes round again need not be played as it was before.
+        return ClaimResult(Status.UNKNOWN, why=Obstacle("loop with memory"))
     return _GainLoopCheck(claim, context).decide()
 
 

@@ -18,7 +18,7 @@ WITHOUT_ADVICE = {
     *("needs history", "cover stopped", "crashes not excluded", "unsettled loop", "impure", "program in doubles"),
     *("no run found", "infinite difference", "sampled", "rough sample", "sampling failed too", "slow cycles"),
     *("real draw", "infinite product", "divisor near zero", "given not sampled", "given too rare"),
-    *("given unreachable", "trigger unreachable", "best play with secrets", "tree search"),
+    *("given unreachable", "trigger unreachable", "tree search"),
 }
 
 
