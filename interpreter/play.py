@@ -68,6 +68,20 @@ class Choice:
         """What makes this draw in another run."""
         return self.option or self.value
 
+    @property
+    def position(self) -> int:
+        """Among the options."""
+        options = self.offer.options
+        if self.option:
+            return self.option.position
+        if not isinstance(options, range):
+            for position, option in enumerate(options):
+                if option is self.value:
+                    return position
+        found = position_among(options, self.value)
+        assert found is not None
+        return found
+
     def is_open_to_reply(self, by: int) -> bool:
         """Whether it is another player's move that player `by` could not have worked out from the state."""
         offer = self.offer
@@ -147,6 +161,10 @@ class ConcretePlay(Play):
         after, _ = self._step(state)
         recalled = Recalled(after, tuple(each.recall(was, state, self.drawn) for each, was in self._memories.items()))
         return recalled, state_key(recalled)
+
+    def remember_for(self, strategy: Remembering) -> None:
+        """Before the first move, for a strategy that only advises."""
+        self._memories[strategy], self.copies_sight = None, True
 
     def memory_of(self, strategy: Remembering) -> Any:
         """As it is now, part of the way through a step."""
@@ -293,7 +311,7 @@ class ConcretePlay(Play):
         choice = Choice(offer, move, assignment, shown)
         if (copies := self._copy_options(offer)) is not None:
             position = next(k for k, option in enumerate(offer.options) if option is move)
-            offer.options, choice.value = copies, copies[position]
+            offer.options, choice.value, choice.option = copies, copies[position], Option(position, copies[position])
         self.drawn.append(choice)
         return move
 

@@ -85,7 +85,6 @@ ObstacleKind: TypeAlias = Literal[
     "bounds",
     # There is no strategy for `best_play`, or it remembers and the claim cannot allow for that.
     "best play not exact",
-    "best play elsewhere",
     "loop with memory",
     # There is no strategy for `strong_play`, or it is only a search's.
     "strong play with open constants",

@@ -1,7 +1,6 @@
 """Decisions as a player meets them in sampled games, each with the regret of every option."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from itertools import count
 from random import Random
@@ -9,14 +8,15 @@ from typing import Any
 
 from ...interpreter.heap.options import Option
 from ...interpreter.play import START, ChoicePoint, ConcretePlay, TooManyDraws, holds, size_of
+from ...interpreter.recall import without_memories
 from ...language.claims import BoundGame
+from ...solvers.players.controller_play import ControllerPlay
+from ...solvers.players.greedy import Greedy
 from ...solvers.sampling.monte_carlo import pick_at_true_odds
 from .source_text import features_of
 
 _MAX_STEPS, _MAX_OPTIONS = 2000, 200
-
-# From the play, the state that the step began in and a decision: the position to take, and each option's regret.
-Advisor = Callable[[ConcretePlay, Any, ChoicePoint], tuple[int, list[float]]]
+_STALLING = 0.05  # of regret
 
 
 @dataclass
@@ -35,22 +35,32 @@ class ObservedGame:
     steps: int | None = None  # None if it was cut off
 
 
-def observe_game(bound_game: BoundGame, random: Random, advise: Advisor | None, exploration: float = 0) -> ObservedGame:
+def observe_game(
+    bound_game: BoundGame, random: Random, advisor: Greedy | ControllerPlay | None, exploration: float = 0
+) -> ObservedGame:
     """Each move is the advisor's, except with the probability `exploration`, or with no advisor, when it is random."""
     found, state = ObservedGame(), START
 
     def pick(point: ChoicePoint) -> Any:
         if point.kind != "choose" or (size := size_of(point.options)) > _MAX_OPTIONS:
             return pick_at_true_odds(random, point)
-        taken, regrets = advise(play, state, point) if advise and size > 1 else (0, [])
-        taken = random.randrange(size) if not advise or random.random() < exploration else taken
         options = [each.value if type(each) is Option else each for each in point.options]
+        taken, regrets = 0, list[float]()
+        if advisor and size > 1:
+            offer = replace(point, options=options) if isinstance(advisor, ControllerPlay) else point
+            weights, regrets = advisor.advise(play, without_memories(state), offer)
+            (taken,) = random.choices(list(weights), list(weights.values())) if len(weights) > 1 else weights
+            if advisor.is_cyclic:  # A move that keeps the value may only put the goal off, so it is not free.
+                regrets = [max(_STALLING * (k not in weights), regret) for k, regret in enumerate(regrets)]
+        taken = random.randrange(size) if not advisor or random.random() < exploration else taken
         found.decisions.append(
             Observation(point.name, point.by, dict(features_of(point.sees)), options, taken, regrets)
         )
         return point.options[taken]
 
     play = ConcretePlay(bound_game, {}, pick)
+    if isinstance(advisor, ControllerPlay):
+        play.remember_for(advisor)
     for steps in count():
         try:
             state, _ = play.move(state)

@@ -8,18 +8,15 @@ from fractions import Fraction
 from random import Random
 from typing import Any
 
-from ...interpreter.play import ChoicePoint, ConcretePlay
 from ...language.core.exact_numbers import number_text
-from ...language.figures import Figure
-from ...language.players import BestPlay
 from ...results.types import OK, UNDECIDED, Answer, BalanceSheet, Estimate, Finding, OptionUse, SimpleRule
 from ...solvers.answer import answer
 from ...solvers.base.context import CheckContext, NoFigure
 from ...solvers.base.options import Options
 from ...solvers.distribution.statistics import Statistics
 from ...solvers.distribution.tabulation import Tabulation
-from ...solvers.players.best_play import make_best_play
-from ...solvers.players.continuation import history_of
+from ...solvers.players.best_play import best_strategy
+from ...solvers.players.greedy import Greedy
 from .decision_trees import TreeFitter
 from .observations import Observation, ObservedGame, observe_game
 from .rule_search import find_rules
@@ -29,7 +26,6 @@ _GAMES, _MIN_GAMES, _MAX_REPLAYS = 400, 20, 250_000  # under best play, and the 
 _RANDOM_GAMES, _RANDOM_DECISIONS = 300, 20_000
 _EXPLORATION, _EXPLORED_WEIGHT = 0.25, 0.25
 _MAX_OPTIONS, _MAX_OPTIONS_OF_MANY = 24, 6  # of a decision; one that has more, such as an amount, shows its commonest
-_STALLING = 0.05  # of regret
 _SMALL = 20_000  # states, for exact lengths under best play
 _MARGIN = Fraction(1, 50)  # that an offered contract leaves a figure
 
@@ -126,26 +122,21 @@ class _Balancer:
         return Answer(figure=solved.figure, notes=list(dict.fromkeys([*solved.notes, *self.notes])), sheet=sheet)
 
     def _observe_best_play(self) -> tuple[list[ObservedGame], list[ObservedGame]]:
-        """Games under best play, and games that stray from it. There are none if the game hides something."""
+        """Games under best play, and games that stray from it."""
         self.progress("best play's moves")
-        figure: Figure = self.workspace.evaluate(self.best_text)
+        player = self.workspace.evaluate(f"best_play({self.best_text})")
         try:
-            greedy = make_best_play(BestPlay(measure=figure.terms[0][1]), self.bound_game, CheckContext(self.options))  # type: ignore[arg-type]
+            advisor = best_strategy(player, self.bound_game, CheckContext(self.options))
         except NoFigure as failure:
             self.notes.append(failure.reason)
             return [], []
-
-        def advise(play: ConcretePlay, state: Any, point: ChoicePoint) -> tuple[int, list[float]]:
-            taken, values = greedy.advise(state, history_of(play.drawn), point)
-            # Where play can go round, a move that keeps the value may only put the goal off, so it is not free.
-            least = _STALLING if greedy.values.distance else 0.0
-            return taken, [max(least * (k != taken), float(values[taken].low - v.high)) for k, v in enumerate(values)]
-
         games, explored = list[ObservedGame](), list[ObservedGame]()
-        while len(games) < _GAMES and (greedy.work < _MAX_REPLAYS or len(games) < _MIN_GAMES):
-            games.append(observe_game(self.bound_game, self.random, advise))
+        while len(games) < _GAMES:
+            games.append(observe_game(self.bound_game, self.random, advisor))
             if len(games) % 2:
-                explored.append(observe_game(self.bound_game, self.random, advise, _EXPLORATION))
+                explored.append(observe_game(self.bound_game, self.random, advisor, _EXPLORATION))
+            if isinstance(advisor, Greedy) and advisor.work >= _MAX_REPLAYS and len(games) >= _MIN_GAMES:
+                break
         self.sheet.player = "best play"
         return games, explored
 

@@ -104,8 +104,6 @@ _OBSTACLES: dict[ObstacleKind, str] = {
     "too many observations": "a player can see too many different things; shorten the game, or show less",
     "best play not exact": "best_play() needs an exact strategy, and this game with secrets is solved only roughly; "
     "shorten the game, or use strong_play()",
-    "best play elsewhere": "best_play() would read a move that is a secret in this game, though not in its figure's; "
-    "give it this game's figure",
     "loop with memory": "no_gain_loop() cannot follow a player who remembers secrets; leave the decision open, or "
     "hand it to a policy of your own",
     "strong play with open constants": "strong_play() must know how the others play; give {} a value",

@@ -9,13 +9,14 @@ skipped.
 import heapq
 import math
 from collections import defaultdict
-from collections.abc import Generator, Hashable, Iterator
+from collections.abc import Callable, Generator, Hashable, Iterator
 from fractions import Fraction
 from itertools import count
 from typing import NamedTuple
 
 from ...results.types import Estimate
 from ..exhaustive.explore.game_graph import CHANCE, STATE
+from .controller import Advice, Controller, SubsetController
 from .graph import ObservedGame
 from .mdp import Choice, End, Lottery, Solver
 from .solution import InformationSet, Solution, TooLarge, evaluate
@@ -139,6 +140,12 @@ class BeliefGame:
     def options(self, belief: Belief) -> range:
         return range(len(self.game.observation(belief[0][0]).options))
 
+    def controller(self, advice_at: Callable[[Belief], Advice]) -> Controller:
+        def successors(_: int, belief: Belief | None, option: int) -> Iterator[tuple[int, Belief]]:
+            return ((self.game.tag[after[0][0]], after) for _, after in self.successors(belief, option).beliefs)
+
+        return SubsetController([self.player], successors, lambda _, belief: advice_at(belief))
+
 
 class _BranchAndBound:
     def __init__(self, beliefs: BeliefGame, sign: int) -> None:
@@ -155,18 +162,21 @@ class _BranchAndBound:
             value += weight * (yield belief)[0]
         return Fraction(value) / after.total
 
+    def _bounds_at(self, belief: Belief) -> list[float]:
+        total, game = sum(weight for _, weight in belief), self.game
+        shares = [(game.start[node], weight / total) for node, weight in belief]
+        return [sum(p * self.bounds[game.child[at + k]] for at, p in shares) for k in self.beliefs.options(belief)]
+
     def _solve(self, belief: Belief) -> Generator[Belief, tuple[Fraction, int], tuple[Fraction, int]]:
         if len(self.values) > MAX_BELIEFS:
             raise TooLarge
-        total, game = sum(weight for _, weight in belief), self.game
-        shares = [(game.start[node], weight / total) for node, weight in belief]
-        bounds = [sum(p * self.bounds[game.child[at + k]] for at, p in shares) for k in self.beliefs.options(belief)]
+        game, bounds = self.game, self._bounds_at(belief)
         best: tuple[Fraction, int] | None = None
         tried = set()
         for option in sorted(range(len(bounds)), key=lambda k: -bounds[k]):
             if best and (best[0] == self.top or bounds[option] + self.slack < float(best[0])):
                 break
-            if (children := tuple(game.child[at + option] for at, _ in shares)) not in tried:
+            if (children := tuple(game.child[game.start[node] + option] for node, _ in belief)) not in tried:
                 tried.add(children)
                 value = yield from self._value_after(self.beliefs.successors(belief, option))
                 best = (value, option) if best is None or value > best[0] else best
@@ -182,6 +192,14 @@ class _BranchAndBound:
         except StopIteration as finished:
             value: Fraction = self.sign * finished.value
             return value
+
+    def advice_at(self, belief: Belief) -> Advice:
+        """An option that its bound rules out is not solved, and its regret is that of the bound."""
+        best, regrets = evaluate(belief, self.values, self._solve)[0], list[Fraction | float]()
+        for option, bound in enumerate(self._bounds_at(belief)):
+            is_worse = bound + self.slack < float(best)
+            regrets.append(best - (bound if is_worse else self.sign * self.value_after(belief, option)))
+        return Advice([not regret for regret in regrets], False, list(map(float, regrets)))
 
     def strategy(self) -> Iterator[InformationSet]:
         order, seen = count(), set[Belief]()
@@ -210,7 +228,9 @@ def solve_alone(game: ObservedGame, player: int, sign: int, solve_mdp: Solver) -
         return _solve_cyclic(beliefs, solve_mdp)
     search = _BranchAndBound(beliefs, sign)
     value = search.value_after(None)
-    return Solution(Estimate(value, value), len(search.values), search.strategy)
+    return Solution(
+        Estimate(value, value), len(search.values), search.strategy, lambda: beliefs.controller(search.advice_at)
+    )
 
 
 def _solve_cyclic(beliefs: BeliefGame, solve_mdp: Solver) -> Solution:
@@ -239,4 +259,4 @@ def _solve_cyclic(beliefs: BeliefGame, solve_mdp: Solver) -> Solution:
                 shares = [Fraction(k == best) for k in range(len(values))]
                 yield InformationSet(game.tag[belief[0][0]], history, reach, shares, values)
 
-    return Solution(solved.value, len(listed), strategy)
+    return Solution(solved.value, len(listed), strategy, lambda: beliefs.controller(solved.advice_at))

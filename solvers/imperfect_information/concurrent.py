@@ -11,7 +11,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import count, product
 from typing import Any, NamedTuple
 
@@ -20,8 +20,9 @@ import numpy as np
 from ...results.types import Estimate
 from ..exhaustive.explore.game_graph import CHANCE, STATE
 from ..native.structs import Bytes
+from .controller import Advice
 from .graph import ObservedGame
-from .knowledge import always_knows
+from .knowledge import always_knows, knowledge_controller
 from .matrix_game import solve_matrix
 from .mdp import Choice, End, Lottery, Solver
 from .solution import InformationSet, Solution, TooLarge
@@ -211,6 +212,15 @@ class ConcurrentGame:
         going_on = sum(weight for after, weight in outcomes.items() if type(after) is not End)
         return Lottery(outcomes, Fraction(going_on) / sum(outcomes.values()) if self.game.counts_steps else Fraction())
 
+    def advice_at(self, denominators: Sequence[int], node: int) -> Advice:
+        """The behaviour of the mixes as each side's `guarantee` rounded them."""
+        key, side = (int(self._owner[node]),), self._decisions[1][node]
+        shape, seen = self.stages[key].shape, self.stages[key].observations.index(self.game.tag[node])
+        plans = list(zip(_rounded(self.mixes[side][key], denominators[side]), shape.plans[side], strict=True))
+        made = ({*shape.histories[side][seen], (seen, option)} for option in shape.options[seen])
+        shares = [sum(weight for weight, plan in plans if plan >= each) for each in made]
+        return Advice(shares, True) if any(shares) else Advice([1] * len(shares), False)
+
     def strategy(self) -> Iterator[InformationSet]:
         order, seen = count(), set[Hashable]()
         waiting: list[tuple[Fraction, int, Hashable]] = [(Fraction(-1), next(order), (self.game.first,))]
@@ -284,8 +294,10 @@ def solve_by_state(
     concurrent.iterate(seeker, start)
     low: Fraction | float = -math.inf
     high: Fraction | float = math.inf
+    best = [_DENOMINATORS[-1]] * 2  # for each side, the one that guarantees most
     for denominator in _DENOMINATORS[concurrent.cells > MAX_EXACT_CELLS :]:
         if low != high:
-            low = max(low, concurrent.guarantee(0, denominator, solve_mdp).low)
-            high = min(high, concurrent.guarantee(1, denominator, solve_mdp).high)
-    return Solution(Estimate(low, high), len(concurrent.stages), concurrent.strategy)
+            low, best[0] = max((low, best[0]), (concurrent.guarantee(0, denominator, solve_mdp).low, denominator))
+            high, best[1] = min((high, best[1]), (concurrent.guarantee(1, denominator, solve_mdp).high, denominator))
+    controller = partial(knowledge_controller, game, partial(concurrent.advice_at, best))
+    return Solution(Estimate(low, high), len(concurrent.stages), concurrent.strategy, controller)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..exhaustive.explore.game_graph import GOAL
+from .controller import Advice, Controller, SubsetController
 from .graph import ObservedGame
 from .solution import TooLarge, evaluate
 
@@ -79,6 +80,16 @@ class KnowledgeGame:
             waiting += new
             if len(seen) > MAX_SETS:
                 raise TooLarge
+
+
+def knowledge_controller(game: ObservedGame, advice_at: Callable[[int], Advice]) -> Controller:
+    """For a strategy that gives the same advice at all the nodes that a player cannot tell apart."""
+    knowledge = {player: KnowledgeGame(game, player) for player in game.players}
+
+    def successors(player: int, nodes: Nodes | None, option: int) -> Iterator[tuple[int, Nodes]]:
+        return ((game.tag[min(after)], after) for after in knowledge[player].successors(nodes, option)[0])
+
+    return SubsetController(game.players, successors, lambda _, nodes: advice_at(min(nodes)))
 
 
 def always_knows(game: ObservedGame, player: int, fact: Callable[[np.ndarray], np.ndarray]) -> bool:

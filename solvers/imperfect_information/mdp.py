@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 from itertools import count
 from typing import Any, NamedTuple
 
@@ -13,6 +14,8 @@ import numpy as np
 from ...language.claims import Measure
 from ..exhaustive.explore.game_graph import CHANCE, CHOICE, END, GOAL, OUTSIDE, ROOT, STATE, ListedNode, graph_of
 from ..exhaustive.solve.values import Ends, Valuation
+from .controller import Advice
+from .graph_advice import GraphAdvice
 
 
 @dataclass(frozen=True)
@@ -72,10 +75,16 @@ class Mdp:
         loop = len(self._nodes) + 1
         return self._add(CHANCE, [self._add(STATE, [loop]), node], [lottery.steps, 1])
 
+    @cached_property
+    def _advice(self) -> GraphAdvice:
+        return GraphAdvice(self._valuation)
+
+    def advice_at(self, key: Hashable) -> Advice:
+        return self._advice.at(self._numbers[key])
+
     def likeliest_choices(self) -> Iterator[tuple[Any, Path, Fraction, int, list[Fraction]]]:
         """Under best play for a probability: each key, a path to it with its odds, the best option and every value."""
-        valuation, order, seen = self._valuation, count(), set[Hashable]()
-        valuation.estimate(False, everywhere=True)
+        order, seen = count(), set[Hashable]()
         waiting: list[tuple[Fraction, int, Hashable, Path]] = []
 
         def push(lottery: Lottery, reach: Fraction, path: Path) -> None:
@@ -88,17 +97,10 @@ class Mdp:
             unlikeliness, _, key, path = heapq.heappop(waiting)
             if key in self.choices and key not in seen:
                 seen.add(key)
-                choice, nodes = self.choices[key], self.graph.children(self._numbers[key])
-                bounds = [valuation.value_at(node) for node in nodes]
-                values = [Fraction(each.low + each.high) / 2 for each in bounds]
-                if (choice.player == self.measure.by) == (self.measure.push == "max"):
-                    # Of two options that are as good, one may only put the goal off for ever.
-                    best_ones = [k for k, each in enumerate(bounds) if each.high >= max(b.low for b in bounds)]
-                    best = min(best_ones, key=lambda k: valuation.distance_at(nodes[k]))
-                else:
-                    best = values.index(min(values))
-                yield key, path, -unlikeliness, best, values
-                push(choice.options[best], -unlikeliness, (*path, (key, best)))
+                best = self.advice_at(key).shares.index(1)
+                bounds = map(self._valuation.value_at, self.graph.children(self._numbers[key]))
+                yield key, path, -unlikeliness, best, [Fraction(each.low + each.high) / 2 for each in bounds]
+                push(self.choices[key].options[best], -unlikeliness, (*path, (key, best)))
 
 
 Solver = Callable[[Lottery, Callable[[Any], Choice]], Mdp]

@@ -11,9 +11,10 @@ Any other game is not solved. Its value is bounded by having the players who lac
 can do blind, against a side with full sight.
 """
 
+from collections.abc import Callable
 from fractions import Fraction
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -28,19 +29,34 @@ from ..exhaustive.solve.measure import Measured, solve_measure
 from ..exhaustive.solve.values import Ends, Valuation, ends_of, explore_whole, plan_for
 from .beliefs import solve_alone
 from .concurrent import solve_by_state
+from .controller import Advice, Controller
 from .explore import ObservedSpace, explore_observed, may_hide, observed_game
 from .graph import ObservedGame
-from .knowledge import always_knows
+from .graph_advice import GraphAdvice
+from .knowledge import always_knows, knowledge_controller
 from .mdp import Mdp
+from .observations import Observations
 from .solution import Solution, TooLarge
 from .strategy import describe_strategy
 from .two_sides.equilibrium import solve_two_sides
 from .two_sides.unfold import unfold
 
+T = TypeVar("T")
+
 
 class _Unsolved(Exception):
     def __init__(self, kind: ObstacleKind) -> None:
         self.kind = kind
+
+    def within(self, bounds: Estimate) -> NoFigure:
+        return NoFigure(Obstacle(self.kind, (Obstacle("bounds", (bounds.low, bounds.high)),)))
+
+
+class SolvedStrategy(NamedTuple):
+    controllers: tuple[Controller, Controller]  # The second has every history, for those with nothing at stake.
+    observations: Observations
+    is_cyclic: bool
+    is_exact: bool
 
 
 def solve_with_sight(
@@ -54,15 +70,29 @@ def solve_with_sight(
         found = with_full_sight()
         if found.hides_nothing or not (found.is_free and may_hide(compiled_game)):
             return found
+    return _explored(compiled_game, constants, measure, insists, lambda game: game.solve(advises)) or with_full_sight()
 
-    def solve(space: ObservedSpace) -> Measured | None:
+
+def solve_strategy(compiled_game: CompiledGame, measure: Measure) -> SolvedStrategy:
+    """The strategy of every player who has no policy. Raises `NoFigure`."""
+    return _explored(compiled_game, {}, measure, True, _HiddenMeasure.strategy)
+
+
+def _explored(
+    compiled_game: CompiledGame,
+    constants: dict[str, Any],
+    measure: Measure,
+    insists: bool,
+    use: Callable[["_HiddenMeasure"], T],
+) -> T:
+    def solve(space: ObservedSpace) -> T:
         explore_whole(space)
         try:
-            return _HiddenMeasure(space, measure, insists).solve(advises)
+            return use(_HiddenMeasure(space, measure, insists))
         except TooLarge:
             raise NoFigure(Obstacle("too many observations")) from None
 
-    return explore_observed(compiled_game, constants, plan_for(measure), solve) or with_full_sight()
+    return explore_observed(compiled_game, constants, plan_for(measure), solve)
 
 
 class _HiddenMeasure:
@@ -91,19 +121,36 @@ class _HiddenMeasure:
             return None
         try:
             solution = self._solution()
+            value, strategy = solution.value, solution.strategy
         except _Unsolved as unsolved:
-            low, high = self._value_with_random(self.raising).low, self._value_with_random(self.lowering).high
-            if low != high:
-                raise NoFigure(Obstacle(unsolved.kind, (Obstacle("bounds", (low, high)),))) from None
-            solution = Solution(Estimate(low, high), self.space.count)
+            if (value := self._bounds()).exact is None:
+                raise unsolved.within(value) from None
+            strategy = partial(iter, ())
         space = self.space
-        found = Measured(solution.value, space.count, True, space.stopped_early, space.conditions())
+        found = Measured(value, space.count, True, space.stopped_early, space.conditions())
         if advises and self.measure.kind == "probability":
-            found.situations = describe_strategy(solution.strategy(), self.game.observations, self.raising)
-            in_view = self._value_with_random([])
+            found.situations = describe_strategy(strategy(), self.game.observations, self.raising)
+            in_view = self._with_random([]).estimate(False)
             differs = in_view.high < found.value.low or found.value.high < in_view.low
             found.with_full_sight = in_view if differs else None
         return found
+
+    def strategy(self) -> SolvedStrategy:
+        game, is_exact = self.game, True
+        if self.uninformed:
+            try:
+                solution = self._solution()
+            except _Unsolved as unsolved:
+                raise unsolved.within(self._bounds()) from None
+            controller, is_exact = solution.controller(), solution.value.exact is not None
+        else:
+            controller = knowledge_controller(game, GraphAdvice(self._with_random([])).at)
+        indifferent = knowledge_controller(game, lambda node: Advice([1] * len(game.children(node)), False))
+        return SolvedStrategy((controller, indifferent), self.space.observations, game.is_cyclic, is_exact)
+
+    def _bounds(self) -> Estimate:
+        low, high = (self._with_random(side).estimate(False) for side in (self.raising, self.lowering))
+        return Estimate(low.low, high.high)
 
     def _solution(self) -> Solution:
         game, context = self.game, self.space.compiled_game.context
@@ -130,7 +177,7 @@ class _HiddenMeasure:
             form = unfold(game, decisions, memory_budget(context.options))
         except TooLarge:
             raise _Unsolved("too many runs") from None
-        return solve_two_sides(form, self.insists, context.progress)
+        return solve_two_sides(form, (self.raising, self.lowering), self.insists, context.progress)
 
     def _solve_by_state(self, solve_mdp: Any) -> Solution | None:
         seeker: int | None
@@ -145,8 +192,8 @@ class _HiddenMeasure:
             raise _Unsolved("secrets in a cycle")  # One side's strategy may never end the game, so it bounds nothing.
         return found
 
-    def _value_with_random(self, side: list[int]) -> Estimate:
-        """The value if those of this side who lack information choose evenly, and everybody else has full sight."""
+    def _with_random(self, side: list[int]) -> Valuation:
+        """The game if those of this side who lack information choose evenly, and everybody else has full sight."""
         game, graph = self.game, self.game.graph.copy()
         is_decision = graph.kind[: game.count] == CHOICE
         is_random = game.decisions_of(set(side) & set(self.uninformed)) > 0
@@ -155,4 +202,4 @@ class _HiddenMeasure:
         graph.kind[: game.count][is_random], graph.tag[: game.count][is_random] = CHANCE, graph.weights
         widest = max(len(seen.options) for seen in game.observations)
         graph.weight = np.concatenate([graph.weight[: graph.weights], np.ones(widest)])
-        return Valuation(graph, self.space.large_weights, self.space.count, self.measure, self.ends).estimate(False)
+        return Valuation(graph, self.space.large_weights, self.space.count, self.measure, self.ends)

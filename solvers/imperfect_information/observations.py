@@ -105,7 +105,8 @@ def _keys_of_options(options: Sequence[Any]) -> list[Hashable]:
 
 class Observations(list[Observation]):
     def __init__(self) -> None:
-        self._known: dict[Hashable, tuple[int, list[Hashable]]] = {}
+        self._known: dict[Hashable, int] = {}
+        self._orders: list[list[Hashable]] = []  # by observation, the keys of its options
         self._offers: dict[Hashable, tuple[frozenset[Hashable], list[Hashable]]] = {}  # shared, to save memory
 
     def number(self, player: int, decision: str, sees: Any, options: Iterable[Any]) -> tuple[int, list[int] | None]:
@@ -119,8 +120,14 @@ class Observations(list[Observation]):
             self._offers[offer] = frozenset(keys), list(dict.fromkeys(keys))
         unordered, distinct = self._offers[offer]
         if (key := (player, decision, key_of(sees), unordered)) not in self._known:
-            self._known[key] = len(self), distinct
+            self._known[key] = len(self)
+            self._orders.append(distinct)
             listed = options if len(distinct) == len(keys) else [options[keys.index(each)] for each in distinct]
             self.append(Observation(player, decision, sees, listed))
-        number, order = self._known[key]
+        order = self._orders[number := self._known[key]]
         return number, None if order == keys else [keys.index(each) for each in order]
+
+    def indexes(self, number: int, options: Iterable[Any]) -> list[int]:
+        """Where each of these options stands among those of their observation."""
+        index = {key: k for k, key in enumerate(self._orders[number])}
+        return [index[key] for key in _keys_of_options(tuple(options))]

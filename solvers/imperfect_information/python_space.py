@@ -7,6 +7,7 @@ from ...interpreter.play import START, Choice, ChoicePoint, size_of
 from ...interpreter.recall import without_memories
 from ...interpreter.user_errors import LocatedModelError
 from ...language.game import FULL_SIGHT
+from ...language.policies import Player
 from ..base.compiled_game import CompiledGame
 from ..exhaustive.explore.bfs_python import PythonStateSpace
 from ..exhaustive.explore.game_graph import GameGraph
@@ -35,9 +36,14 @@ class ObservingStepper(Stepper):
         """A player remembers what they saw and did where a policy played for them, too."""
         if not self.observes_policies:
             return tree
-        point = choice.offer
-        shown = shown_at(point, state, before), frozenset(map(key_of, point.options))
-        return Fork("choose", self.observations.number(point.by, point.name, shown, [choice.value])[0], (tree,))
+        return Fork("choose", observe_policy(self.observations, choice, state, before), (tree,))
+
+
+def observe_policy(observations: Observations, choice: Choice, state: Any, before: Sequence[Choice]) -> int:
+    """A decision that a policy made is an observation whose only option is that move."""
+    point = choice.offer
+    shown = shown_at(point, state, before), frozenset(map(key_of, point.options))
+    return observations.number(point.by, point.name, shown, [choice.value])[0]
 
 
 def require_stated_sight(point: ChoicePoint, before: Sequence[Choice]) -> None:
@@ -54,7 +60,14 @@ def require_stated_sight(point: ChoicePoint, before: Sequence[Choice]) -> None:
 def shown_at(point: ChoicePoint, state: Any, before: Sequence[Choice]) -> Any:
     if point.sees is not FULL_SIGHT:
         return point.sees
-    return FullView(None if state is START else without_memories(state), tuple(map(_shown_draw, before)))
+    draws = tuple(_shown_draw(each) for each in before if not _follows_from_earlier(each))
+    return FullView(None if state is START else without_memories(state), draws)
+
+
+def _follows_from_earlier(choice: Choice) -> bool:
+    """A policy's move tells nothing beyond the state and the draws before it. Compiled rules have no draw for it."""
+    policy = choice.assignment and choice.assignment.policy
+    return policy is not None and not (isinstance(policy, Player) and policy.needs_strategy)
 
 
 def _shown_draw(choice: Choice) -> tuple[str, Any]:

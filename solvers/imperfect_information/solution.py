@@ -6,6 +6,7 @@ from fractions import Fraction
 from typing import Any, TypeVar
 
 from ...results.types import Estimate
+from .controller import Controller
 
 K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")
@@ -26,7 +27,8 @@ class InformationSet:
 class Solution:
     value: Estimate
     size: int  # in beliefs, information sets or states
-    strategy: Callable[[], Iterator[InformationSet]] = lambda: iter(())  # the likeliest first
+    strategy: Callable[[], Iterator[InformationSet]]  # the likeliest first
+    controller: Callable[[], Controller]
 
 
 class TooLarge(Exception):

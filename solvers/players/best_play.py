@@ -1,216 +1,60 @@
-"""An optimal strategy of a game with full sight: one-step lookahead on the value of every state.
+"""The strategy of `best_play`: `greedy` where nothing is hidden, and else `controller_play`."""
 
-Greedy moves alone may keep the value and put the goal off for ever. So in a game with cycles, a player who needs the
-game to get somewhere takes the first of the best moves that may bring it nearer, by its rank in the attractor.
-"""
+from dataclasses import replace
 
-import math
-from collections.abc import Callable, Hashable, Mapping
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from typing import Any
-
-from ...interpreter.heap.graph import state_key
-from ...interpreter.heap.options import Option
-from ...interpreter.play import START, ChoicePoint, ConcretePlay, size_of
-from ...interpreter.trace import OffScript
 from ...language.claims import BoundGame, Measure
 from ...language.core.errors import ModelError
 from ...language.players import BestPlay
 from ...results.reasons import Obstacle
-from ...results.types import Estimate
-from ..base.compiled_game import CompiledGame, compiled_game_of
+from ..base.compiled_game import compiled_game_of
 from ..base.context import CheckContext, Crash, NoFigure
 from ..base.identity import key_of
-from ..base.options import CPYTHON_STATES
-from ..base.product import original_of, own_state
-from ..exhaustive.explore.backend import explore
-from ..exhaustive.explore.game_graph import MAX, ROOT
-from ..exhaustive.explore.lookahead import DrawNode, DrawTree, Lookahead, LookaheadFailed, Successor
-from ..exhaustive.explore.state_space import StateSpace
-from ..exhaustive.reduced.game import reduced_game
-from ..exhaustive.reduced.query import Query
-from ..exhaustive.reduced.search import Abandoned
-from ..exhaustive.solve.graph_analysis import subgame_of
-from ..exhaustive.solve.reduced_measure import ReducedMeasure
-from ..exhaustive.solve.values import Valuation, ends_of, explore_whole, objective_for, plan_for
+from ..base.product import original_of
 from ..imperfect_information.explore import may_hide
-from ..native.machine_numbers import NativeUnsupported
+from ..imperfect_information.measure import SolvedStrategy, solve_strategy
 from ..properties.measures import MeasureRequest, compute_measure
-from .continuation import Continuation, history_of
-
-_ELSEWHERE = "best_play() has no move here, which the game of its figure never reaches. Give it this game's figure."
-_EXACT_WORK = 40_000_000
-_MAX_REPLAYS = 200_000  # of a step, for one decision
-_MAX_REMEMBERED = 200_000  # decisions
+from .controller_play import ControllerPlay
+from .greedy import Greedy, StateValues, solve_states
 
 
-@dataclass
-class StateValues:
-    """`distance` is None if the game has no cycle."""
-
-    compiled_game: CompiledGame
-    measure: Measure
-    value_of: Callable[[Any, Hashable], Estimate]
-    distance: Callable[[Any, Hashable], int] | None
-
-
-def _of_whole_graph(compiled_game: CompiledGame, measure: Measure) -> StateValues:
-    def solve(space: StateSpace) -> StateValues:
-        explore_whole(space)
-        valuation = Valuation(space.graph, space.large_weights, space.count, measure, ends_of(space, measure))
-        valuation.bound_everywhere()
-        valuation.solve_everywhere(_EXACT_WORK)
-
-        def node_of(state: Any, key: Hashable) -> int:
-            if state is START:
-                return ROOT
-            if (number := space.number_of(state, key)) is None:
-                raise LookaheadFailed
-            return int(space.store.nodes[number])
-
-        def distance(state: Any, key: Hashable) -> int:
-            return valuation.distance_at(node_of(state, key))
-
-        is_cyclic = subgame_of(space.graph, objective_for(measure)).find_sccs()
-        return StateValues(
-            compiled_game, measure, lambda *state: valuation.value_at(node_of(*state)), distance if is_cyclic else None
-        )
-
-    return explore(compiled_game, {}, plan_for(measure), solve)[0]
-
-
-def solve_states(measure: Measure, context: CheckContext) -> StateValues:
-    """A small game is solved in fractions, so that only equal moves are taken for equal."""
+def _solve(measure: Measure, context: CheckContext) -> StateValues | SolvedStrategy:
     found = compute_measure(measure, context.child(engine="exhaustive", sample=None), MeasureRequest(from_odds=True))
     if isinstance(found.figure.exact, float):
         raise NoFigure(Obstacle("endless game"))
     compiled_game = compiled_game_of(measure.bound_game, context)
-    try:
-        compiled_game.context = context.child(max_states=min(CPYTHON_STATES, context.options.state_limit()))
-        with suppress(NoFigure):
-            return _require_full_sight(_of_whole_graph(compiled_game, measure))
-        compiled_game.context = context.child()
-        goal, score = (measure.function if measure.kind == kind else None for kind in ("probability", "mean"))
-        with suppress(Abandoned, NativeUnsupported):
-            if game := reduced_game(compiled_game, Query(goal, score)):
-                solved = ReducedMeasure(compiled_game, game, {}, measure, advises=True).solve(require_exact=False)
-                return _require_full_sight(StateValues(compiled_game, measure, solved.value_of, solved.distance))
-        return _require_full_sight(_of_whole_graph(compiled_game, measure))
-    finally:
-        compiled_game.context = context
+    if not may_hide(compiled_game):
+        values = solve_states(compiled_game, measure)
+        if not may_hide(compiled_game):  # Of rules that do not compile, that is known only now.
+            return values
+    return solve_strategy(compiled_game, measure)
 
 
-class _HasSecrets(Exception):
-    pass
-
-
-def _require_full_sight(values: StateValues) -> StateValues:
-    if may_hide(values.compiled_game):
-        raise _HasSecrets
-    return values
-
-
-class _PendingDraw(BaseException):
-    def __init__(self, point: ChoicePoint) -> None:
-        self.point = point
-
-
-class Greedy:
-    """The strategy. With `is_at_home`, the game that is played is the figure's own."""
-
-    def __init__(self, values: StateValues, is_at_home: bool) -> None:
-        self.values, self.is_at_home, self.measure = values, is_at_home, values.measure
-        self.lookahead = Lookahead(values.compiled_game, {}, objective_for(values.measure), values.value_of, 0)
-        self.remembered: dict[Hashable, tuple[int, list[Estimate]]] = {}
-        self.replays = self.work = 0  # steps that this decision may still run, and that all have run
-
-    def __call__(self, play: ConcretePlay, state: Any, offer: ChoicePoint) -> Mapping[int, int]:
-        own = {key_of(each.picks) for each in self.measure.bound_game.restrictions_on(offer.name, offer.by)}
-        if any(key_of(each.picks) not in own for each in offer.restricted):
-            raise ModelError(_ELSEWHERE)
-        return {self.advise(own_state(state), history_of(play.drawn), offer)[0]: 1}
-
-    def advise(self, state: Any, history: tuple[Any, ...], offer: ChoicePoint) -> tuple[int, list[Estimate]]:
-        """The position of the move, and each option's value. Past the goal, no option has one."""
-        drawn = tuple(each.position if type(each) is Option else state_key(each) for each in history)
-        key = None if state is START else state_key(state), drawn, offer.name, size_of(offer.options)
-        if key not in self.remembered:
-            if len(self.remembered) > _MAX_REMEMBERED:
-                self.remembered.clear()
-            self.remembered[key] = self._choose(state, history, offer)
-            self.work += _MAX_REPLAYS - self.replays
-        return self.remembered[key]
-
-    def _tree(self, state: Any, history: tuple[Any, ...], later: tuple[Any, ...] = ()) -> DrawTree:
-        remaining = list(later[::-1])
-
-        def pick(point: ChoicePoint) -> Any:
-            if remaining:
-                return remaining.pop()
-            raise _PendingDraw(point)
-
-        self.replays -= 1
-        if self.replays < 0:
-            raise ModelError("A step has too many outcomes for best_play() to look through. Split it into more steps.")
-        try:
-            return Successor(*Continuation(self.measure.bound_game, history, pick).move(state))
-        except _PendingDraw as pending:
-            point = pending.point
-        return DrawNode(point, [self._tree(state, history, (*later, option)) for option in point.options])
-
-    def _choose(self, state: Any, history: tuple[Any, ...], offer: ChoicePoint) -> tuple[int, list[Estimate]]:
-        self.replays = _MAX_REPLAYS
-        try:
-            trees = [self._tree(state, (*history, option)) for option in offer.options]
-            return self._best(offer, trees, state), list(map(self.lookahead.value, trees))
-        except (LookaheadFailed, OffScript):
-            if self.is_at_home:
-                return 0, []
-            raise ModelError(_ELSEWHERE) from None
-
-    def _best(self, point: ChoicePoint, trees: list[DrawTree], state: Any) -> int:
-        values = list(map(self.lookahead.value, trees))
-        is_raising = self.lookahead.role(point) == MAX
-        if is_raising:
-            floor = max(value.low for value in values)
-            best = [k for k, value in enumerate(values) if value.high >= floor]
-        else:
-            ceiling = min(value.high for value in values)
-            best = [k for k, value in enumerate(values) if value.low <= ceiling]
-        must_get_on = is_raising if self.measure.kind == "probability" else point.by == self.measure.by
-        if self.values.distance is None or not must_get_on or not best[1:]:
-            return best[0]
-        now = math.inf if state is START else self.values.distance(state, state_key(state))
-        nearest = {k: self._nearest(trees[k], state) for k in best}
-        return next((k for k in best if nearest[k] < now), min(best, key=nearest.__getitem__))
-
-    def _nearest(self, tree: DrawTree, state: Any) -> int:
-        assert self.values.distance is not None
-        if isinstance(tree, Successor):
-            return self.values.distance(tree.state, tree.key)
-        if tree.point.kind == "choose" and tree.point.by == self.measure.by:
-            return self._nearest(tree.children[self._best(tree.point, tree.children, state)], state)
-        return (max if tree.point.kind == "choose" else min)(self._nearest(child, state) for child in tree.children)
-
-
-def make_best_play(player: BestPlay, bound_game: BoundGame, context: CheckContext) -> Greedy:
+def best_strategy(player: BestPlay, bound_game: BoundGame, context: CheckContext) -> Greedy | ControllerPlay:
+    """With secrets, it may be only near the best."""
     measure, played = player.measure, original_of(bound_game)
     key = BestPlay, key_of(measure.bound_game), key_of(measure.function), measure.kind, measure.push, measure.by
     if key not in context.cache:
-        try:
-            context.cache[key] = solve_states(measure, context)
-        except _HasSecrets:
-            raise NoFigure(Obstacle("best play not exact")) from None
+        context.cache[key] = _solve(measure, context)
     home, is_alone = measure.bound_game, _is_only(player, played)
     is_at_home = is_alone or (key_of(home.game) == key_of(played.game) and not (home.assignments or home.restrictions))
+    if isinstance(solved := context.cache[key], SolvedStrategy):
+        return ControllerPlay(solved, measure, is_at_home, takes_each=False)
     if not is_at_home and _may_hide_from_anybody(replace(measure, bound_game=BoundGame(played.game)), context):
-        raise NoFigure(Obstacle("best play elsewhere"))
-    return Greedy(context.cache[key], is_at_home)
+        return ControllerPlay(
+            solve_strategy(compiled_game_of(home, context), measure), measure, False, takes_each=False
+        )
+    return Greedy(solved, is_at_home)
+
+
+def make_best_play(player: BestPlay, bound_game: BoundGame, context: CheckContext) -> Greedy | ControllerPlay:
+    strategy = best_strategy(player, bound_game, context)
+    if isinstance(strategy, ControllerPlay) and not strategy.is_exact:
+        raise NoFigure(Obstacle("best play not exact"))
+    return strategy
 
 
 def _may_hide_from_anybody(measure: Measure, context: CheckContext) -> bool:
-    """A move that the figure's own game made certain may be a secret in another, and the strategy reads every move."""
+    """A move that the figure's own game made certain may be a secret in another, and `Greedy` reads every move."""
     own = context.child(engine="exhaustive", sample=None)
     try:
         compute_measure(measure, own, MeasureRequest(from_odds=True))

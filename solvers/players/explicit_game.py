@@ -13,11 +13,11 @@ from typing import Any, NoReturn
 from ...interpreter.heap.graph import state_key
 from ...interpreter.heap.guards import read_only
 from ...interpreter.play import START, Choice, ChoicePoint, ConcretePlay, TooManyDraws, holds, size_of
+from ...interpreter.recall import Recalled
 from ...interpreter.trace import Script, Trace, free_values, play_out, replay
 from ...interpreter.user_errors import FAULTS, LocatedModelError, place_of
 from ...language.core.errors import Discarded
 from ...language.core.exact_numbers import exact
-from ...language.core.strict_equality import position_among
 from ...language.game import FULL_SIGHT
 from ...language.players import StrongPlay
 from ...results.types import counted
@@ -25,7 +25,7 @@ from ..base.context import CheckContext, Disagreement
 from ..base.counterexample import crash_of
 from ..base.undefined_odds import no_assume, no_odds
 from ..imperfect_information.observations import Observations
-from ..imperfect_information.python_space import require_stated_sight
+from ..imperfect_information.python_space import require_stated_sight, shown_at
 from ..sampling.monte_carlo import pick_at_true_odds
 from ..tree_search.opened_game import OpenedGame, Score, opened_draws
 
@@ -160,7 +160,7 @@ class ExplicitGame:
             depth += 1
             if depth == len(path):
                 try:
-                    node = self._new_node(point)
+                    node = self._new_node(point, at.state)
                 except FAULTS as mistake:
                     mistakes.append(mistake)
                     raise
@@ -189,7 +189,7 @@ class ExplicitGame:
             while path and len(path[-1][0].children) == path[-1][1]:
                 path.pop()
 
-    def _new_node(self, point: ChoicePoint) -> Node:
+    def _new_node(self, point: ChoicePoint, state: Any) -> Node:
         if point.domain:
             raise no_odds(self.game)
         if (size := size_of(point.options)) > self._outcomes_left:
@@ -199,8 +199,9 @@ class ExplicitGame:
         self.decisions.append(node := Node(seat=point.by, order=range(size)))
         if point.sees is FULL_SIGHT:
             require_stated_sight(point, self._play.drawn)
-        else:
-            node.observation, order = self._observations.number(point.by, point.name, point.sees, point.options)
+        if point.sees is not FULL_SIGHT or type(state) is Recalled:  # Nobody sees into another's memory.
+            shown = shown_at(point, state, self._play.drawn)
+            node.observation, order = self._observations.number(point.by, point.name, shown, point.options)
             node.order = order or node.order
         return node
 
@@ -208,18 +209,5 @@ class ExplicitGame:
         """The decision that follows these draws, in a step of the game that is played."""
         node = (self.root if state is START else self.states[state_key(state)]).children[0]
         for choice in opened_draws(drawn, self.player):
-            node = node.children[_position_of(choice)]
+            node = node.children[choice.position]
         return node
-
-
-def _position_of(choice: Choice) -> int:
-    options = choice.offer.options
-    if choice.option:
-        return choice.option.position
-    if not isinstance(options, range):
-        for position, option in enumerate(options):
-            if option is choice.value:
-                return position
-    found = position_among(options, choice.value)
-    assert found is not None
-    return found

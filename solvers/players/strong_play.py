@@ -15,16 +15,19 @@ from typing import Any
 from ...compiler.ir import terms
 from ...compiler.transition_system import Outcome, System, compile_score
 from ...interpreter.play import ChoicePoint, ConcretePlay, Strategy
-from ...language.claims import BoundGame
+from ...language.claims import BoundGame, Measure
 from ...language.players import StrongPlay
 from ...results.reasons import Obstacle
 from ..base.compiled_game import CompiledGame, compiled_game_of
 from ..base.context import CheckContext, NoFigure
 from ..base.product import original_of, own_state
+from ..imperfect_information.explore import may_hide
+from ..imperfect_information.measure import solve_strategy
 from ..sampling.searched_games import SearchedStrategy
 from ..tree_search.opened_game import OpenedGame
 from ..tree_search.strategy import tree_search_for
 from .backward_induction import find_best_moves
+from .controller_play import ControllerPlay
 from .explicit_game import ExplicitGame, Node, TooLarge, plainly_exceeds
 from .smooth_uct import learn_moves
 
@@ -37,10 +40,14 @@ class _Table:
         self.game, self.moves = game, moves
 
     def __call__(self, play: ConcretePlay, state: Any, offer: ChoicePoint) -> Mapping[int, int]:
-        return self.moves[self.game.node_at(own_state(state), play.drawn)]
+        return self.moves[self.game.node_at(play.as_state_of(self.game.game, own_state(state)), play.drawn)]
 
 
 class _LearntTable(_Table, SearchedStrategy):
+    pass
+
+
+class _NearlySolved(ControllerPlay, SearchedStrategy):
     pass
 
 
@@ -55,6 +62,22 @@ def _scores_on(game: OpenedGame, player: StrongPlay, compiled_game: CompiledGame
     return {seat: score for seat, score in scores.items() if score.abnormal.any is not True}
 
 
+def _solve_with_secrets(game: ExplicitGame, compiled_game: CompiledGame) -> ControllerPlay | None:
+    """Where one seat's gain is the other's loss, or there is no other, each seat's best play is that for one mean."""
+    if game.seats[2:] or (game.seats[1:] and len(set(map(sum, game.scores.values()))) > 1):
+        return None
+    if all(node.observation is None for node in game.decisions) or not game.scores:
+        return None
+    if compiled_game.system() and not may_hide(compiled_game):
+        return None
+    measure = Measure(game.game, "mean", game.game.score_for(game.seats[0], game.player), "max", game.seats[0])
+    try:
+        solved = solve_strategy(compiled_game, measure)
+    except NoFigure:
+        return None
+    return (ControllerPlay if solved.is_exact else _NearlySolved)(solved, measure, is_at_home=True, takes_each=True)
+
+
 def make_strong_play(player: StrongPlay, bound_game: BoundGame, context: CheckContext) -> Strategy:
     if bound_game.open:
         raise NoFigure(Obstacle("strong play with open constants", (", ".join(bound_game.open),)))
@@ -65,6 +88,8 @@ def make_strong_play(player: StrongPlay, bound_game: BoundGame, context: CheckCo
     if explicit and (moves := find_best_moves(explicit)) is not None:
         return _Table(explicit, moves)
     compiled_game = compiled_game_of(game, context)
+    if explicit and (solved := _solve_with_secrets(explicit, compiled_game)):
+        return solved
     try:
         return tree_search_for(player, compiled_game, partial(_scores_on, game, player, compiled_game))
     except NoFigure:

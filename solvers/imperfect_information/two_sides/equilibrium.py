@@ -12,6 +12,7 @@ from ..solution import InformationSet, Solution
 from .cfr import Cfr
 from .double_oracle import double_oracle
 from .linear_program import LinearProgram
+from .plan_controller import PlanController
 from .sequence_form import Numbers, SequenceForm, whole_numbers
 
 MAX_LP_SEQUENCES = 8_000  # of both sides together, for one linear program of the whole game
@@ -54,7 +55,9 @@ def _simple_fractions(plan: Doubles, denominator: int) -> Numbers:
     return whole_numbers([Fraction(value).limit_denominator(denominator) for value in values.tolist()])[0][inverse]
 
 
-def solve_two_sides(form: SequenceForm, insists: bool, progress: Callable[[str], None]) -> Solution:
+def solve_two_sides(
+    form: SequenceForm, players: Sequence[Sequence[int]], insists: bool, progress: Callable[[str], None]
+) -> Solution:
     certificate, sequences = _Certificate(form), sum(side.count for side in form.sides)
     program = LinearProgram(form) if sequences <= MAX_LP_SEQUENCES else None
     if program and (plans := program.solve(MAX_LP_WORK)):
@@ -67,8 +70,8 @@ def solve_two_sides(form: SequenceForm, insists: bool, progress: Callable[[str],
             _offer_vertex(certificate, game.program, plans, insists, game.extend)
         else:
             certificate.offer_rounded(_run_cfr(cfr, iterations, progress))
-    size = sum(len(side.parent) for side in form.sides)
-    return Solution(certificate.value, size, lambda: _strategy(form, [certificate.best[side][1] for side in (0, 1)]))
+    size, best = sum(len(side.parent) for side in form.sides), [certificate.best[side][1] for side in (0, 1)]
+    return Solution(certificate.value, size, lambda: _strategy(form, best), lambda: PlanController(form, players, best))
 
 
 def _offer_vertex(
