@@ -57,6 +57,7 @@ def odds_command(config: "RunConfig", mean: bool, distribution: bool, **question
     click.argument("game"),
     click.argument("goal"),
     click.option("--by", type=click.IntRange(min=0), default=0, metavar="N", help="The player who seeks GOAL."),
+    click.option("--sample", type=POSITIVE, metavar="N", help="Solve nothing: estimate each line from N games."),
     click.option("--report", "reports", multiple=True, metavar="FILE", help="Also write .html or .json."),
     *BUDGETS,
     VERBOSE,

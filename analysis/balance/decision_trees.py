@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from itertools import islice
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -18,6 +19,7 @@ from .source_text import literal_of, number_source
 _ILLEGAL = 1e6  # the cost of an answer that is not among the options; a regret is at most 1
 _MIN_GAIN = 1e-9
 _MAX_ANSWERS, _MAX_ROOT_THRESHOLDS, _MAX_ROWS = 24, 20, 4000
+_MAX_CATEGORIES, _MAX_INDICATORS = 8, 32  # of one feature, and of all
 
 
 @dataclass(frozen=True)
@@ -44,9 +46,25 @@ def body_of(tree: Tree, indent: str = "    ") -> list[str]:
         is_low, is_high = (f"{tree.feature} {sign} {number_source(tree.threshold)}" for sign in ("<=", ">"))
     if {tree.low, tree.high} == {"True", "False"}:
         return [f"{indent}return {is_low if tree.low == 'True' else is_high}"]
-    is_low_first = depth_of(tree.low) <= depth_of(tree.high)
+    is_low_first = depth_of(tree.low) + isinstance(tree.threshold, bool) <= depth_of(tree.high)
     test, first, rest = (is_low, tree.low, tree.high) if is_low_first else (is_high, tree.high, tree.low)
     return [f"{indent}if {test}:", *body_of(first, indent + "    "), *body_of(rest, indent)]
+
+
+def _with_indicators(seen: Sequence[Observation], names: dict[str, Any]) -> list[dict[str, Any]]:
+    """The features that every observation has. One that is not always a number becomes a test for each common value."""
+    columns, indicators = dict[str, list[Any]](), dict[str, list[bool]]()
+    for name in (name for name in seen[0].features if all(name in each.features for each in seen)):
+        values = [each.features[name] for each in seen]
+        if all(type(value) in (bool, int, Fraction) for value in values):
+            columns[name] = values
+        elif (common := Counter(values).most_common(_MAX_CATEGORIES))[1:]:
+            for value, _ in common:
+                if literal := literal_of(value, names):
+                    test = f"{name} {'is' if value is None else '=='} {literal}"
+                    indicators[test] = [each == value for each in values]
+    columns |= islice(indicators.items(), _MAX_INDICATORS)
+    return [{name: values[k] for name, values in columns.items()} for k in range(len(seen))]
 
 
 class TreeFitter:
@@ -54,17 +72,18 @@ class TreeFitter:
 
     def __init__(self, weighted: Sequence[tuple[Observation, float]], names: dict[str, Any]) -> None:
         seen = [each for each, _ in weighted]
-        self.features = [name for name in seen[0].features if all(name in each.features for each in seen)]
+        features = _with_indicators(seen, names)
+        self.features = list(features[0])
         literals = {id(each): [literal_of(option, names) for option in each.options] for each in seen}
         taken = Counter(literals[id(each)][each.taken] for each in seen)
         self.answers = [text for text, _ in taken.most_common(_MAX_ANSWERS) if text is not None]
-        echoes = [name for name in self.features if type(seen[0].features[name]) is type(seen[0].options[0]) is int]
+        echoes = [name for name in self.features if type(features[0][name]) is type(seen[0].options[0]) is int]
         rows: dict[tuple[Any, ...], Any] = {}
-        for each, weight in weighted:
+        for (each, weight), shown in zip(weighted, features, strict=True):
             regrets = dict(zip(literals[id(each)], each.regrets or [0.0] * len(each.options), strict=True))
-            answers = (*self.answers, *(number_source(each.features[name]) for name in echoes))
+            answers = (*self.answers, *(number_source(shown[name]) for name in echoes))
             costs = np.array([weight * regrets[text] if text in regrets else _ILLEGAL for text in answers])
-            if (key := tuple(each.features[name] for name in self.features)) in rows or len(rows) < _MAX_ROWS:
+            if (key := tuple(shown.values())) in rows or len(rows) < _MAX_ROWS:
                 rows[key] = rows.get(key, 0) + costs
         self.answers += echoes
         self.costs = np.array(list(rows.values()))

@@ -4,6 +4,7 @@ import keyword
 import re
 from collections.abc import Callable, Container, Iterator, Mapping
 from dataclasses import dataclass
+from fractions import Fraction
 
 from ...results.types import Estimate
 from .decision_trees import Tree, TreeFitter, body_of, depth_of
@@ -37,13 +38,20 @@ def _write(trees: Mapping[str, Tree], taken: Container[str]) -> tuple[str, list[
     return "\n\n\n".join(blocks), names, tests
 
 
+def _span(value: Estimate) -> tuple[Fraction | float, Fraction | float]:
+    return (value.low, value.high) if value.sampled is None else (value.sampled, value.sampled)
+
+
 def find_rules(
     fitters: Mapping[str, TreeFitter],
     solve: Callable[[str, list[str]], Estimate | None],
     best: Estimate,
     taken: Container[str],
 ) -> Iterator[Rule]:
-    """Each is certainly better than the one before. `solve` gives None for a rule that makes an illegal move."""
+    """Each is better than the one before, for certain or else in its sample. Sampled thresholds do not climb.
+
+    `solve` gives None for a rule that makes an illegal move.
+    """
     solved: dict[str, Rule | None] = {}
 
     def rule_of(trees: Mapping[str, Tree]) -> Rule | None:
@@ -54,7 +62,10 @@ def find_rules(
         return solved[source]
 
     def beats(rule: Rule | None, other: Rule | None) -> bool:
-        return rule is not None and (other is None or rule.value.low > other.value.high)
+        return rule is not None and (other is None or _span(rule.value)[0] > _span(other.value)[1])
+
+    def is_enough(rule: Rule | None) -> bool:
+        return rule is not None and _span(rule.value)[1] >= _span(best)[0]
 
     leader = None
     for depth in range(_MAX_DEPTH + 1):
@@ -62,7 +73,7 @@ def find_rules(
         if not trees or len(trees) < len(fitters):
             continue
         rule, limit = rule_of(trees), len(solved) + _CLIMBS[depth]
-        while not (rule and rule.value.high >= best.low):
+        while not (is_enough(rule) or best.confidence):
             near = ({**trees, name: each} for name in trees for each in fitters[name].neighbours(trees[name]))
             better = next((each for each in near if len(solved) < limit and beats(rule_of(each), rule)), None)
             if better is None:
@@ -70,5 +81,5 @@ def find_rules(
             trees, rule = better, rule_of(better)
         if rule and beats(rule, leader):
             yield (leader := rule)
-            if rule.value.high >= best.low:
+            if is_enough(rule):
                 return

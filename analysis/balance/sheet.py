@@ -1,6 +1,5 @@
 """Working out each line of a balance sheet, from the text of the contract that it offers."""
 
-import math
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -8,7 +7,6 @@ from fractions import Fraction
 from random import Random
 from typing import Any
 
-from ...language.core.exact_numbers import number_text
 from ...results.types import OK, UNDECIDED, Answer, BalanceSheet, Estimate, Finding, OptionUse, SimpleRule
 from ...solvers.answer import answer
 from ...solvers.base.context import CheckContext, NoFigure
@@ -17,6 +15,8 @@ from ...solvers.distribution.statistics import Statistics
 from ...solvers.distribution.tabulation import Tabulation
 from ...solvers.players.best_play import best_strategy
 from ...solvers.players.greedy import Greedy
+from ...solvers.players.prepare import prepare_players
+from .contract_text import at_least, band
 from .decision_trees import TreeFitter
 from .observations import Observation, ObservedGame, observe_game
 from .rule_search import find_rules
@@ -26,8 +26,9 @@ _GAMES, _MIN_GAMES, _MAX_REPLAYS = 400, 20, 250_000  # under best play, and the 
 _RANDOM_GAMES, _RANDOM_DECISIONS = 300, 20_000
 _EXPLORATION, _EXPLORED_WEIGHT = 0.25, 0.25
 _MAX_OPTIONS, _MAX_OPTIONS_OF_MANY = 24, 6  # of a decision; one that has more, such as an amount, shows its commonest
+_MAX_SINGLES, _MAX_SEARCHED_SINGLES = 12, 3  # options that are tried as a habit; fewer against a search
 _SMALL = 20_000  # states, for exact lengths under best play
-_MARGIN = Fraction(1, 50)  # that an offered contract leaves a figure
+_SEARCHED_GAMES, _PLAIN_GAMES = 200, 20_000  # for each estimated line, with strong play and without
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Subject:
 
 
 def _difference(a: Estimate, b: Estimate) -> Estimate:
-    """How far `b` falls short of `a`, which it cannot beat."""
+    """How far `b` falls short of `a`, if it does."""
     low, high = max(Fraction(), a.low - b.high), max(Fraction(), a.high - b.low)
     if not (confidence := a.confidence or b.confidence):
         return Estimate(low, high)
@@ -49,19 +50,8 @@ def _difference(a: Estimate, b: Estimate) -> Estimate:
     return Estimate(low, high, confidence, max(Fraction(), first - second))
 
 
-def _percent(value: Fraction | float, rounding: Callable[[Any], int]) -> str:
-    return number_text(Fraction(min(100, max(0, rounding(100 * value))), 100))
-
-
-def _band(figure: str, value: Estimate) -> str:
-    low, high = _percent(value.low - _MARGIN, math.floor), _percent(value.high + _MARGIN, math.ceil)
-    return f"({low} <= (figure := {figure})) & (figure <= {high})"
-
-
-def _at_least(best: str, figure: str, loss: Estimate) -> str:
-    """That the gap stays. Where there is none, the promise worth keeping is the one that would mend the design."""
-    gap = _percent(loss.low * Fraction(4, 5), math.floor)
-    return f"{best} > {figure}" if gap == "0" else f"{best} - {figure} >= {gap}"
+def _has_failed(found: Answer) -> bool:
+    return bool(found.counterexample) or found.status not in (OK, UNDECIDED)
 
 
 class _Balancer:
@@ -72,59 +62,87 @@ class _Balancer:
         self.sheet, self.notes = BalanceSheet(subject.game, subject.score or subject.goal, subject.by), list[Any]()
         self.bound_game, self.random = workspace.evaluate(subject.game)._bound_game(), Random(options.seed)
         self.by, self.random_games = "", list[ObservedGame]()
-        self.best_text = self._odds(subject.game)
+        self.strong = ""  # Where best play is not solved, the text that puts strong play in its place.
 
-    def _odds(self, game: str) -> str:
-        return f"{game}.probability({self.subject.goal}).max({f'by={by}' if (by := self.subject.by) else ''})"
+    def _odds(self, changes: str = "") -> str:
+        """Under the best play that there is."""
+        game, goal, by = self.subject.game + changes, self.subject.goal, self.subject.by
+        if self.strong:
+            return f"{game}{self.strong}.probability({goal})"
+        return f"{game}.probability({goal}).max({f'by={by}' if by else ''})"
 
-    def _odds_as_played(self, game: str) -> str:
+    def _odds_as_played(self, changes: str) -> str:
         """Where the player has a policy for every decision, only an opponent has anything left to decide."""
-        return self._odds(game) if self.by else f"{game}.probability({self.subject.goal})"
+        if self.by and not self.strong:
+            return self._odds(changes)
+        return f"{self.subject.game}{self.strong * bool(self.by)}{changes}.probability({self.subject.goal})"
 
     def _solve(self, text: str, definitions: str = "", **options: Any) -> Answer:
         figure = self.workspace.evaluate(text, definitions)
+        if self.strong and not self.options.sample:
+            options["sample"] = _SEARCHED_GAMES if self.strong in text else _PLAIN_GAMES
         return answer(figure, replace(self.options, runs=1, **options), self.progress)
 
     def _find(self, name: str, text: str) -> Finding:
         self.progress(name)
-        found = self._solve(text)
+        return self._finding(name, text, self._solve(text))
+
+    def _finding(self, name: str, text: str, found: Answer) -> Finding:
         if found.figure is None:
             return Finding(name, None, found.message)
-        return Finding(name, found.figure.value, contract=_band(text, found.figure.value))
+        return Finding(name, found.figure.value, contract=band(text, found.figure.value))
 
     def fill(self) -> Answer:
         subject, sheet = self.subject, self.sheet
-        solved = self._solve(self.best_text)
-        if solved.counterexample or solved.status not in (OK, UNDECIDED):
+        solved = self._solve(self._odds())
+        if _has_failed(solved):
             return solved
-        best = solved.figure.value if solved.figure else None
-        is_solved = best is not None and not best.confidence
-        decisions = 0
-        while len(self.random_games) < _RANDOM_GAMES and decisions < _RANDOM_DECISIONS:
-            self.random_games.append(observe_game(self.bound_game, self.random, None))
-            decisions += len(self.random_games[-1].decisions)
-        seats = sorted({each.by for game in self.random_games for each in game.decisions} | {subject.by})
-        self.by = f", by={subject.by}" * (len(seats) > 1)
-        sheet.skill.append(
-            self._find("random play", self._odds_as_played(f"{subject.game}.playing(random_play{self.by})"))
-        )
-        games, explored = self._observe_best_play() if is_solved else ([], [])
+        seats, leaders = self._observe_random_play(), [self._finding("best play", self._odds(), solved)]
+        if solved.figure is None or solved.figure.value.confidence:
+            sides = f"bool({subject.goal}(s)) == (player == {subject.by})" if self.by else f"{subject.goal}(s)"
+            self.strong = f".playing(strong_play({subject.score or f'lambda s, player: {sides}'}))"
+            if _has_failed(searched := self._solve(self._odds())):
+                return searched
+            leaders.insert(0, self._finding("strong play", self._odds(), searched))
+        best, sheet.player = leaders[0].value, "random play"
+        games, explored = ([], []) if best is None else self._observe_leader()
         selectors = self._selectors(games)
-        self._add_single_option(selectors)
+        if best or not self.by:
+            sheet.skill.append(self._find("random play", self._odds_as_played(f".playing(random_play{self.by})")))
+            self._add_single_option(selectors)
         if best and games:
             self._add_rules(games, explored, best)
-        sheet.skill.append(Finding("best play", best, solved.message, _band(self.best_text, best) if best else ""))
-        if best and is_solved:
+        sheet.skill += leaders
+        if best:
             self._add_options(selectors, games, best)
         self._add_seats(seats)
         states = sum(each.counts.get("state", 0) for each in solved.evidence)
-        self._add_lengths(games, is_small=states <= _SMALL)
+        self._add_lengths(games, is_small=states <= _SMALL and not self.strong)
         return Answer(figure=solved.figure, notes=list(dict.fromkeys([*solved.notes, *self.notes])), sheet=sheet)
+
+    def _observe_random_play(self) -> list[int]:
+        """Gives the seats."""
+        decisions = 0
+        while len(self.random_games) < _RANDOM_GAMES and decisions < _RANDOM_DECISIONS:
+            self.random_games.append(observe_game(self.bound_game, self.random))
+            decisions += len(self.random_games[-1].decisions)
+        seats = sorted({each.by for game in self.random_games for each in game.decisions} | {self.subject.by})
+        self.by = f", by={self.subject.by}" * (len(seats) > 1)
+        return seats
+
+    def _observe_leader(self) -> tuple[list[ObservedGame], list[ObservedGame]]:
+        if not self.strong:
+            return self._observe_best_play()
+        self.progress("strong play's moves")
+        played = self.workspace.evaluate(self.subject.game + self.strong)._bound_game()
+        prepare_players(played, CheckContext(self.options))
+        self.sheet.player = "strong play"
+        return [observe_game(played, self.random) for _ in range(self.options.sample or _SEARCHED_GAMES)], []
 
     def _observe_best_play(self) -> tuple[list[ObservedGame], list[ObservedGame]]:
         """Games under best play, and games that stray from it."""
         self.progress("best play's moves")
-        player = self.workspace.evaluate(f"best_play({self.best_text})")
+        player = self.workspace.evaluate(f"best_play({self._odds()})")
         try:
             advisor = best_strategy(player, self.bound_game, CheckContext(self.options))
         except NoFigure as failure:
@@ -172,11 +190,13 @@ class _Balancer:
 
     def _add_single_option(self, selectors: dict[tuple[str, str], str]) -> None:
         findings = []
-        for (decision, label), test in list(selectors.items())[: 2 * _MAX_OPTIONS_OF_MANY]:
+        for (decision, label), test in list(selectors.items())[
+            : _MAX_SEARCHED_SINGLES if self.strong and self.by else _MAX_SINGLES
+        ]:
             others = (
                 f"lambda option: option != {label}" if test == f"option == {label}" else f"lambda option: not {test}"
             )
-            game = f"{self.subject.game}.without({decision!r}, {others}{self.by}).playing(random_play{self.by})"
+            game = f".without({decision!r}, {others}{self.by}).playing(random_play{self.by})"
             findings.append(
                 self._find(f"best single option ({decision} {label}, whenever it can)", self._odds_as_played(game))
             )
@@ -190,11 +210,13 @@ class _Balancer:
                 weighted[each.decision].append((each, weight))
         fitters = {decision: TreeFitter(seen, self.workspace.names) for decision, seen in weighted.items()}
         for decision in (decision for decision, fitter in fitters.items() if not fitter.features):
-            self.notes.append(f"A rule for {decision!r} can read no number. Show it some, with sees= in play.choose.")
+            self.notes.append(
+                f"A rule for {decision!r} has nothing to read. Show it numbers or names, with sees= in play.choose."
+            )
 
         def played(names: list[str]) -> str:
             policies = ["random_play"] * bool(self.by) + names  # for a decision that no sampled game met
-            return self._odds_as_played(self.subject.game + "".join(f".playing({name}{self.by})" for name in policies))
+            return self._odds_as_played("".join(f".playing({name}{self.by})" for name in policies))
 
         def solve(source: str, names: list[str]) -> Estimate | None:
             self.progress("simple rules")
@@ -203,7 +225,7 @@ class _Balancer:
 
         for rule in find_rules(fitters, solve, best, self.workspace.names):
             loss = _difference(best, rule.value)
-            finding = Finding("best simple rule", rule.value, None, _at_least(self.best_text, played(rule.names), loss))
+            finding = Finding("best simple rule", rule.value, None, at_least(self._odds(), played(rule.names), loss))
             self.sheet.rules.append(SimpleRule(rule.source, rule.tests, finding, loss))
         self.sheet.skill += [rule.finding for rule in self.sheet.rules[-1:]]
 
@@ -219,16 +241,16 @@ class _Balancer:
         sample = Statistics(Tabulation({None: None}, {None: Fraction(1)}, games=len(games)))
         for (decision, label), test in selectors.items():
             picked = label if test == f"option == {label}" and "/" not in label else f"lambda option: {test}"
-            text = self._odds(f"{self.subject.game}.without({decision!r}, {picked}{self.by})")
+            text = self._odds(f".without({decision!r}, {picked}{self.by})")
             finding = self._find(f"without {decision} {label}", text)
             loss = finding.value and _difference(best, finding.value)
-            finding = replace(finding, contract=_at_least(self.best_text, text, loss) if loss else "")
+            finding = replace(finding, contract=at_least(self._odds(), text, loss) if loss else "")
             share = sample.odds(Fraction(users[decision, label], len(games)), len(selectors)) if games else None
             self.sheet.options.append(OptionUse(decision, label, share, finding, loss))
 
     def _add_seats(self, seats: list[int]) -> None:
-        game, score = self.subject.game, self.subject.score
-        if len(seats) > 2:
+        game, score, own = self.subject.game, self.subject.score, self.subject.by
+        if len(seats) > 2 and not (self.strong and score):
             self.notes.append(
                 f"Except for the seats, each figure is for player {self.subject.by} if the others team up."
             )
@@ -236,12 +258,15 @@ class _Balancer:
             self.notes.append(f"For each seat's odds, give {self.subject.goal} a second parameter: the player.")
         for seat in seats if len(seats) > 1 and score else ():
             text = f"{game}.playing(strong_play({score})).probability(lambda s: {score}(s, {seat}))"
-            self.sheet.seats.append(self._find(f"player {seat}", text))
+            known = next((each for each in self.sheet.skill if each.name == "strong play" and seat == own), None)
+            self.sheet.seats.append(
+                replace(known, name=f"player {seat}") if known else self._find(f"player {seat}", text)
+            )
 
     def _add_lengths(self, games: list[ObservedGame], is_small: bool) -> None:
         self.progress("lengths")
-        player = f"best_play({self.best_text})" if games else "random_play"
-        text, self.sheet.player = f"{self.subject.game}.playing({player}).lengths()", self.sheet.player or "random play"
+        playing = (self.strong or f".playing(best_play({self._odds()}))") if games else ".playing(random_play)"
+        text = f"{self.subject.game}{playing}.lengths()"
         found = self._solve(text, engine="exhaustive", max_states=_SMALL).histograms if is_small else []
         if not found:
             sample = Tabulation(games=len(observed := games or self.random_games))

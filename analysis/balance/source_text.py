@@ -46,10 +46,10 @@ def selector_for(value: Any, names: dict[str, Any]) -> tuple[str, str] | None:
 
 
 def features_of(value: Any, text: str = "seen", depth: int = 0) -> Iterator[tuple[str, Any]]:
-    """The numbers and truth values in what a player sees, each by the expression that reads it."""
-    if type(value) in (bool, int, Fraction):
+    """The numbers, truth values and names in what a player sees, each by the expression that reads it."""
+    if value is None or type(value) in (bool, int, Fraction, str) or isinstance(value, Enum):
         yield text, value
-    elif depth < _MAX_DEPTH and not isinstance(value, Enum):
+    elif depth < _MAX_DEPTH:
         if (named := named_parts(value)) is not None:
             parts = {f"{text}.{name}": part for name, part in named.items() if not name.startswith("_")}
         elif type(value) is dict:

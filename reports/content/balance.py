@@ -1,5 +1,6 @@
 """A balance sheet in a designer's words."""
 
+import math
 import re
 from dataclasses import dataclass
 from typing import Any
@@ -41,9 +42,24 @@ def is_never_needed(use: OptionUse) -> bool | None:
     return None if use.loss is None or (use.loss.low == 0 != use.loss.exact) else use.loss.exact == 0
 
 
+def _basis_text(value: Estimate | None, unit: str) -> str:
+    if value is None or not value.confidence or value.sampled is None:
+        return basis_of(value)
+    return f"estimated: {math.floor(100 * value.low)} to {math.ceil(100 * value.high)}{unit}"
+
+
+def leader_of(sheet: BalanceSheet) -> str:
+    """The play that rules and options are weighed against."""
+    return "strong play" if sheet.player == "strong play" else "best play"
+
+
 def _finding_rows(findings: list[Finding]) -> list[list[str]]:
     return [
-        [each.name, _odds_text(each.value), basis_of(each.value) if each.value else message_text(each.why or "unknown")]
+        [
+            each.name,
+            _odds_text(each.value),
+            _basis_text(each.value, "%") if each.value else message_text(each.why or "unknown"),
+        ]
         for each in findings
     ]
 
@@ -65,24 +81,31 @@ def option_table(sheet: BalanceSheet) -> Table:
             f"{use.decision} {use.option}",
             _odds_text(use.taken),
             points_text(use.loss),
-            basis_of(use.loss) + ", never needed" * bool(is_never_needed(use)),
+            _basis_text(use.loss, " points") + ", never needed" * bool(is_never_needed(use)),
         ]
         for use in sheet.options
     ]
-    headings = ["option", "games in which best play takes it", "lost without it", ""]
+    headings = ["option", f"games in which {leader_of(sheet)} takes it", "lost without it", ""]
     return Table("What each option is worth", headings, rows, [False, True, True])
 
 
-def rule_heading(rule: SimpleRule) -> str:
+def rule_question(sheet: BalanceSheet) -> str:
+    return f"Is a simple rule as good as {leader_of(sheet)}?"
+
+
+def rule_heading(rule: SimpleRule, sheet: BalanceSheet) -> str:
     size = ("A fixed move", "A rule with one test", "A rule with two tests", "A rule with three tests")[rule.tests]
-    gap = "as good as best play" if rule.loss.exact == 0 else f"{points_text(rule.loss)} below best play"
-    return f"{size} gets {_odds_text(rule.finding.value)} ({basis_of(rule.finding.value)}): {gap}."
+    gap = "no less than" if rule.loss.sampled == 0 else f"{points_text(rule.loss)} below"
+    gap = f"{'as good as' if rule.loss.exact == 0 else gap} {leader_of(sheet)}"
+    return f"{size} gets {_odds_text(rule.finding.value)} ({_basis_text(rule.finding.value, '%')}): {gap}."
 
 
 def rule_verdict(sheet: BalanceSheet) -> str:
     if not sheet.rules:
-        return "No simple rule was found that could be weighed against best play."
+        return f"No simple rule was found that could be weighed against {leader_of(sheet)}."
     loss = sheet.rules[-1].loss
+    if loss.low == 0 and loss.confidence:
+        return "Perhaps: the sampled games do not show that it is worse. A larger --sample may tell."
     if loss.low == 0:
         return f"Yes{'' if loss.exact == 0 else ', to within rounding'}. Whoever knows it has no more to learn."
     return "Not the best one that was found, though the search does not try every rule."
@@ -113,7 +136,8 @@ def contracts_source(sheet: BalanceSheet) -> str:
         while name in names:
             name += "_"
         names.add(name)
-        blocks.append("# Today this does not hold.\n" * is_broken + f"@contract\ndef {name}():\n    return {claim}")
+        remark = "was not shown to hold" if sheet.player == "strong play" else "does not hold"
+        blocks.append(f"# Today this {remark}.\n" * is_broken + f"@contract\ndef {name}():\n    return {claim}")
     return "\n\n\n".join(blocks) + "\n"
 
 
@@ -151,6 +175,7 @@ def balance_json(answer: Answer) -> str:
         game=sheet.game,
         goal=sheet.goal,
         by=sheet.by,
+        player=sheet.player,
         skill=list(map(_finding_json, sheet.skill)),
         rules=rules,
         options=options,

@@ -18,11 +18,11 @@ def show_balance(answer: Answer, terminal: Terminal, verbose: bool) -> None:
         terminal.answer(answer, "", verbose)
         return
     _show_table(balance.skill_table(sheet), terminal)
-    terminal.line("Is a simple rule as good as best play?", "bold")
+    terminal.line(balance.rule_question(sheet), "bold")
     terminal.line(balance.rule_verdict(sheet), indent=2)
     for rule in balance.shown_rules(sheet):
         terminal.line()
-        terminal.line(balance.rule_heading(rule), indent=2)
+        terminal.line(balance.rule_heading(rule, sheet), indent=2)
         terminal.line()
         for line in rule.source.splitlines():
             terminal.line(line, indent=4 * bool(line))

@@ -127,3 +127,41 @@ def test_an_option_of_0_is_not_the_option_false(tmp_path):
     found = ruleproof("balance", "a.py:Bid", "won", "--format", "json", cwd=tmp_path).json
     assert {line["option"]: line["loss"]["low"] for line in found["options"]} == {"False": 1, "0": 0, "2": 0}
     assert [line["figure"]["low"] for line in found["skill"] if "best single option" in str(line)] == [1]
+
+
+def test_an_estimated_sheet_agrees_with_the_exact_one_and_claims_no_more(sheet, folder):
+    arguments = "balance", "a.py:Mine", "rich", "--sample", 400
+    found = ruleproof(*arguments, "--format", "json", "--report", "c.html", cwd=folder).json
+    lines = {line["name"].partition(" (")[0]: line for line in found["skill"]}
+    assert list(lines) == ["random play", "best single option", "best simple rule", "strong play", "best play"]
+    assert lines["strong play"]["figure"]["low"] < best() < lines["strong play"]["figure"]["high"]
+    exact = {line["option"]: line["loss"]["low"] for line in sheet["options"]}
+    assert all(line["loss"]["low"] <= exact[line["option"]] <= line["loss"]["high"] for line in found["options"])
+    assert {line["basis"] for key in ("skill", "rules", "options") for line in found[key]} == {"estimated"}
+    assert len(found["options"]) == 4 and not any(line["never_needed"] for line in found["options"])
+    page = (folder / "c.html").read_text(encoding="utf-8")
+    assert "as good as strong play?" in page and "Perhaps" in page
+
+
+def test_a_game_past_the_limits_is_weighed_under_strong_play(folder):
+    found = ruleproof("balance", "a.py:Nim", "wins", "--max-states", 1, "--format", "json", cwd=folder).json
+    odds = {line["name"]: line["figure"] and line["figure"]["estimate"] for line in found["skill"] + found["seats"]}
+    assert (odds["best play"], odds["strong play"], odds["player 0"], odds["player 1"]) == (None, 1, 1, 0)
+    assert 0.15 < odds["random play"] < 0.35 and found["player"] == "strong play"
+
+
+def test_a_game_with_a_secret_gets_a_rule_that_reads_a_name(tmp_path):
+    source = """
+    class Tell(Game):
+        def start(self, play): return play.roll("card", ("high", "low")), None
+        def step(self, s, play):
+            tell = ("calm", "tense")[(s[0] == "low") == play.chance("honest", 0.8)]
+            return s[0], play.choose("call", ("high", "low", "pass"), sees=tell)
+        def over(self, s): return s[1] is not None
+    def right(s): return s[0] == s[1]
+    """
+    write(tmp_path / "a.py", source)
+    found = ruleproof("balance", "a.py:Tell", "right", "--format", "json", cwd=tmp_path).json
+    rule, options = found["rules"][-1], {line["option"]: line for line in found["options"]}
+    assert (rule["figure"]["exact"], rule["loss"]["exact"], rule["tests"]) == ("4/5", "0", 1)
+    assert options["'pass'"]["taken"]["estimate"] == 0 and options["'low'"]["loss"]["exact"] == "3/10"

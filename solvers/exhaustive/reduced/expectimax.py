@@ -194,11 +194,20 @@ class Expectimax(Search):
             is_needed |= self.forecast(*((affordable, STEP_LIMIT) if cost else (room, limit))) > room
         elif table.capacity >= _PRUNED_FORECAST_AT and not self.is_forecast:
             self.is_forecast, per_head = True, self.work / sum(thread.finished for thread in self.searchers)
-            affordable = self.max_states * _WORK_WHEN_FORGETTING / per_head if cost else 0
+            affordable = self.max_states * _WORK_WHEN_FORGETTING / per_head if cost and not self._has_opponent else 0
             self.forecast(max(affordable, _PRUNED_MARGIN * room), limit)
         if cost and is_needed:
             self._forget(cost)
         self._reserve(min(max(4096, 1 << (5 * table.count // 4).bit_length()), room + 4096 + 3 * self._spare))
+
+    @property
+    def _has_opponent(self) -> bool:
+        """Against one, heads are cheap because they were pruned, and forgetting them makes too little room."""
+        draws = (location.draw for location in self.game.automaton.locations)
+        return any(
+            draw and draw.kind == "choose" and not (type(draw.by) is int and draw.by == self.objective.by)
+            for draw in draws
+        )
 
     @property
     def _spare(self) -> int:

@@ -356,6 +356,26 @@ CASES = [
         {f"{BELIEFS}.MAX_BELIEFS": 50},
     ),
     (
+        "best play not exact",
+        game(
+            "s[0] or 1 + play.choose('b', (0, 1), by=1, sees=None), play.choose('a', (1, 2), sees=None), s[2] + 1",
+            "G().playing(«best_play(G().mean(gain).max())→strong_play(gain)»).mean(gain) > 0",
+            "0, 0, 0",
+            "s[2] > 1",
+            "def gain(s, seat=0): return s[0] * (s[0] == s[1]) * (1 - 2 * seat)",
+        ),
+        "sample=500",
+        {"ruleproof.solvers.imperfect_information.two_sides.equilibrium.MAX_LP_SEQUENCES": 0, "ruleproof.solvers.imperfect_information.two_sides.double_oracle.MAX_RESTRICTED_RUNS": 0},
+    ),
+    (
+        "loop with memory",
+        turn(
+            f"{DIE} == play.choose('a', (1, 2), sees=None)",
+            "G()«.playing(best_play(G().probability(bool).max()))→».no_gain_loop(lambda s: int(bool(s)))",
+        ),
+        "",
+    ),
+    (
         "too many runs",
         game(
             "s[0] or 1 + play.choose('b', (0, 1), by=1, sees=None), play.choose('a', (1, 2), sees=None), s[2] + 1",
