@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from .command import command, show_error
+from .command import command, rerun_arguments, show_error
 from .options import BUDGETS, ENGINE, JOBS, POSITIVE, TARGETS, VERBOSE, WORDS
 
 if TYPE_CHECKING:
@@ -98,7 +98,7 @@ def _check(
             on_result=show,
         )
         progress.clear()
-        check_report = CheckReport.of(run, require_proof, accept_losses, verbose, _arguments(targets, config))
+        check_report = CheckReport.of(run, require_proof, accept_losses, verbose, rerun_arguments(targets, config))
         if form == "json":
             click.echo(check_json(check_report, run.results), nl=False)
         else:
@@ -109,16 +109,6 @@ def _check(
         click.echo(github.annotations(check_report), nl=False)
         add_to_step_summary(OF_A_CHECK["md"](check_report))
     return check_report.status
-
-
-def _arguments(targets: tuple[str, ...], config: "RunConfig") -> list[str]:
-    """What a later check must be given to reach the same verdicts."""
-    arguments = [f"./{target}" if target.startswith("-") else target for target in targets]
-    for name, text in config.settings.items():
-        arguments += ["--set", f"{name}={text}"]
-    for name, value in config.typed.items():
-        arguments += [f"--{name.replace('_', '-')}", str(value)] * (name != "cache")
-    return arguments
 
 
 @command("replay", click.argument("file", metavar="RESULTS.json"), WORDS, JOBS, VERBOSE, *BUDGETS)

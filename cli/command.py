@@ -17,7 +17,7 @@ from ..solvers.base.options import cores
 from .options import COMMON, DEFAULTS
 
 if TYPE_CHECKING:
-    pass
+    from ..runner.commands.collection import RunConfig
 
 INTERRUPTED = 130
 
@@ -40,6 +40,16 @@ def _parse_settings(pairs: tuple[str, ...]) -> dict[str, str]:
         if settings.setdefault(name, value) != value:
             raise UsageError(f"--set {name} is given twice, with different values. Keep one.")
     return settings
+
+
+def rerun_arguments(targets: tuple[str, ...], config: "RunConfig") -> list[str]:
+    """What a later check must be given to reach the same verdicts."""
+    arguments = [f"./{target}" if target.startswith("-") else target for target in targets]
+    for name, text in config.settings.items():
+        arguments += ["--set", f"{name}={text}"]
+    for name, value in config.typed.items():
+        arguments += [f"--{name.replace('_', '-')}", str(value)] * (name != "cache")
+    return arguments
 
 
 class _Terminated(KeyboardInterrupt):

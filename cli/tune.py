@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from ..language.core.errors import UsageError
-from .check import _arguments
-from .command import command
+from .command import command, rerun_arguments
 from .options import BUDGETS, CLUSTER, ENGINE, JOBS, POSITIVE, TARGETS, WORDS
 
 if TYPE_CHECKING:
@@ -67,7 +66,7 @@ def tune_command(
             if form == "json":
                 click.echo(tuning_json(tuning), nl=False)
             else:
-                arguments = _arguments(targets, replace(config, settings=tuning.settings))
+                arguments = rerun_arguments(targets, replace(config, settings=tuning.settings))
                 chosen = (part for each in words for part in ("-k", each))
                 show_tuning(tuning, command_line("check", *arguments, *chosen), Terminal())
     except MalformedContract as malformed:
