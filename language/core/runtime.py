@@ -48,6 +48,7 @@ class Runtime:
         self.names_fraction = False  # whether the user's files mention Fraction
         self.typed_doubles = NAMED_DOUBLES  # those that were written in the user's files, and so were not rounded
         self.source_overrides: dict[str, Any] = {}  # by file name, the `Source` that runs in place of the file
+        self.table_editor: Any = None  # the `Editor` of the tables that are being loaded, if there is one
         self.programs = ProgramState()
         self.machine_code: Any = None  # the `MachineCodeCache`, if there is one
         self.met_machine_limit = False  # whether an engine ran out of time or memory, as it might not elsewhere

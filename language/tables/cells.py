@@ -7,7 +7,7 @@ a list, `Pairs`, or a `TableError` if it is sure to fit no field.
 import json
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from enum import Enum
 from functools import lru_cache
@@ -85,6 +85,9 @@ class Body:
     is_grid: bool  # whether they stand under a header, which has been checked against the fields
     part: str = ""  # the sheet
     suggests_decimal_commas: bool = False
+    merged_columns: frozenset[str] = frozenset()  # the folded headings under which a merged cell fills others
+    # Names what in the file can make one value follow another, if anything. It is lazy, since it parses the file.
+    find_references: Callable[[], str] = str
 
 
 def is_blank(cell: Any) -> bool:

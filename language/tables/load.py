@@ -6,6 +6,7 @@ import re
 import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, Literal, TypeVar
@@ -17,6 +18,7 @@ from ..core.paths import folder_of, short_path
 from ..core.runtime import runtime
 from .cells import MAX_MIB, MAX_ROWS, Body, Entry, Pairs, TableError, folded, too_deep, too_many
 from .csv_reader import read_delimited
+from .editing import apply_editor
 from .find_in_document import body_in, require_shallow
 from .inheritance import InheritanceResolver
 from .json_toml_reader import parse_json, parse_json_lines, parse_toml
@@ -80,7 +82,9 @@ def table(
         key: tuple[Any, ...] = file, options, hashlib.sha256(content).digest()
         if key not in (known := tables_of(Row)) or skip is not None:
             runtime.io_wait = object()
-            loaded = _load(file, content, Columns(Row, dict(caller.f_locals), Notation()), options, skip)
+            columns = Columns(Row, dict(caller.f_locals), Notation())
+            build = partial(_build, file, columns, options, skip)
+            loaded = apply_editor(file, _body(content, columns, options), columns, build)
             if skip is not None:  # A function cannot be compared, so the rows that it keeps identify it.
                 key += (tuple(loaded.locations),)
             known.setdefault(key, loaded)
@@ -148,6 +152,7 @@ def _body(content: bytes, columns: Columns, options: _Options) -> Body:
             raise TableError("it has no sheets or keys for within= to name. Leave that out.")
         return read_delimited(text, columns, _SEPARATORS[options.format], options.comment or ())
     if options.format == "yaml":
+        from .yaml_reader import has_alias
         from .yaml_reader import parse_yaml as parse
     else:
         parse = {"toml": parse_toml, "json": parse_json, "jsonl": parse_json_lines}[options.format]
@@ -161,7 +166,10 @@ def _body(content: bytes, columns: Columns, options: _Options) -> Body:
         too_deep()
     except (ArithmeticError, ValueError):
         raise TableError("it holds a number too large to read. Round it.") from None
-    return body_in(root, columns, options.within)
+    body = body_in(root, columns, options.within)
+    if options.format == "yaml":
+        body.find_references = cache(lambda: "aliases" if has_alias(text) else "")
+    return body
 
 
 def _settle_notation(rows: list[dict[str, Any]], body: Body, columns: Columns) -> None:
@@ -185,8 +193,7 @@ def _with_parents(entries: Iterable[Entry], inherit: str) -> list[Pairs]:
     return objects
 
 
-def _load(file: Path, content: bytes, columns: Columns, options: _Options, skip: Skip | None) -> Loaded:
-    body = _body(content, columns, options)
+def _build(file: Path, columns: Columns, options: _Options, skip: Skip | None, body: Body) -> Loaded:
     place: Any = ""
     try:
         every = drop_commented(body, options.comment or ())

@@ -5,8 +5,10 @@ import re
 import warnings
 import zipfile
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from decimal import Decimal
+from functools import cache
 from typing import Any
 from xml.etree.ElementTree import iterparse
 
@@ -23,12 +25,13 @@ _STRICT = re.compile(rb"http://purl\.oclc\.org/ooxml/(spreadsheetml|officeDocume
 _TRANSITIONAL = rb"http://schemas.openxmlformats.org/\1/2006/"
 _MAIN = "{http://schemas.openxmlformats.org/spreadsheetml/2006/main}"
 _FORMULA_OR_MERGE = re.compile(rb"<(\w+:)?(f|mergeCell)[\s>/]")
+_COMPUTING_PARTS = {"pivotTable": "a pivot table", "vbaProject": "macros"}
 _UNSAVED = "its formula has no saved value. Open the file in a spreadsheet, recalculate it, and save it."
 
 
 @dataclass
 class _Markup:
-    """What openpyxl leaves out when it streams a sheet. Both are by the number of the row."""
+    """What openpyxl leaves out when it streams a sheet, by the number of the row."""
 
     unsaved: dict[int, list[int]] = field(default_factory=dict)  # the columns of formulas with no value
     merged: dict[int, list[tuple[int, int, int]]] = field(default_factory=dict)  # first and last column, last row
@@ -64,8 +67,11 @@ def _value(cell: Any) -> Any:
     return Decimal(cell.value) if type(cell.value) is int else cell.value
 
 
-def _lines(sheet: Any, markup: _Markup) -> Iterator[Line]:
-    """A merged cell fills its range, but makes no row of its own, and a banner across a row stays one cell."""
+def _lines(sheet: Any, markup: _Markup, filled: dict[int, int] | None = None) -> Iterator[Line]:
+    """A merged cell fills its range, but makes no row of its own, and a banner across a row stays one cell.
+
+    `filled` gains the last row that is filled in each column.
+    """
     sheet.reset_dimensions()  # Some programs save a wrong size, which would cut rows off.
     ranges: list[tuple[int, int, int, Any]] = []
     for number, cells in enumerate(sheet.iter_rows(), 1):
@@ -81,6 +87,8 @@ def _lines(sheet: Any, markup: _Markup) -> Iterator[Line]:
         for left, right, _, value in ranges if ranges and not all(map(is_blank, values)) else ():
             values += [None] * (right - len(values))
             values[left - 1 : right] = [value] * (right - left + 1)
+            if filled is not None:
+                filled |= dict.fromkeys(range(left, right + 1), number)
         yield Location(number), values
 
 
@@ -96,6 +104,17 @@ def _open(content: bytes) -> tuple[Any, bool]:
                 converted.writestr(name, _STRICT.sub(_TRANSITIONAL, archive.read(name)))
     book = load_workbook(source, read_only=True, data_only=True)
     return book, bool(re.search(rb"fullCalcOnLoad=.(1|true)", index))
+
+
+@contextmanager
+def _reading() -> Iterator[None]:
+    try:
+        with warnings.catch_warnings(action="ignore"):  # They are about styles and extensions that openpyxl drops.
+            yield
+    except TableError:
+        raise
+    except Exception as error:  # openpyxl lets through whatever a damaged file sets off.
+        raise TableError(f"it cannot be read as a workbook ({error}). Save it as .xlsx, with no password.") from None
 
 
 def _choose(headers: dict[str, Header], columns: Columns) -> str:
@@ -117,12 +136,15 @@ def _body(content: bytes, columns: Columns, within: str | None) -> Body:
     headers = {title: header_in(_lines(book[title], markup[title]), columns) for title in named}
 
     def read(title: str) -> Body:
-        part = f"sheet {title}" if titles[1:] else ""
+        part, filled = f"sheet {title}" if titles[1:] else "", dict[int, int]()
         try:
-            body = body_under(headers[title], _lines(book[title], markup[title]), columns)
+            body = body_under(headers[title], _lines(book[title], markup[title], filled), columns)
         except TableError as error:
             raise error.at(part) from None
         body.part = part
+        top = headers[title].location.row
+        keys = enumerate((key for entry in body.entries[:1] for key, _ in entry.pairs), 1)
+        body.merged_columns = frozenset(folded(key) for k, key in keys if filled.get(k, 0) > top)
         return body
 
     if within != "*" or not (joined := [read(title) for title in named if headers[title].fields]):
@@ -130,14 +152,28 @@ def _body(content: bytes, columns: Columns, within: str | None) -> Body:
     entries = [
         entry._replace(location=Location(entry.location.row, body.part)) for body in joined for entry in body.entries
     ]
-    return Body(entries, is_grid=True)
+    return Body(entries, is_grid=True, merged_columns=frozenset().union(*(body.merged_columns for body in joined)))
+
+
+@_reading()
+def _find_references(content: bytes) -> str:
+    """Every sheet counts, since another table may be read from it."""
+    book, _ = _open(content)
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        parts = " ".join(archive.namelist())
+    if found := [name for part, name in _COMPUTING_PARTS.items() if part in parts]:
+        return found[0]
+    for sheet in book.worksheets:
+        with sheet._get_source() as source:
+            for _, element in iterparse(source):
+                if element.tag == f"{_MAIN}f":
+                    return "formulas"
+                element.clear()
+    return ""
 
 
 def read_workbook(content: bytes, columns: Columns, within: str | None) -> Body:
-    try:
-        with warnings.catch_warnings(action="ignore"):  # They are about styles and extensions that openpyxl drops.
-            return _body(content, columns, within)
-    except TableError:
-        raise
-    except Exception as error:  # openpyxl lets through whatever a damaged file sets off.
-        raise TableError(f"it cannot be read as a workbook ({error}). Save it as .xlsx, with no password.") from None
+    with _reading():
+        body = _body(content, columns, within)
+    body.find_references = cache(lambda: _find_references(content))
+    return body

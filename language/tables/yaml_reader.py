@@ -137,3 +137,8 @@ def parse_yaml(text: str) -> Any:
         raise TableError(f"this is not YAML ({reason}). Check the indents and quotes.", *place) from None
     documents = [document for document in builder.open[0].items if document is not None]
     return documents[0] if len(documents) == 1 else documents
+
+
+def has_alias(text: str) -> bool:
+    """The text must be valid YAML."""
+    return any(isinstance(event, yaml.AliasEvent) for event in yaml.parse(text, _LOADER))

@@ -4,19 +4,18 @@ A cell is replaced as its file is parsed, before rows inherit or are built, so t
 """
 
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from decimal import Decimal
 from fractions import Fraction
 from pathlib import Path, PurePath
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ...language.core.errors import UsageError, suggest
 from ...language.core.paths import short_path
-from ...language.core.runtime import runtime
 from ...language.settings import literal, spelling
-from ...language.tables import load
 from ...language.tables.cells import Body, Entry, Location, Pairs, folded
+from ...language.tables.editing import editing_tables
 from ...language.tables.provenance import Loaded
 from ...language.tables.schema import Columns
 from .dependencies import BUNDLED_FOLDERS, is_local
@@ -86,15 +85,12 @@ def replacing_cells(settings: Mapping[str, str], tried: Mapping[str, list[str]] 
     Gives a list that grows as they are loaded. It is an error if a cell cannot take each value in `tried`.
     """
     addresses, found = [_Address.of(name) for name in settings if is_cell(name)], list[FoundCell]()
-    load_table, read_body = load._load, load._body
 
-    def load_with_cells(file: Path, content: bytes, columns: Columns, options: Any, skip: Any) -> Loaded:
+    def replace(file: Path, body: Body, columns: Columns, build: Callable[[Body], Loaded]) -> Loaded:
         own = [each for each in addresses if file.parts[-len(parts := PurePath(each.file).parts) :] == parts]
-        if not own:
-            return load_table(file, content, columns, options, skip)
-        _require_replaceable(own[0], content, columns, options.format)
-        body, edits = read_body(content, columns, options), list[tuple[_Address, str, Location]]()
+        edits = list[tuple[_Address, str, Location]]()
         for address in own:
+            _require_replaceable(address, body, columns)
             field = _field_for(address, columns, tried.get(address.name, ()))
             rows = [k for k, entry in enumerate(body.entries) if address.row in _names_of(entry)]
             if not (field and rows):
@@ -105,8 +101,7 @@ def replacing_cells(settings: Mapping[str, str], tried: Mapping[str, list[str]] 
                 if text := settings[address.name]:
                     cell = _as_cell(text, body.is_grid)
                     body.entries[k] = _with_cell(body.entries[k], address.column, cell, may_add=bool(field))
-        with runtime.patched(load, {"_body": lambda *_: body}):
-            table = load_table(file, content, columns, options, skip)
+        table = build(body)
         built = dict(zip(table.locations, table.rows, strict=True))
         for address, field, at in edits:
             parts = short_path(str(file)), table.part, str(at), f"column {columns[field].keys[0]}"
@@ -114,16 +109,18 @@ def replacing_cells(settings: Mapping[str, str], tried: Mapping[str, list[str]] 
             found.append(FoundCell(address.name, ", ".join(filter(None, parts)), value))
         return table
 
-    with runtime.patched(load, {"_load": load_with_cells} if addresses else {}):
+    with editing_tables(replace if addresses else None):
         yield found
 
 
-def _require_replaceable(address: _Address, content: bytes, columns: Columns, form: str) -> None:
-    if form == "xlsx" or (form == "yaml" and b"&" in content):
+def _require_replaceable(address: _Address, body: Body, columns: Columns) -> None:
+    if references := body.find_references():
         raise address.error(
-            "other cells may follow this one, through formulas or anchors, and would not be worked out again. "
+            f"the file has {references}, so other cells may follow this one, and would not be worked out again. "
             "Save the table as CSV or JSON, or make the number a setting."
         )
+    if folded(address.column) in body.merged_columns:
+        raise address.error("its column has merged cells, which share a value. Unmerge them, and fill in each.")
     # A table is kept with its class, so it is loaded afresh only if the class is imported afresh.
     module = getattr(sys.modules.get(columns.cls.__module__), "__file__", None) or "<none>"
     if not (is_local(module) or module.startswith(BUNDLED_FOLDERS)):

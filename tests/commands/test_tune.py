@@ -1,6 +1,8 @@
 import shlex
+from zipfile import ZipFile
 
 import pytest
+from openpyxl import Workbook
 from support import edit, ruleproof, write
 
 from ruleproof.results.types import Estimate, FigureValue, Result
@@ -204,8 +206,70 @@ def test_a_bad_cell_is_refused(tune, tmp_path, over, error):
     assert (ran.status, error in ran.err) == (2, True), ran.err
 
 
-def test_a_cell_that_others_may_follow_unseen_is_refused(tune, tmp_path):
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# Orcs & *ogres\n- {name: Ogre, hit_points: 12}\n- {name: Hit & run, hit_points: 1}\n",
+        "- {name: Ogre, hit_points: &unused 12}\n- {name: '*unused', hit_points: 1}\n",
+    ],
+)
+def test_yaml_with_no_alias_is_tuned(tune, tmp_path, text):
     write(tmp_path / "shop.py", DECK.format("cards.yaml", ""))
-    (tmp_path / "cards.yaml").write_text("- {name: Ogre, hit_points: &hp 12}\n- {name: Twin, hit_points: *hp}\n")
+    (tmp_path / "cards.yaml").write_text(text)
+    assert "write 10 in cards.yaml, row 1" in tune("--over cards.yaml:Ogre.hit_points=9:12:1").out
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "- {name: Ogre, hit_points: &hp 12}\n- {name: Twin, hit_points: *hp}\n",
+        "- &ogre {name: Ogre, hit_points: 12}\n- {<<: *ogre, name: Twin}\n",
+    ],
+)
+def test_yaml_with_an_alias_is_refused(tune, tmp_path, text, encoding):
+    write(tmp_path / "shop.py", DECK.format("cards.yaml", f", encoding={encoding!r}"))
+    (tmp_path / "cards.yaml").write_text(text, encoding)
     ran = tune("--over cards.yaml:Ogre.hit_points=10")
-    assert (ran.status, "formulas or anchors" in ran.err) == (2, True), ran.err
+    assert (ran.status, "the file has aliases" in ran.err) == (2, True), ran.err
+
+
+def save_workbook(folder, within="Cards", merged=(), note="", part=None):
+    book = Workbook()
+    book.active.title = "Cards"
+    for row in [["All cards"], ["Name", "Hit points", "Crit"], ["Ogre", 12, 0.25], ["Imp", 3, 0.125]]:
+        book.active.append(row)
+    for cells in merged:
+        book.active.merge_cells(cells)
+    book.create_sheet("Notes").append([note])
+    book.save(folder / "cards.xlsx")
+    if part:
+        with ZipFile(folder / "cards.xlsx", "a") as archive:
+            archive.writestr(part, "")
+    write(folder / "shop.py", DECK.format("cards.xlsx", f", within={within!r}"))
+
+
+@pytest.mark.parametrize("merged", [(), ("A1:C1", "C3:C4")])
+def test_a_workbook_with_no_formula_is_tuned(tune, tmp_path, merged):
+    save_workbook(tmp_path, merged=merged, note="<f>")
+    before = (tmp_path / "cards.xlsx").read_bytes()
+    ran = tune("--over cards.xlsx:Ogre.hit_points=9:12:1")
+    assert "write 10 in cards.xlsx, sheet Cards, row 3, column hit_points" in ran.out, ran.text
+    assert (tmp_path / "cards.xlsx").read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("workbook", "error"),
+    [
+        ({"note": "=Cards!B3*2"}, "the file has formulas"),
+        ({"note": "=Cards!B3*2", "within": "*"}, "the file has formulas"),
+        ({"part": "xl/pivotTables/pivotTable1.xml"}, "the file has a pivot table"),
+        ({"part": "xl/vbaProject.bin"}, "the file has macros"),
+        ({"merged": ["B3:B4"]}, "its column has merged cells"),
+        ({"merged": ["B3:C3"], "within": "*"}, "its column has merged cells"),
+    ],
+)
+def test_a_workbook_whose_cells_may_follow_each_other_is_refused(tune, tmp_path, workbook, error):
+    save_workbook(tmp_path, **workbook)
+    ran = tune("--over cards.xlsx:Ogre.hit_points=10")
+    assert (ran.status, error in ran.err) == (2, True), ran.err

@@ -9,6 +9,7 @@ import re
 import pytest
 from advice import after, before, text_of
 from little_programs import project
+from openpyxl import Workbook
 from support import ROOT, ruleproof, write
 
 from ruleproof.interpreter.user_errors import FAULTS, describe
@@ -302,6 +303,23 @@ def test_a_command_runs_once_it_is_changed_as_advised(tmp_path, monkeypatch, cas
 
     assert is_in(name, " ".join(run(before).text.split()))
     assert run(after).status == 0
+
+
+@pytest.mark.usefixtures("journals")
+def test_a_cell_is_tuned_once_it_is_unmerged(tmp_path):
+    write(tmp_path / "a.py", HEAD + promise("x.hp < 3", inputs="x=table('foes.xlsx', Foe)"))
+
+    def run(rows, *merged):
+        book = Workbook()
+        for row in [["name", "hp"], *rows]:
+            book.active.append(row)
+        for cells in merged:
+            book.active.merge_cells(cells)
+        book.save(tmp_path / "foes.xlsx")
+        return ruleproof("tune", "a.py", "--over", "foes.xlsx:orc.hp=1,2", cwd=tmp_path)
+
+    assert "Unmerge them" in run([["orc", 2], ["elf"]], "B2:B3").err
+    assert run([["orc", 2], ["elf", 2]]).status == 0
 
 
 NO_FIELD = "matches() has no field to compare"
