@@ -45,7 +45,7 @@ def find_best_moves(game: ExplicitGame) -> dict[Node, dict[int, int]] | None:
         return {}
     values, moves, seen = dict(game.scores), {}, dict[int, list[int]]()
     for node in order:
-        if node.seat is not None:
+        if node.seat is not None and node.children[1:]:
             own = game.seats.index(node.seat)
             options = [values[node.children[position]] for position in node.order]
             most = max(each[own] for each in options)

@@ -107,6 +107,7 @@ class ExplicitGame:
         self.game, self.player, self.root = game, player, Node()
         self.states: dict[Hashable, Node] = {}
         self.decisions: list[Node] = []
+        self.sightings: list[Node] = []  # the decisions that have one option, and so only show something
         self._observations, self._outcomes_left = Observations(), context.options.state_limit()
         self._play = ConcretePlay(game, {}, lambda _: None)
         self._reached, self._ends = [_Reached(self.root, START)], list[_Reached]()
@@ -194,10 +195,11 @@ class ExplicitGame:
             raise no_odds(self.game)
         if (size := size_of(point.options)) > self._outcomes_left:
             raise TooLarge
-        if point.kind != "choose" or size == 1:
+        if point.kind != "choose":
             return Node(weights=point.weights)
-        self.decisions.append(node := Node(seat=point.by, order=range(size)))
-        if point.sees is FULL_SIGHT:
+        node = Node(seat=point.by, order=range(size))
+        (self.decisions if size > 1 else self.sightings).append(node)
+        if point.sees is FULL_SIGHT and size > 1:
             require_stated_sight(point, self._play.drawn)
         if point.sees is not FULL_SIGHT or type(state) is Recalled:  # Nobody sees into another's memory.
             shown = shown_at(point, state, self._play.drawn)

@@ -29,22 +29,17 @@ from ..tree_search.strategy import tree_search_for
 from .backward_induction import find_best_moves
 from .controller_play import ControllerPlay
 from .explicit_game import ExplicitGame, Node, TooLarge, plainly_exceeds
-from .smooth_uct import learn_moves
+from .smooth_uct import SelfPlay
 
 _MAX_SEATS = 16  # that are inferred from the bounds on a `by`, besides those that were seen to move
 
 
 class _Table:
     def __init__(self, game: ExplicitGame, moves: Mapping[Node, Mapping[int, int]]) -> None:
-        super().__init__()
         self.game, self.moves = game, moves
 
     def __call__(self, play: ConcretePlay, state: Any, offer: ChoicePoint) -> Mapping[int, int]:
         return self.moves[self.game.node_at(play.as_state_of(self.game.game, own_state(state)), play.drawn)]
-
-
-class _LearntTable(_Table, SearchedStrategy):
-    pass
 
 
 class _NearlySolved(ControllerPlay, SearchedStrategy):
@@ -95,4 +90,4 @@ def make_strong_play(player: StrongPlay, bound_game: BoundGame, context: CheckCo
     except NoFigure:
         if explicit is None:
             raise
-    return _LearntTable(explicit, learn_moves(explicit, context.options.seed))
+    return SelfPlay(explicit, context.options.seed)

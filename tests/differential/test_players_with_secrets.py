@@ -176,3 +176,24 @@ def strong(): return G().playing(strong_play(lambda s, seat: gain(s) * (1 - 2 * 
 """
     results = results_of(rules, runs=3)
     assert (results["best"].verdict, results["strong"].verdict) == ("unknown", "tested")
+
+
+def test_seats_that_are_not_opposed_remember_and_read_no_secret():
+    rules = """
+class Cups(Game):
+    '''Each of three seats is shown a coin once, truly 9 times in 10, and calls it three steps later.'''
+    def start(self, play): return play.roll("coin", (0, 1)), ()
+    def over(self, s): return len(s[1]) == 6
+    def step(self, s, play):
+        coin, calls = s
+        if len(calls) < 3:
+            call = play.choose("look", ("ok",), by=len(calls), sees=coin == play.chance("true", 0.9))
+        else:
+            call = play.choose("call", (coin, 1 - coin, coin), by=len(calls) - 3, sees=None)
+        return coin, (*calls, call)
+def right(s, seat): return s[1][3 + seat] == s[0]
+@contract
+def c(): return Cups().playing(strong_play(right)).mean(lambda s: right(s, 2)) > 0.8
+"""
+    result = results_of(rules, runs=3, sample=2000)["c"]
+    assert result.verdict == "tested" and result.figures[0].value.low < 0.9 < result.figures[0].value.high

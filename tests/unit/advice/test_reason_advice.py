@@ -365,13 +365,16 @@ CASES = [
             "def gain(s, seat=0): return s[0] * (s[0] == s[1]) * (1 - 2 * seat)",
         ),
         "sample=500",
-        {"ruleproof.solvers.imperfect_information.two_sides.equilibrium.MAX_LP_SEQUENCES": 0, "ruleproof.solvers.imperfect_information.two_sides.double_oracle.MAX_RESTRICTED_RUNS": 0},
+        {
+            "ruleproof.solvers.imperfect_information.two_sides.equilibrium.MAX_LP_SEQUENCES": 0,
+            "ruleproof.solvers.imperfect_information.two_sides.double_oracle.MAX_RESTRICTED_RUNS": 0,
+        },
     ),
     (
         "loop with memory",
         turn(
             f"{DIE} == play.choose('a', (1, 2), sees=None)",
-            "G()«.playing(best_play(G().probability(bool).max()))→».no_gain_loop(lambda s: int(bool(s)))",
+            "G()«.playing(best_play(G().probability(bool).max()))→».no_gain_loop(lambda s: (int(bool(s)),))",
         ),
         "",
     ),
