@@ -1,7 +1,6 @@
 """The worker's task for `balance`."""
 
 from pathlib import Path
-from typing import Any
 
 from ...interpreter.user_errors import FAULTS, located
 from ...language.core.errors import UsageError
@@ -10,13 +9,9 @@ from ...results.types import ERROR, Answer
 from ...solvers.base.options import Options
 from ..project.loader import Loaded
 from .mixed_numbers import confirm
-from .question_tasks import build_game, is_goal, look_up
+from .question_tasks import build_game, look_up_goal, takes_a_player
 from .session import WorkerSession
 from .tasks import Progress, import_engines
-
-
-def _takes_a_player(goal: Any) -> bool:
-    return is_goal(goal, arguments=2)
 
 
 def draw_up_sheet(
@@ -30,13 +25,13 @@ def draw_up_sheet(
     def work(loaded: Loaded) -> Answer:
         with session.overriding(), decimals_as_floats():
             played, names = build_game(loaded, game, (), session.settings)
-            function = look_up(names, goal, "goal", lambda value: is_goal(value) or _takes_a_player(value))
+            function = look_up_goal(names, goal)
             changed = [
                 each for each in settings_of(names[game]).values() if find_key(names[game], each, session.settings)
             ]
             literals = {each.name: literal_of(getattr(played, each.name), names) for each in changed}
             arguments = ", ".join(f"{name}={text}" for name, text in literals.items() if text and "/" not in text)
-            score = goal if _takes_a_player(function) else None
+            score = goal if takes_a_player(function) else None
             subject = Subject(f"{game}({arguments})", f"lambda s: {goal}(s, {by})" if score else goal, by, score)
             return balance_sheet(subject, Workspace(str(file), names), options, progress)
 

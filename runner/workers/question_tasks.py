@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from inspect import signature
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from ...language.figures import Conditional, figure_of
 from ...language.game import Claims, Game
 from ...language.instrument.exact_rewrite import make_exact
 from ...language.model import find_key, settings_of
-from ...language.players import DEFAULT_EFFORT, StrongPlay, best_play, random_play
+from ...language.players import DEFAULT_EFFORT, StrongPlay, best_play, random_play, strong_play
 from ...language.policies import Policy
 from ...language.settings import literal, pick
 from ...results.question import Question
@@ -96,10 +97,12 @@ def _split_seat(text: str) -> tuple[str, int | None]:
 
 
 def _seeker(question: Question, name: str, played: Claims[Any], names: dict[str, Any]) -> Policy:
-    """Best or strong play for the question's own goal, which player `by` seeks and every other player opposes."""
+    """Best or strong play for the question's own goal. Player `by` seeks it, and others oppose it or seek their own."""
     if question.goal is None:
         raise UsageError(f"--policy {name} plays for GOAL, so give one. Or define it in the file, for another goal.")
-    goal, by = look_up(names, question.goal, "goal", is_goal), question.by or 0
+    goal, by = _goal_of(question.goal, question, names), question.by or 0
+    if name == "strong_play" and takes_a_player(names[question.goal]):
+        return strong_play(names[question.goal])
     if name == "best_play":
         is_mean = question.kind in ("mean", "distribution")
         return best_play((played.mean(goal) if is_mean else played.probability(goal)).max(by))
@@ -117,7 +120,7 @@ def pose(played: Claims[Any], question: Question, names: dict[str, Any]) -> Any:
     from ...solvers.base.truth_only import truth_only
 
     goal: Any
-    goal, given = (look_up(names, name, "goal", is_goal) if name else None for name in (question.goal, question.given))
+    goal, given = (_goal_of(name, question, names) if name else None for name in (question.goal, question.given))
     by: int = question.by or 0
     asked: Any
     if question.kind == "safe":
@@ -141,6 +144,28 @@ def is_goal(value: Any, arguments: int = 1) -> bool:
     code = getattr(value, "__code__", None)
     fits = code is not None and code.co_argcount - len(value.__defaults__ or ()) == arguments
     return fits and value.__module__.split(".")[:2] not in (["ruleproof", "language"], ["dataclasses"])
+
+
+def takes_a_player(goal: Any) -> bool:
+    return is_goal(goal, arguments=2)
+
+
+def look_up_goal(names: dict[str, Any], name: str) -> Any:
+    return look_up(names, name, "goal", lambda value: is_goal(value) or takes_a_player(value))
+
+
+def _goal_of(name: str, question: Question, names: dict[str, Any]) -> Any:
+    """A function of the state alone. One that takes a player is given the question's."""
+    if is_goal(goal := look_up_goal(names, name)):
+        return goal
+    goal, by = make_exact(goal), question.by or 0
+
+    def of_player(state: Any) -> Any:
+        return goal(state, by)
+
+    of_player.__name__ = f"{name} for player {by}"
+    vars(of_player).update(__signature__=signature(of_player), __wrapped__=goal)
+    return of_player
 
 
 def look_up(names: dict[str, Any], name: str, kind: str, fits: Callable[[Any], bool]) -> Any:

@@ -86,6 +86,8 @@ def test_seats(folder):
         ("Nim first_wins --policy 1=random_play", "1"),
         ("Nim first_wins --policy 0=random_play --policy 1=best_play", "1/4"),
         ("Nim first_wins --policy strong_play", "1"),
+        ("Nim wins --policy strong_play --by 1", "0"),
+        ("Nim wins --policy 0=random_play --by 1", "3/4"),
         ("Mine gold --mean --policy best_play", "5"),
     ],
 )
