@@ -11,7 +11,7 @@ from .core.exact_numbers import Number
 from .figures import Figure
 from .policies import Assignment, Player
 
-DEFAULT_EFFORT = 200  # simulations for each decision
+DEFAULT_EFFORT, DEFAULT_MAX_EFFORT = 200, 10_000  # simulations for each decision
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -39,6 +39,7 @@ class BestPlay(Player):
 class StrongPlay(Player):
     score: Callable[..., Any]
     effort: int
+    max_effort: int = DEFAULT_MAX_EFFORT  # a game whose simulations are cheap gets more, up to this many
 
     @property
     def name(self) -> str:
@@ -64,8 +65,12 @@ def best_play(figure: Figure) -> Player:
     raise ModelError("best_play() takes one figure that ends in .max() or .min(), as game.probability(won).max() does.")
 
 
-def strong_play(score: Callable[[Any, int], Number], *, effort: int = DEFAULT_EFFORT) -> Player:
-    """Each seat that it is given plays for its own `score(state, player)` at the end, on what it sees."""
-    if type(effort) is not int or effort < 1:
+def strong_play(score: Callable[[Any, int], Number], *, effort: int | None = None) -> Player:
+    """Each seat that it is given plays for its own `score(state, player)` at the end, on what it sees.
+
+    `effort` is the number of simulations for each decision of a search. By default, a simpler game gets more.
+    """
+    if effort is not None and (type(effort) is not int or effort < 1):
         raise ModelError(f"The effort of strong_play() is a number of simulations from 1 up, not {effort!r}.")
-    return StrongPlay(score=checked_function(score, "strong_play()", "state", "player"), effort=effort)
+    score = checked_function(score, "strong_play()", "state", "player")
+    return StrongPlay(score=score, effort=effort or DEFAULT_EFFORT, max_effort=effort or DEFAULT_MAX_EFFORT)

@@ -64,6 +64,7 @@ class PlayoutCode:
         self.size = len(terms_under(root for location in automaton.locations for root in location.roots))
         self.numbers = {location: k for k, location in enumerate(automaton.locations)}
         self.width = 1 + max(sum(map(width_of, location.variables)) for location in automaton.locations)
+        self.found_size = DATA + MAX_OPTIONS + 2 * len(scores) + 1
         writer = _PlayoutWriter(self, [copies[v] if isinstance(v, Term) else v for v in values])
         parameters = "ptr %engine, ptr %row, ptr %found, ptr %script, i64 %scripted, i64 %stops"
         self.compiled = writer.compiled(parameters, patience=4, simplified=True)

@@ -28,13 +28,13 @@ from ..imperfect_information.explore import may_hide
 from ..native.arithmetic import row_for
 from ..native.machine_numbers import NativeUnsupported
 from ..sampling.searched_games import SearchedStrategy, Searching
+from .effort import simulations_for
 from .opened_game import opened_draws
 from .playout_code import PlayoutCode
 from .uct import NO_MOVE, Uct
 
 # A decision rolls for one of so many searches. With a single one, a game without luck would always go the same way.
 _SEARCHES = 32
-_TRIAL_GAMES = 20
 _MAX_REMEMBERED = 200_000
 _CPYTHON_WORK = 1500  # for each term of the game, to play a step and to find a node
 
@@ -55,13 +55,12 @@ class TreeSearch(SearchedStrategy):
         self.player, self.system, self.code, self.seats, self.seed = player, system, code, seats, seed
         self._known: dict[Hashable, tuple[int | None, int]] = {}
         self._running: dict[Hashable, tuple[Root, Future[tuple[int, int]]]] = {}
+        self.simulations = simulations_for(player, code, seed)
         self._idle = SimpleQueue[Uct]()
-        self._idle.put(first := self._new_uct())
-        if 2 * first.count_ends(_TRIAL_GAMES) < _TRIAL_GAMES:
-            raise NoFigure(Obstacle("strong play without end"))
+        self._idle.put(self._new_uct())
 
     def _new_uct(self) -> Uct:
-        return Uct(self.code, self.seats, self.seed, self.player.effort)
+        return Uct(self.code, self.seats, self.seed, self.simulations)
 
     def __call__(self, play: ConcretePlay, state: Any, offer: ChoicePoint) -> Mapping[int, int]:
         """Where the compiled rules do not reach, the move is random."""

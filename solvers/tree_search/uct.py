@@ -239,16 +239,6 @@ def _search(tree: Tree, script: Words, scripted: int, number: int, simulations: 
     return int(tree.moves[_favourite(tree, 0)])
 
 
-@kernel
-def _count_ends(tree: Tree, start: int, games: int) -> int:
-    ends = 0
-    for game in range(games):
-        restart(tree.stream, game)
-        tree.row[0] = start
-        ends += call_at(tree.code, tree.stream, tree.row, tree.found, tree.script, 0, 0) == ENDED
-    return ends
-
-
 @lru_cache(maxsize=2)
 def _ucb_tables(size: int) -> tuple[Doubles, Doubles]:
     """Kernels have no root. The bonus grows as a power, since a logarithm gives up on moves whose values rise late."""
@@ -268,7 +258,7 @@ class Uct:
         tree.mask, tree.max_nodes, tree.max_edges = slots - 1, nodes, edges
         tree.bonuses, tree.scales = _ucb_tables(nodes)
         tree.lengthen(code.width + 16, "row", "script")
-        tree.lengthen(DATA + MAX_OPTIONS + 2 * len(seats) + 1, "found")
+        tree.lengthen(code.found_size, "found")
         tree.lengthen(len(seats) + 16, "reward", "lows", "highs")
         tree.lengthen(slots, "slots")
         tree.lengthen(nodes + 1, "digests", "firsts", "movers", "node_visits")
@@ -278,10 +268,6 @@ class Uct:
         tree.lengthen(edges * len(seats), "totals", "fixed")
         tree.lengthen(2 * _MAX_DEPTH, "path")
         _search.address  # noqa: B018  Reading the address compiles the kernel, before several threads need it.
-
-    def count_ends(self, games: int) -> int:
-        """How many of these random games reach an end."""
-        return _count_ends(self.tree, self.code.numbers[self.code.automaton.start], games)
 
     def search(self, row: Sequence[int], script: Sequence[int], number: int) -> tuple[int, int]:
         """The move at the decision that the draws lead to from a node, or NO_MOVE; and the work that it took.
