@@ -72,5 +72,5 @@ def strong_play(score: Callable[[Any, int], Number], *, effort: int | None = Non
     """
     if effort is not None and (type(effort) is not int or effort < 1):
         raise ModelError(f"The effort of strong_play() is a number of simulations from 1 up, not {effort!r}.")
-    score = checked_function(score, "strong_play()", "state", "player")
-    return StrongPlay(score=score, effort=effort or DEFAULT_EFFORT, max_effort=effort or DEFAULT_MAX_EFFORT)
+    checked = checked_function(score, "strong_play()", "state", "player")
+    return StrongPlay(score=checked, effort=effort or DEFAULT_EFFORT, max_effort=effort or DEFAULT_MAX_EFFORT)

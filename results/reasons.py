@@ -91,6 +91,8 @@ ObstacleKind: TypeAlias = Literal[
     "strong play with open constants",
     "strong play not compiled",
     "strong play with secrets",
+    "strong play with unstated sight",
+    "strong play without a match",
     "strong play without end",
     "tree search",
     # The run that failed in doubles also fails in exact numbers.

@@ -24,7 +24,7 @@ from ..language.figures import Comparison, Conditional, Quantity
 from ..language.monitors import Condition
 from ..results.reasons import Obstacle
 from ..results.types import Example, counted
-from .base.context import CheckContext, ClaimResult, Crash, NoFigure, Status
+from .base.context import CheckContext, ClaimResult, Crash, NoFigure, NoMove, Status
 from .base.counterexample import name_of
 from .players.prepare import prepare_players
 from .properties.can_force import decide_forcing
@@ -59,7 +59,10 @@ def decide(claim: Claim, context: CheckContext) -> ClaimResult:
         return _decide(claim, context, True)
     if any(isinstance(leaf, GameClaim) and searches_in(leaf.bound_game) for leaf, _ in leaves(claim)):
         context = replace(context, options=replace(context.options, max_states=context.options.max_states or _SEARCHED))
-    result = _decide(claim, context, True)
+    try:
+        result = _decide(claim, context, True)
+    except NoMove as failure:
+        return ClaimResult(Status.UNKNOWN, why=failure.reason)
     if result.status is Status.TRUE:
         return ClaimResult(Status.LIKELY, witnesses=result.witnesses, why=Obstacle("tree search"))
     if result.status is Status.LIKELY and not isinstance(claim, Comparison):

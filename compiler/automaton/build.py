@@ -5,7 +5,6 @@ two runs that agree on those share a node. That is sound because all that follow
 """
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 
 from ..ir import terms
 from ..ir.evaluate import default_of, in_order, substitute
@@ -188,7 +187,7 @@ class _Builder:
         """The location of site `k`'s draw, or with None the one just before it; and the values of its variables."""
         if (k, draw is None) not in self._entries:
             specialise = self._specialiser(k + 1, self.sites[k].when if draw else True)
-            location = Location(draw=draw and _with_roots(draw, specialise(draw.roots)))
+            location = Location(draw=draw and draw.with_roots(specialise(draw.roots)))
             location.edges = self._edges(k + bool(draw), specialise)
             self._entries[k, draw is None] = location, self._close(location, self._early(k + 1))
         return self._entries[k, draw is None]
@@ -201,7 +200,7 @@ class _Builder:
         location.variables = list(map(_variable_like, live))
         found = iter(substitute(roots, dict(zip(live, location.variables, strict=True))))
         if draw := location.draw:
-            location.draw = _with_roots(draw, [next(found) for _ in draw.roots])
+            location.draw = draw.with_roots([next(found) for _ in draw.roots])
         for edge in location.edges:
             edge.guard, edge.reward = next(found), next(found)
             edge.values = {variable: next(found) for variable in edge.values}
@@ -234,10 +233,6 @@ def _jump(site: Site) -> tuple[Location | Terminal, dict[Term, Value]]:
     target = site.head or site.target
     assert target is not None
     return target, site.values or {}
-
-
-def _with_roots(draw: Branching, roots: list[Value]) -> Branching:
-    return replace(draw, by=roots[0], span=roots[1:3], weights=draw.weights and roots[3:])
 
 
 def _variable_like(term: Term) -> Term:

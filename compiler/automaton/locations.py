@@ -1,8 +1,9 @@
 """The automaton. A node of the game is a location with a value for each of its variables."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
+from typing import Any
 
 from ..ir.terms import Amount, Term, Truth, Value
 
@@ -26,10 +27,16 @@ class Branching:
     variable: Term
     span: Sequence[Amount]
     weights: Sequence[Amount] | None
+    site: int | None = None  # as in its `Draw`, and so is the next
+    signature: Sequence[Value] = ()  # which may read the `variable`
 
     @property
     def roots(self) -> list[Value]:
-        return [self.by, *self.span, *(self.weights or ())]
+        return [self.by, *self.span, *(self.weights or ()), *self.signature]
+
+    def with_roots(self, roots: Sequence[Any]) -> "Branching":
+        end = 3 + len(self.weights or ())
+        return replace(self, by=roots[0], span=roots[1:3], weights=self.weights and roots[3:end], signature=roots[end:])
 
 
 @dataclass

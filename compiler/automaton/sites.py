@@ -51,8 +51,7 @@ def rewrite(sites: Sequence[Site], rewriter: Callable[[list[Value]], list[Any]])
     for site in sites:
         reward, when, draw = next(found), next(found), site.draw
         if draw:
-            by, span = next(found), [next(found) for _ in draw.span]
-            draw = replace(draw, by=by, span=span, weights=draw.weights and [next(found) for _ in draw.weights])
+            draw = draw.with_roots([next(found) for _ in draw.roots])
         values = {variable: next(found) for variable in site.values or {}}
         rewritten.append(replace(site, when=when, reward=reward, draw=draw, values=values))
     return rewritten
@@ -79,7 +78,9 @@ def sites_of(transition: Transition, at_state: Sequence[Site], state: Location, 
     for site in transition.sites:
         match site:
             case Draw(pick=pick) if pick.span is not None:
-                draw = Branching(site.kind, site.by, pick.variables[0], pick.span, pick.weights)
+                draw = Branching(
+                    site.kind, site.by, pick.variables[0], pick.span, pick.weights, site.site, site.signature
+                )
                 sites.append(Site(site.when, draw))
             case Draw():
                 raise Unsupported("a draw that has no bounds, or is a list", "")

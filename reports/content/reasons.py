@@ -111,8 +111,12 @@ _OBSTACLES: dict[ObstacleKind, str] = {
     "strong play with open constants": "strong_play() must know how the others play; give {} a value",
     "strong play not compiled": "the game is too large for strong_play() to solve, and its search needs rules, "
     "policies and a score that compile; simplify them, or raise --max-states",
-    "strong play with secrets": "strong_play() searches a game with secrets only if all its states can be listed; "
-    "shorten the game, or raise --max-states",
+    "strong play with secrets": "the search of strong_play() cannot follow what a player is shown; keep `sees` and the "
+    "options to numbers, names and collections of them, with up to 1,000 options, or raise --max-states",
+    "strong play with unstated sight": "two players choose in one step, and the search of strong_play() must know "
+    "whether the second sees the first's choice; give the second choice a `sees`",
+    "strong play without a match": "the search of strong_play() found no game that fits all that a player had seen by "
+    "the decision {!r}; show draws in `sees` as they fell, or give them fewer outcomes",
     "strong play without end": "the search of strong_play() plays random games to their end, and most do not get "
     "there; cap the game's length",
     "tree search": "the moves of strong_play() came from a search, which may miss the best",

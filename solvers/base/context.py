@@ -59,6 +59,10 @@ class NoFigure(Exception):
         self.reason, self.can_sample = reason, can_sample
 
 
+class NoMove(NoFigure, RuleproofError):
+    """A strategy cannot go on with a run. As a `RuleproofError`, it never passes for a rule that raises."""
+
+
 class Disagreement(RuleproofError):
     def __init__(self, what: str) -> None:
         super().__init__(

@@ -27,7 +27,7 @@ from ...language.core.transformer import HELPER
 from ...language.instrument.exact_rewrite import definition_of, recompile
 from ...results.evidence import Engine
 from ...results.types import Difference, DrawnValue, Example, Place, Plain, Step, counted
-from .context import Crash
+from .context import Crash, NoMove
 from .product import project
 from .table_provenance import rows_at, rows_compared
 
@@ -137,6 +137,8 @@ def _differences(before: Any, after: Any, name: str) -> list[str]:
 
 def crash_of(trace: Trace, engine: Engine, shortest: bool = False) -> Crash:
     assert trace.fault is not None
+    if isinstance(trace.fault, NoMove):
+        raise trace.fault
     example = make_example(trace, describe(trace.fault), engine, place=where(trace.fault), shortest=shortest)
     return Crash(replace(example, rows_used=rows_at(trace.fault)), trace.fault)
 

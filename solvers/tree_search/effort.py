@@ -26,7 +26,8 @@ def _count_ends(code: int, stream: Stream, start: int, row: Words, found: Words,
 
 def simulations_for(player: StrongPlay, code: PlayoutCode, seed: int) -> int:
     """As many as there are random games in a fixed amount of work. Raises `NoFigure` if most of those do not end."""
-    row, found, idle = (np.zeros(size, np.int64) for size in (code.width, code.found_size, 1))
+    row, found = np.zeros(code.width, np.int64), np.zeros(code.found_size, np.int64)
+    idle = np.zeros(2, np.int64)  # an empty script, or a probe that names no hook
     start = code.numbers[code.automaton.start]
     ends = _count_ends(code.compiled.address, Stream(seed=seed % 2**63), start, row, found, idle, _TRIAL_GAMES)
     if 2 * ends < _TRIAL_GAMES:

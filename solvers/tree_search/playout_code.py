@@ -17,6 +17,7 @@ from ...compiler.symbolic.core.path_state import AbnormalExits
 from ...compiler.transition_system import Outcome, System
 from ..native.arithmetic import width_of
 from ..native.jit import kernel
+from ..native.llvm import Compiled
 from ..native.machine_numbers import ONE, Ratio, Whole
 from ..native.step_codegen import DrawWriter, terms_under
 from ..native.structs import Words
@@ -65,9 +66,11 @@ class PlayoutCode:
         self.numbers = {location: k for k, location in enumerate(automaton.locations)}
         self.width = 1 + max(sum(map(width_of, location.variables)) for location in automaton.locations)
         self.found_size = DATA + MAX_OPTIONS + 2 * len(scores) + 1
-        writer = _PlayoutWriter(self, [copies[v] if isinstance(v, Term) else v for v in values])
+        self.compiled = self._compile([copies[v] if isinstance(v, Term) else v for v in values])
+
+    def _compile(self, scores: Sequence[Value]) -> Compiled:
         parameters = "ptr %engine, ptr %row, ptr %found, ptr %script, i64 %scripted, i64 %stops"
-        self.compiled = writer.compiled(parameters, patience=4, simplified=True)
+        return PlayoutWriter(self, scores).compiled(parameters, patience=4, simplified=True)
 
 
 def _failing_with(*outcomes: Outcome) -> AbnormalExits:
@@ -75,7 +78,7 @@ def _failing_with(*outcomes: Outcome) -> AbnormalExits:
     return AbnormalExits(fails, any=fails)
 
 
-class _PlayoutWriter(DrawWriter):
+class PlayoutWriter(DrawWriter):
     def __init__(self, code: PlayoutCode, scores: Sequence[Value]) -> None:
         super().__init__()
         self.automaton, self.numbers, self.scores = code.automaton, code.numbers, scores
@@ -87,27 +90,34 @@ class _PlayoutWriter(DrawWriter):
         self.store(0, self.steps)
         number = self.load("%row")
         for location in locations:
-            if location.draw or location in (self.automaton.start, self.automaton.heads[0]):
+            if self._is_entry(location):
                 with self.when(self.value(f"icmp eq i64 {number}, {self.numbers[location]}")):
                     for k, cell in enumerate(self.held[location], 1):
                         self.store(self.load("%row", k), cell)
-                    if location.draw:  # With a copy to enter by, the other is fused with the code that leads to it.
-                        self._write_location(location)
-                    else:
-                        self.jump(self.labels[location])
+                    self._write_entry(location)
         self.give(UNFINISHED)
         for location, label in self.labels.items():
             self.jump(label, label)
             with self.when("true"):
                 self._write_location(location)
 
-    def _add(self, counter: str, amount: int) -> str:
+    def _is_entry(self, location: Location) -> bool:
+        return bool(location.draw) or location in (self.automaton.start, self.automaton.heads[0])
+
+    def _write_entry(self, location: Location) -> None:
+        if location.draw:  # With a copy to enter by, the other is fused with the code that leads to it.
+            self._write_location(location)
+        else:
+            self.jump(self.labels[location])
+
+    def _add(self, counter: str, amount: int | str) -> str:
         before = self.load(counter)
         self.store(self.value(f"add i64 {before}, {amount}"), counter)
         return before
 
     def _write_location(self, location: Location) -> None:
-        self._add(self.item("%found", WORK), _DRAW_WORK + len(terms_under(location.roots)))
+        unsigned = replace(location, draw=location.draw and replace(location.draw, signature=()))
+        self._add(self.item("%found", WORK), _DRAW_WORK + len(terms_under(unsigned.roots)))
         if location in self.automaton.heads:
             self.give_if(self.value(f"icmp sgt i64 {self._add(self.steps, 1)}, {_MAX_STEPS}"), UNFINISHED)
         columns = map(self.load, self.held[location])
@@ -133,13 +143,7 @@ class _PlayoutWriter(DrawWriter):
         totals = None if draw.weights is None else self.running_weights(draw.weights, "true")
         size, drawn, done = self.plus(self.minus(last, first), ONE), self.cell(), self.name()
         self.stop_on_overflow()
-        with self.when(self.value(f"icmp slt i64 {self.load(self.followed)}, %scripted")):
-            self.store(self.load("%script", self._add(self.followed, 1)), drawn)
-            self.jump(done)
-        if draw.kind == "choose":
-            has_choice = self.test("sgt", Whole(self.load(totals, size.name)) if totals else size, ONE)
-            with self.when(self.value(f"and i1 {has_choice}, {self.value('icmp ne i64 %stops, 0')}")):
-                self._write_stop(location, draw, f"ptr {totals}" if totals else f"i64 {first.name}", size)
+        self._write_picked(location, first, size, totals, drawn, done)
         if totals:
             value = self.call(weighted_position.address, "ptr %engine", f"ptr {totals}", f"i64 {size.name}", "i64 1")
         else:
@@ -148,10 +152,25 @@ class _PlayoutWriter(DrawWriter):
         self.jump(done, done)
         self.bind(draw.variable, self.load(drawn))
 
-    def _write_stop(self, location: Location, draw: Branching, options: str, size: Whole) -> None:
+    def _write_picked(
+        self, location: Location, first: Whole, size: Whole, totals: str | None, drawn: str, done: str
+    ) -> None:
+        """Where the draw is not random: return, or else put its value in `drawn` and jump to `done`."""
+        with self.when(self.value(f"icmp slt i64 {self.load(self.followed)}, %scripted")):
+            self.store(self.load("%script", self._add(self.followed, 1)), drawn)
+            self.jump(done)
+        if (draw := location.draw) and draw.kind == "choose":
+            has_choice = self.test("sgt", Whole(self.load(totals, size.name)) if totals else size, ONE)
+            with self.when(self.value(f"and i1 {has_choice}, {self.value('icmp ne i64 %stops, 0')}")):
+                self._write_stop(location, draw, f"ptr {totals}" if totals else f"i64 {first.name}", size)
+
+    def _write_row(self, location: Location) -> None:
         self.store(self.numbers[location], "%row")
         for k, cell in enumerate(self.held[location], 1):
             self.store(self.load(cell), "%row", k)
+
+    def _write_stop(self, location: Location, draw: Branching, options: str, size: Whole) -> None:
+        self._write_row(location)
         self.store(self.whole_of(draw.by).name, "%found", SEAT)
         self.store(1 + len(self.held[location]), "%found", WIDTH)
         lister = _list_range if draw.weights is None else _list_weighted

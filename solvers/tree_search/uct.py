@@ -20,7 +20,7 @@ from .playout_code import DATA, DECIDING, ENDED, MAX_OPTIONS, OPTIONS, SEAT, WID
 NO_MOVE = -(2**63)
 _EXPLORATION = 0.7
 _SETTLED = 6  # visits for each option, from which a node has a favourite
-_MAX_DEPTH = 500
+MAX_DEPTH = 500
 _MAX_NODES, _EDGES_PER_NODE = 2**18, 8
 _MAX_ROW_WORDS = 2**23
 _MAX_OUTCOMES = 24  # of one edge, whose values it follows
@@ -71,11 +71,16 @@ class Tree(Struct):
 
 @inline
 def _find_node(tree: Tree) -> int:
-    """The node of the decision that was just reached, which is added if it is new. Below 0 if it cannot be."""
-    found, digest = tree.found, 0
-    for k in range(found[WIDTH]):
+    digest = 0
+    for k in range(tree.found[WIDTH]):
         digest = (digest ^ tree.row[k] ^ digest >> 29) * 0x1E3779B97F4A7C15 + 1
-    slot = mix(digest, 1) & tree.mask
+    return node_for(tree, digest)
+
+
+@inline
+def node_for(tree: Tree, digest: int) -> int:
+    """The node of the decision that was just reached, which is added if it is new. Below 0 if it cannot be."""
+    found, slot = tree.found, mix(digest, 1) & tree.mask
     while tree.slots[slot]:
         if tree.digests[tree.slots[slot] - 1] == digest:
             return int(tree.slots[slot] - 1)
@@ -100,7 +105,7 @@ def _find_node(tree: Tree) -> int:
 
 
 @inline
-def _select(tree: Tree, node: int) -> int:
+def select(tree: Tree, node: int) -> int:
     """The scan starts at a random edge, so that of equal moves none is favoured for its position."""
     first, end, mover = tree.firsts[node], tree.firsts[node + 1], tree.movers[node]
     span = tree.highs[mover] - tree.lows[mover]
@@ -119,7 +124,7 @@ def _select(tree: Tree, node: int) -> int:
 
 
 @inline
-def _favourite(tree: Tree, node: int) -> int:
+def favourite(tree: Tree, node: int) -> int:
     """The edge with the best mean, among those that were tried at least half as often as any."""
     first, end, often = tree.firsts[node], tree.firsts[node + 1], 1
     for edge in range(first, end):
@@ -166,7 +171,7 @@ def _refresh(tree: Tree, first: int, end: int) -> None:
 
 
 @inline
-def _back_up(tree: Tree, depth: int) -> None:
+def back_up(tree: Tree, depth: int) -> None:
     players, child = tree.players, -1
     while depth:
         depth -= 1
@@ -181,7 +186,7 @@ def _back_up(tree: Tree, depth: int) -> None:
         else:  # Other paths may have changed the values of the other edges' children.
             _refresh(tree, first, end)
         if tree.node_visits[node] >= _SETTLED * (end - first):
-            first = _favourite(tree, node)
+            first = favourite(tree, node)
             end = first + 1
         for k in range(players):
             total, samples = 0.0, 0
@@ -194,15 +199,14 @@ def _back_up(tree: Tree, depth: int) -> None:
 
 @inline
 def _simulate(tree: Tree) -> None:
-    """A playout that does not reach an end is worth to each player the least that any has been."""
     node, depth, status = 0, 0, DECIDING
     while status == DECIDING:
         if node < 0:
             status = call_at(tree.code, tree.stream, tree.row, tree.found, tree.script, 0, 0)
             break
-        edge = _select(tree, node)
+        edge = select(tree, node)
         tree.path[2 * depth], tree.path[2 * depth + 1], tree.script[0], depth = node, edge, tree.moves[edge], depth + 1
-        stops = int(tree.node_visits[node] > 0 and depth < _MAX_DEPTH)
+        stops = int(tree.node_visits[node] > 0 and depth < MAX_DEPTH)
         tree.node_visits[node], tree.visits[edge] = tree.node_visits[node] + 1, tree.visits[edge] + 1
         if stops and tree.certain[edge] >= 0:
             node = tree.certain[edge]
@@ -214,29 +218,40 @@ def _simulate(tree: Tree) -> None:
         if status == DECIDING:
             node = _find_node(tree)
             tree.certain[edge] = node if tree.stream.state == luck else -1
+    record_scores(tree, status)
+    if tree.ended:
+        back_up(tree, depth)
+
+
+@inline
+def record_scores(tree: Tree, status: int) -> None:
+    """A playout that does not reach an end is worth to each player the least that any has been."""
     for k in range(tree.players):
         score = tree.found[DATA + 2 * k] / float(tree.found[DATA + 2 * k + 1]) if status == ENDED else tree.lows[k]
         tree.reward[k] = score
         tree.lows[k] = min(score, tree.lows[k]) if tree.ended else score
         tree.highs[k] = max(score, tree.highs[k]) if tree.ended else score
     tree.ended += status == ENDED
-    if tree.ended:
-        _back_up(tree, depth)
 
 
-@kernel
-def _search(tree: Tree, script: Words, scripted: int, number: int, simulations: int) -> int:
+@inline
+def clear(tree: Tree) -> None:
     for k in range(tree.mask + 1):
         tree.slots[k] = 0
     for k in range(tree.players):
         tree.lows[k], tree.highs[k] = 0.0, 0.0
     tree.nodes, tree.last_outcome, tree.ended, tree.found[WORK] = 0, 0, 0, 0
+
+
+@kernel
+def _search(tree: Tree, script: Words, scripted: int, number: int, simulations: int) -> int:
+    clear(tree)
     if call_at(tree.code, tree.stream, tree.row, tree.found, script, scripted, 1) != DECIDING or _find_node(tree) < 0:
         return NO_MOVE
     restart(tree.stream, mix(tree.digests[0], number))
     for _ in range(simulations):
         _simulate(tree)
-    return int(tree.moves[_favourite(tree, 0)])
+    return int(tree.moves[favourite(tree, 0)])
 
 
 @lru_cache(maxsize=2)
@@ -246,27 +261,32 @@ def _ucb_tables(size: int) -> tuple[Doubles, Doubles]:
     return _EXPLORATION * np.sqrt(np.sqrt(visits)), 1 / np.sqrt(visits)
 
 
+def new_tree(code: PlayoutCode, seats: Sequence[int], seed: int, nodes: int, width: int) -> Tree:
+    """With room for so many nodes, within limits, each of which keeps `width` words of its row."""
+    nodes = min(_MAX_NODES, _MAX_ROW_WORDS // max(width, 1), nodes)
+    edges, slots = MAX_OPTIONS + _EDGES_PER_NODE * nodes, 2 << nodes.bit_length()
+    tree = Tree(stream=Stream(seed=seed % 2**63), code=code.compiled.address, width=width)
+    tree.seats, tree.players = np.array(seats, np.int64), len(seats)
+    tree.mask, tree.max_nodes, tree.max_edges = slots - 1, nodes, edges
+    tree.bonuses, tree.scales = _ucb_tables(nodes)
+    tree.lengthen(width + 16, "row", "script")
+    tree.lengthen(code.found_size, "found")
+    tree.lengthen(len(seats) + 16, "reward", "lows", "highs")
+    tree.lengthen(slots, "slots")
+    tree.lengthen(nodes + 1, "digests", "firsts", "movers", "node_visits")
+    tree.lengthen(edges, "moves", "visits", "samples", "certain", "outcomes", "children", "times", "earlier")
+    tree.lengthen(nodes * width, "rows")
+    tree.lengthen(nodes * len(seats), "values")
+    tree.lengthen(edges * len(seats), "totals", "fixed")
+    tree.lengthen(2 * MAX_DEPTH, "path")
+    return tree
+
+
 class Uct:
     """The memory for one search at a time. `seats` are those whose scores the code gives, in order."""
 
     def __init__(self, code: PlayoutCode, seats: Sequence[int], seed: int, simulations: int) -> None:
-        self.code, self.simulations = code, simulations
-        nodes = min(_MAX_NODES, _MAX_ROW_WORDS // code.width, simulations + 1)
-        edges, slots = MAX_OPTIONS + _EDGES_PER_NODE * nodes, 2 << nodes.bit_length()
-        self.tree = tree = Tree(stream=Stream(seed=seed % 2**63), code=code.compiled.address, width=code.width)
-        tree.seats, tree.players = np.array(seats, np.int64), len(seats)
-        tree.mask, tree.max_nodes, tree.max_edges = slots - 1, nodes, edges
-        tree.bonuses, tree.scales = _ucb_tables(nodes)
-        tree.lengthen(code.width + 16, "row", "script")
-        tree.lengthen(code.found_size, "found")
-        tree.lengthen(len(seats) + 16, "reward", "lows", "highs")
-        tree.lengthen(slots, "slots")
-        tree.lengthen(nodes + 1, "digests", "firsts", "movers", "node_visits")
-        tree.lengthen(edges, "moves", "visits", "samples", "certain", "outcomes", "children", "times", "earlier")
-        tree.lengthen(nodes * code.width, "rows")
-        tree.lengthen(nodes * len(seats), "values")
-        tree.lengthen(edges * len(seats), "totals", "fixed")
-        tree.lengthen(2 * _MAX_DEPTH, "path")
+        self.simulations, self.tree = simulations, new_tree(code, seats, seed, simulations + 1, code.width)
         _search.address  # noqa: B018  Reading the address compiles the kernel, before several threads need it.
 
     def search(self, row: Sequence[int], script: Sequence[int], number: int) -> tuple[int, int]:
