@@ -20,17 +20,21 @@ from .sites import Payoff, Site, drop_dead_variables, rewrite, sites_of, stops, 
 _MAX_EDGES = 8  # to draws; a location with no draw then takes over, so that the code grows linearly
 
 
-def build_automaton(system: System, payoff: Payoff, carries_totals: bool = True) -> Automaton:
-    """Each number that only the score reads is tried as a total. Any that is not is then merged as usual."""
+def build_automaton(system: System, payoff: Payoff, carries_totals: bool = True, is_narrow: bool = True) -> Automaton:
+    """Each number that only the score reads is tried as a total. Any that is not is then merged as usual.
+
+    Unless it `is_narrow`, a draw of luck keeps even the values that follow from its others. Its nodes are wider, but
+    the deck is not counted again for each card of a deal.
+    """
     ordinary: set[Term] | None = set() if carries_totals else None
     while True:
-        automaton, totals = _build(system, payoff, ordinary)
+        automaton, totals = _build(system, payoff, ordinary, is_narrow)
         if ordinary is None or not (kept := totals.intersection(v for at in automaton.heads for v in at.variables)):
             return automaton
         ordinary |= kept
 
 
-def _build(system: System, payoff: Payoff, ordinary: set[Term] | None) -> tuple[Automaton, set[Term]]:
+def _build(system: System, payoff: Payoff, ordinary: set[Term] | None, is_narrow: bool) -> tuple[Automaton, set[Term]]:
     final = None if payoff.kept is None else _final_location(list(payoff.kept))
     start, state, at_state, normaliser = Location(), Location(), stops(system, payoff, final), Normaliser()
     constants, ends = variables_of(system.constants.values()), (state, *Terminal, *filter(None, [final]))
@@ -44,8 +48,8 @@ def _build(system: System, payoff: Payoff, ordinary: set[Term] | None) -> tuple[
     totals = set() if ordinary is None else unread_numbers([*first, *later]) - ordinary
     normaliser.depths |= {variable: LAST if variable in totals else 0 for variable in system.variables}
     goes_on = terms.all_of(map(terms.not_, normaliser.substitute([site.when for site in at_state], {})))
-    _Builder(first, normaliser, constants, True, totals).fill(start)
-    _Builder(later, normaliser, constants, goes_on, totals).fill(state)
+    _Builder(first, normaliser, constants, True, totals, is_narrow).fill(start)
+    _Builder(later, normaliser, constants, goes_on, totals, is_narrow).fill(state)
     heads = [state, *(site.head for site in (*first, *later) if site.head)]
     reached = list(_reachable([start, state]))
     automaton = Automaton(
@@ -81,9 +85,15 @@ class _Builder:
     """Builds the locations of one list of sites. The variables that site `k` binds have the depth `k + 1`."""
 
     def __init__(
-        self, sites: list[Site], normaliser: Normaliser, constants: list[Term], known: Truth, totals: set[Term]
+        self,
+        sites: list[Site],
+        normaliser: Normaliser,
+        constants: list[Term],
+        known: Truth,
+        totals: set[Term],
+        is_narrow: bool,
     ) -> None:
-        self.normaliser, self.constants = normaliser, constants
+        self.normaliser, self.constants, self.is_narrow = normaliser, constants, is_narrow
         self.totals = dict.fromkeys(totals, 0)  # with the depth at which each is bound
         self.known = [known] * (len(sites) + 1)  # by depth, what holds there whatever the path
         for k, site in enumerate(sites):
@@ -194,7 +204,8 @@ class _Builder:
 
     def _close(self, location: Location, is_early: IsEarly) -> dict[Term, Value]:
         """Give the location a variable for each live term. One that cannot matter is entered with its default."""
-        live = frontier(roots := location.roots, is_early, self.constants)
+        is_minimal = self.is_narrow or location.draw is None or location.draw.kind == "choose"
+        live = frontier(roots := location.roots, is_early, self.constants, is_minimal)
         self.normaliser.spend(len(roots) + len(live))
         observed = _observability(location, live, is_early)
         location.variables = list(map(_variable_like, live))

@@ -15,8 +15,10 @@ def _under_bijection(term: Term) -> Term:
     return term
 
 
-def frontier(roots: Iterable[Value], is_early: IsEarly, constants: Sequence[Term]) -> list[Term]:
-    """The largest early terms under the roots, less any that can be worked out again from the others."""
+def frontier(
+    roots: Iterable[Value], is_early: IsEarly, constants: Sequence[Term], is_minimal: bool = True
+) -> list[Term]:
+    """The largest early terms under the roots. If `is_minimal`, less any that can be worked out from the others."""
     seen, found, waiting = set[Term](), dict[Term, None](), list(roots)
     while waiting:
         term = waiting.pop()
@@ -26,6 +28,8 @@ def frontier(roots: Iterable[Value], is_early: IsEarly, constants: Sequence[Term
                 found[_under_bijection(term)] = None
             else:
                 waiting += term.args
+    if not is_minimal:
+        return [term for term in in_order(found) if term in found and term not in constants]
     available, kept = set(constants), []
     for term in in_order(found):
         if term in available or (term.args and all(arg in available for arg in term.args if type(arg) is Term)):

@@ -121,7 +121,7 @@ def player_of(seats: Words, players: int, seat: int) -> int:
 
 @inline
 def _add_clue(clues: Words, count: int, tokens: Words, at: int) -> int:
-    if count == _MAX_CLUES or not tokens[at] & 1:
+    if count == _MAX_CLUES:
         return count
     clues[2 * count], clues[2 * count + 1] = tokens[at], tokens[at + 1]
     return count + 1
@@ -144,7 +144,7 @@ def _find_token(history: Words, first: int, count: int, path: int, label: int) -
 
 @kernel
 def _compare_tokens(f: Filter) -> int:
-    """The weight of the tokens that only one of the probe and the history has. The loose ones become clues."""
+    """The weight of the tokens that only one of the probe and the history has. They become clues."""
     run, tokens, history, distance = f.trial, f.probe.tokens, f.history, 1
     first, count = f.places[f.segment] + HEADER, history[f.places[f.segment] + TOKENS]
     f.found[WORK] += 20 * (count + f.probe.token_count)
@@ -321,18 +321,21 @@ def _propose_from_clues(f: Filter) -> None:
     missing, extra = below(f.stream, run.missing_count), below(f.stream, run.extra_count)
     for _ in range(run.extra_count):
         if run.extra[2 * extra] != run.missing[2 * missing]:
-            extra = below(f.stream, run.extra_count)
+            extra = extra + 1 if extra + 1 < run.extra_count else 0
     wanted, unwanted = run.missing[2 * missing + 1], run.extra[2 * extra + 1]
-    kind, at = below(f.stream, 4), below(f.stream, plan.size)
+    kind, anywhere, first, last = below(f.stream, 6), below(f.stream, plan.size), -1, -1
+    for k in range(plan.size):
+        if plan.labels[k] == unwanted:
+            first, last = k if first < 0 else first, k
     if kind < 2:
         _swap_labels(plan, wanted, unwanted)
-    elif kind == 2:
-        for _ in range(plan.size):
-            if plan.labels[at] != unwanted:
-                at = at + 1 if at + 1 < plan.size else 0
-        plan.labels[at] = wanted
+    elif kind < 4 and first < last:  # A player may have had to play that card, so it is dealt elsewhere.
+        _swap_labels(plan, unwanted, plan.labels[anywhere] if kind == 2 else _REDRAW)
+        plan.labels[last] = wanted
+    elif kind < 5:
+        plan.labels[last if last >= 0 and below(f.stream, 2) else anywhere] = wanted
     else:  # What is seen may be a sum of draws.
-        plan.labels[at] += wanted - unwanted
+        plan.labels[anywhere] += wanted - unwanted
 
 
 @kernel

@@ -53,6 +53,8 @@ def _list_range(found: Words, first: int, size: int) -> int:
 class PlayoutCode:
     """A run ends where the game is over, or at the `goal`. May raise `Unsupported` or `NativeUnsupported`."""
 
+    is_narrow = True  # since a tree keeps a row for each node
+
     def __init__(self, system: System, scores: Sequence[Outcome], goal: Outcome | None = None) -> None:
         if goal:
             is_over = terms.or_(system.over.value, goal.value)
@@ -61,7 +63,7 @@ class PlayoutCode:
         copies = {v: terms.variable(v.sort, v.lo, v.hi, v.den) for v in values if isinstance(v, Term)}
         kept: dict[Term, Value] = {copy: value for value, copy in copies.items()}
         payoff = Payoff(score=Outcome(0, _failing_with(*scores)), kept=kept)
-        self.automaton = automaton = build_automaton(system, payoff, carries_totals=False)
+        self.automaton = automaton = build_automaton(system, payoff, carries_totals=False, is_narrow=self.is_narrow)
         self.size = len(terms_under(root for location in automaton.locations for root in location.roots))
         self.numbers = {location: k for k, location in enumerate(automaton.locations)}
         self.width = 1 + max(sum(map(width_of, location.variables)) for location in automaton.locations)

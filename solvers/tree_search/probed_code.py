@@ -130,6 +130,8 @@ def observe(probe: Probe) -> int:
 
 
 class ProbedCode(PlayoutCode):
+    is_narrow = False
+
     def __init__(self, sight: Sight, scores: Sequence[Outcome], goal: Outcome | None = None) -> None:
         self.paths = sight.paths
         self.max_tokens = max(map(len, sight.paths), default=0) + MAX_LABELS
