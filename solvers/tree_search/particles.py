@@ -36,14 +36,14 @@ from .probed_code import (
 
 # A history has, for each decision: the label that was taken at the one before, and then the words of a `Seen`.
 TAKEN, TOKENS, OPTION_COUNT, HEADER = range(4)
-MAX_CLIMBING_WORK = 10_000_000_000  # in terms computed, without finding any run that matches
+MAX_CLIMBING_WORK = 40_000_000_000  # in terms computed, without finding any run that matches
 
 _MAX_DRAWS, _MAX_WORDS = 20_000, 2**21  # of one run, and of one set of particles
 _ROUNDS = 6  # in which each particle is played on
 _CLIMBS, _FURTHER_CLIMBING_WORK = 4, 30_000_000
 _CHAIN_WORK = 100_000_000
 _FIRST_PATIENCE = 200  # proposals that bring a climb no nearer, before it starts afresh with more
-_MAX_CLUES = 256
+_MAX_CLUES, _CLUE_TRIES = 256, 4
 _REDRAW = -(2**63)  # in place of a label
 _LOOSE_WEIGHT, _UNREACHED, _FAR = 64, 2**24, 2**62  # distances
 _SEGMENT_SHIFT, _SITE_SHIFT = 40, 20
@@ -298,8 +298,10 @@ def _propose(f: Filter) -> int:
     """Plan a change to the current run, which the same kind of change undoes. Gives how many draws it picked."""
     _plan_current(f)
     plan, kind = f.plan, below(f.stream, 10)
-    if kind == 0 or not plan.size:
-        plan.size = 0
+    if kind < 2 or not plan.size:  # Each draw is made afresh, or each with even odds.
+        for k in range(plan.size):
+            if kind == 0 or below(f.stream, 2):
+                plan.labels[k] = _REDRAW
         return 0
     one = below(f.stream, plan.size)
     other = one if kind < 5 else below(f.stream, plan.size)
@@ -313,20 +315,29 @@ def _propose(f: Filter) -> int:
     return 1 if kind < 5 else 2
 
 
-@kernel
-def _propose_from_clues(f: Filter) -> None:
-    """Plan to get a missing label in place of an extra one."""
-    _plan_current(f)
-    plan, run = f.plan, f.current
-    missing, extra = below(f.stream, run.missing_count), below(f.stream, run.extra_count)
+@inline
+def _paired_clue(run: Run, missing: int, extra: int) -> int:
+    """The label of the next extra token, from this one on, that has the path of the missing one."""
     for _ in range(run.extra_count):
         if run.extra[2 * extra] != run.missing[2 * missing]:
             extra = extra + 1 if extra + 1 < run.extra_count else 0
-    wanted, unwanted = run.missing[2 * missing + 1], run.extra[2 * extra + 1]
+    return int(run.extra[2 * extra + 1])
+
+
+@kernel
+def _propose_from_clues(f: Filter) -> None:
+    """Plan to get a missing label in place of an extra one, and by preference of one that was drawn."""
+    _plan_current(f)
+    plan, run = f.plan, f.current
     kind, anywhere, first, last = below(f.stream, 6), below(f.stream, plan.size), -1, -1
-    for k in range(plan.size):
-        if plan.labels[k] == unwanted:
-            first, last = k if first < 0 else first, k
+    for _ in range(_CLUE_TRIES if kind < 5 else 1):
+        missing = below(f.stream, run.missing_count)
+        wanted, unwanted = run.missing[2 * missing + 1], _paired_clue(run, missing, below(f.stream, run.extra_count))
+        for k in range(plan.size):
+            if plan.labels[k] == unwanted:
+                first, last = k if first < 0 else first, k
+        if last >= 0:
+            break
     if kind < 2:
         _swap_labels(plan, wanted, unwanted)
     elif kind < 4 and first < last:  # A player may have had to play that card, so it is dealt elsewhere.
@@ -344,14 +355,18 @@ def _climb(f: Filter, patience: int, max_work: int) -> int:
     f.true_odds = 1
     _replay(f, _FAR)
     _accept(f)
-    idle = 0
+    # Some climbs seldom take a blind step that gains nothing, since those can undo the steps that follow clues.
+    idle, reluctance = 0, 1 << 4 * below(f.stream, 3)
     while f.current.distance and idle < patience and f.current.size and f.found[WORK] < max_work:
-        if f.current.extra_count and f.current.missing_count and below(f.stream, 2):
+        has_clues = f.current.extra_count and f.current.missing_count
+        max_distance = f.current.distance
+        if has_clues and below(f.stream, 2):
             _propose_from_clues(f)
         else:
             _propose(f)
+            max_distance -= int(below(f.stream, reluctance) > 0)
         f.true_odds, idle = below(f.stream, 2), idle + 1
-        if _replay(f, f.current.distance) <= f.current.distance:
+        if _replay(f, max_distance) <= max_distance:
             idle = idle if f.trial.distance == f.current.distance else 0
             _accept(f)
     return int(f.current.distance == 0)

@@ -222,7 +222,9 @@ class _ProbedWriter(PlayoutWriter):
         with self.when(self.test("ule", Whole(self.value(f"sub i64 {size.name}, 1")), whole(MAX_LABELS - 1))):
             self._set(has_labels=1, may_repeat=1, labels=self.value(f"ptrtoint ptr {array} to i64"))
             varying: set[Term] = {draw.variable}
-            varying.update(term for term in under if any(arg in varying for arg in term.args if type(arg) is Term))
+            for term in under:
+                if any(arg in varying for arg in term.args if type(arg) is Term):
+                    varying.add(term)
             self.compute(term for term in under if term not in varying)
             with self.each("0", self.value(f"sub i64 {size.name}, 1")) as (position, _):
                 is_offered = "true"

@@ -35,6 +35,10 @@ class Seen(NamedTuple):
     positions: dict[int, int]  # of the options, by their labels
 
 
+def _too_many_options() -> Unsupported:
+    return Unsupported("a decision with so many options", "")
+
+
 def _shown(name: str, sees: Any, state: Any, drawn: Any) -> list[tuple[Any, Path]]:
     if sees is FULL_SIGHT:
         return [(state, (name, "state")), (drawn, (name, "draws"))]
@@ -44,6 +48,8 @@ def _shown(name: str, sees: Any, state: Any, drawn: Any) -> list[tuple[Any, Path
 def _shown_at(draw: Draw, state: Any, before: Sequence[Draw]) -> list[tuple[Any, Path]]:
     if draw.kind != "choose":
         return []
+    if len(draw.pick.weights or ()) > MAX_LABELS:
+        raise _too_many_options()
     made = Seq([(each.when, each.pick.value) for each in before if draw.sees is FULL_SIGHT and each.when is not False])
     return _shown(draw.name, draw.sees, state, seq(packed(made), packed=True))
 
@@ -86,7 +92,7 @@ class Sight:
     def seen_at(self, offer: ChoicePoint, state: Any, drawn: Sequence[Choice]) -> Seen:
         """The state and the step's earlier draws are read only if the decision has no `sees`."""
         if size_of(offer.options) > MAX_LABELS:
-            raise Unsupported("a decision with so many options", "")
+            raise _too_many_options()
         positions: dict[int, int] = {}
         for k, option in enumerate(offer.options):
             first = positions.setdefault(self.label_of(option), k)

@@ -8,8 +8,10 @@ Two values that a player cannot tell apart, as `key_of` has it, have the same to
 collide, and what the compiled rules do not keep is left out. That only makes the player know less.
 """
 
+import math
 from collections import deque
 from collections.abc import Hashable, Iterable, Mapping
+from decimal import Decimal
 from enum import Enum
 from fractions import Fraction
 from typing import Any, NamedTuple
@@ -118,7 +120,7 @@ class Tokeniser:
                 return self._name(key_of(value))
             case int() | Fraction() | Term():
                 return _label_of_number(value)
-            case float() if numpy.isfinite(value):
+            case float() | Decimal() if math.isfinite(value):
                 return _label_of_number(Fraction(value))
             case numpy.ndarray() | numpy.generic():
                 return self._walk(value.tolist(), path, times, found)

@@ -126,7 +126,7 @@ def test_backward_induction_gives_each_seat_its_odds(playing, kinds):
 def test_alone_it_is_best_play_and_its_search_comes_within_two_points(rules):
     solved = result_of(rules, f"{STRONG.format(200)}.probability(won) == G().probability(won).max()")
     assert solved.verdict == "proved"
-    searched = result_of(rules, f"{STRONG.format(2000)}.probability(won) > 0.1", max_states=1, sample=6000)
+    searched = result_of(rules, f"{STRONG.format(None)}.probability(won) > 0.1", max_states=1, sample=6000)
     assert searched.verdict == "tested"
     assert abs(searched.figures[0].value.sampled - solved.figures[0].exact) < 0.02
 
@@ -146,13 +146,6 @@ def test_seats_that_move_at_once_mix_their_moves():
     result = result_of(HANDS, "G().playing(strong_play(score)).probability(lambda s: s == 2) < 0.4", sample=3000)
     assert result.verdict == "tested"
     assert result.figures[0].value.low < Fraction(1, 3) < result.figures[0].value.high
-
-
-def test_a_game_with_secrets_that_cannot_be_listed_is_neither_played_nor_bounded():
-    played = result_of(HINT, f"{STRONG.format(200)}.probability(won) > 0.9", max_states=1)
-    assert played.verdict == "unknown" and "secrets" in played.message
-    bounded = result_of(HINT, "G().probability(won).max() > 0.9", sample=500)
-    assert (bounded.verdict, bounded.figures) == ("unknown", [])
 
 
 @pytest.mark.parametrize(

@@ -295,8 +295,36 @@ CASES = [
     ),
     (
         "strong play with secrets",
-        turn(f"d = {DIE}; d * play.choose('a', (0, 1), sees=None)", f"G().playing({STRONG}).mean(lambda s: s) == 3.5"),
+        turn(
+            f"d = {DIE}; d * play.choose('a', range(«1001→10»), sees=None)",
+            f"G().playing({STRONG}).probability(bool) > 0.5",
+        ),
+        "max_states=1, sample=200",
+    ),
+    (
+        "strong play with secrets",
+        turn(
+            f"d = {DIE}; d * play.choose('a', (0, 1), sees=range(d, 9))",
+            f"G().playing({STRONG}).mean(lambda s: s) == 3.5",
+        ),
         "max_states=«1→99»",
+    ),
+    (
+        "strong play with unstated sight",
+        turn(
+            "play.choose('a', (0, 1)) + play.choose('b', (0, 1), by=1«→, sees=s»)",
+            f"G().playing({STRONG}).probability(bool) > 0.5",
+        ),
+        "max_states=1, sample=200",
+    ),
+    (
+        "strong play without a match",
+        turn(
+            "d = play.roll('d', range(10**9)); d * play.choose('a', (0, 1), sees=«d * d % 999_999_937→d»)",
+            f"G().playing({STRONG}).probability(bool) > 0.5",
+        ),
+        "max_states=1, sample=60",
+        {"ruleproof.solvers.tree_search.particles.MAX_CLIMBING_WORK": 10**7},
     ),
     (
         "strong play without end",
