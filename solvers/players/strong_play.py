@@ -66,7 +66,8 @@ def make_strong_play(player: StrongPlay, bound_game: BoundGame, context: CheckCo
         return _Table(explicit, moves)
     compiled_game = compiled_game_of(game, context)
     try:
-        return tree_search_for(player, compiled_game, partial(_scores_on, game, player, compiled_game))
+        scores_on = partial(_scores_on, game, player, compiled_game)
+        return tree_search_for(player, compiled_game, scores_on, full_sight_only=explicit is not None)
     except NoFigure:
         if explicit is None:
             raise

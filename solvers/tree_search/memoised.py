@@ -7,6 +7,7 @@ from queue import Empty, SimpleQueue
 from typing import Generic, NamedTuple, TypeVar
 
 from ...interpreter.play import ChoicePoint, ConcretePlay
+from ...language.core.runtime import runtime
 from ...language.players import StrongPlay
 from ..sampling.searched_games import SearchedStrategy, Searching
 from .effort import simulations_for
@@ -58,7 +59,11 @@ class MemoisedSearch(SearchedStrategy, Generic[Engine]):
         if key not in self._known:
             if len(self._known) > _MAX_REMEMBERED:
                 self._known.clear()
-            self._known[key] = self._decide(key, prepare)
+            runtime.io_wait = object()  # A search has limits of its own, and must not pass for a rule that never ends.
+            try:
+                self._known[key] = self._decide(key, prepare)
+            finally:
+                runtime.io_wait = None
         move, work = self._known[key]
         if self.pool is None and key not in self.counted and len(self.counted) < _MAX_REMEMBERED:
             self.counted.add(key)

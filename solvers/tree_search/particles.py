@@ -41,7 +41,7 @@ MAX_CLIMBING_WORK = 40_000_000_000  # in terms computed, without finding any run
 _MAX_DRAWS, _MAX_WORDS = 20_000, 2**21  # of one run, and of one set of particles
 _ROUNDS = 6  # in which each particle is played on
 _CLIMBS, _FURTHER_CLIMBING_WORK = 4, 30_000_000
-_CHAIN_WORK = 100_000_000
+_CHAIN_WORK, _STEPS_BEFORE_SEARCH = 100_000_000, 4
 _FIRST_PATIENCE = 200  # proposals that bring a climb no nearer, before it starts afresh with more
 _MAX_CLUES, _CLUE_TRIES = 256, 4
 _REDRAW = -(2**63)  # in place of a label
@@ -387,7 +387,7 @@ def _climb_to_survivors(f: Filter, parents: Words, starts: Words, count: int) ->
     f.is_climbing, f.true_odds = 0, 1
 
 
-@inline
+@kernel
 def _metropolis_step(f: Filter) -> None:
     """A draw that is made afresh comes at its true odds, which cancel. So only those that were kept are weighed."""
     picks = _propose(f)
@@ -444,11 +444,20 @@ def _advance(f: Filter, parents: Words, starts: Words, count: int, wanted: int) 
 
 @kernel
 def play_particle(f: Filter, particles: Words, start: int) -> None:
-    """Leave its latest decision in the `row`, and what the other seats remember in `recalled`."""
+    """Leave its latest decision in the `row`, and what the other seats remember in `recalled`.
+
+    It first takes a few steps, or all the searches of one history would share one sampling error, and never mix.
+    """
+    f.probe.watched = f.seat
+    _load_plan(f, particles, start)
+    _replay(f, 0)
+    _accept(f)
+    for _ in range(_STEPS_BEFORE_SEARCH):
+        _metropolis_step(f)
     f.probe.watched = EVERY_SEAT
     for player in range(f.players):
         f.recalled[player] = player + 1
-    _load_plan(f, particles, start)
+    _plan_current(f)
     _replay(f, 0)
 
 

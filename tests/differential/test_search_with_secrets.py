@@ -181,7 +181,7 @@ def test_it_beats_random_play_with_hands_from_a_whole_deck():
     assert result.figures[0].value.sampled > at_random.value.sampled + 0.5
 
 
-def test_a_seat_that_moves_at_once_does_not_see_the_other_move():
+def test_a_seat_that_moves_at_once_does_not_see_the_other_move_and_varies_its_own():
     rules = """
 class G(Game):
     def start(self, play): return None
@@ -193,6 +193,10 @@ def score(s, seat): return (s == 1 + seat) - (s == 2 - seat)
     claim = "G().playing(strong_play(score)).playing(random_play, by=0).probability(lambda s: s == 2) < 0.5"
     result = result_of(rules, claim, max_states=1, sample=1500)
     assert result.verdict == "tested" and abs(result.figures[0].value.sampled - 1 / 3) < 0.04
+    both = result_of(
+        rules, "G().playing(strong_play(score)).probability(lambda s: s == 2) < 0.6", max_states=1, sample=600
+    )
+    assert both.verdict == "tested" and 0.2 < both.figures[0].value.sampled < 0.47
 
 
 @pytest.mark.parametrize(("claim", "verdict"), [("> 0.6", "tested"), ("> 0.76", "unknown"), ("< 0.6", "refuted")])

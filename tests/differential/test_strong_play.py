@@ -4,8 +4,12 @@ from fractions import Fraction
 from functools import cache
 
 import pytest
-from support import results_of, ruleproof, write
+from support import module_from, results_of, ruleproof, write
 
+from ruleproof.solvers.base.context import CheckContext
+from ruleproof.solvers.base.options import Options
+from ruleproof.solvers.players.prepare import prepare_players
+from ruleproof.solvers.properties import measures
 from ruleproof.solvers.sampling import searched_games
 
 RACE = """
@@ -56,6 +60,29 @@ class G(Game):
         takes = play.choose("take", (False, True))
         return s[0] + 1, s[1] + offer * takes, s[2] - takes
 def won(s): return s[1] >= 9
+"""
+PIG = """
+class G(Game):
+    '''Reach 20 in three turns.'''
+    def start(self, play): return 0, 0, 0
+    def over(self, s): return won(s) or s[2] == 3
+    def step(self, s, play):
+        bank, pot, turn = s
+        if pot and play.choose("hold", (False, True)):
+            return bank + pot, 0, turn + 1
+        die = play.roll("die", dice(1, 6))
+        return (bank, 0, turn + 1) if die == 1 else (bank, pot + die, turn)
+def won(s): return s[0] + s[1] >= 20
+"""
+STAKES = """
+class G(Game):
+    '''Turn 4 into 12 in five bets.'''
+    def start(self, play): return 4, 0
+    def over(self, s): return s[0] <= 0 or won(s) or s[1] == 5
+    def step(self, s, play):
+        stake = play.choose("stake", range(1, s[0] + 1))
+        return s[0] + (stake if play.chance("wins", 0.55) else -stake), s[1] + 1
+def won(s): return s[0] >= 12
 """
 # The hint is right three times in four. A player who saw the coin would always win.
 HINT = """
@@ -122,13 +149,25 @@ def test_backward_induction_gives_each_seat_its_odds(playing, kinds):
     assert tuple(figure.exact for figure in result.figures) == odds_of_race(kinds)
 
 
-@pytest.mark.parametrize("rules", [PUSH, FIGHT, OFFERS], ids=["push", "fight", "offers"])
-def test_alone_it_is_best_play_and_its_search_comes_within_two_points(rules):
+@pytest.mark.parametrize("rules", [PUSH, FIGHT, OFFERS, PIG, STAKES], ids=["push", "fight", "offers", "pig", "stakes"])
+def test_alone_it_is_best_play_and_its_search_comes_within_two_points_by_default(rules, monkeypatch):
+    """The searched game is small enough to solve, with all of each decision's searches, so nothing is sampled."""
     solved = result_of(rules, f"{STRONG.format(200)}.probability(won) == G().probability(won).max()")
     assert solved.verdict == "proved"
-    searched = result_of(rules, f"{STRONG.format(None)}.probability(won) > 0.1", max_states=1, sample=6000)
-    assert searched.verdict == "tested"
-    assert abs(searched.figures[0].value.sampled - solved.figures[0].exact) < 0.02
+    monkeypatch.setattr(measures, "require_no_search", lambda _: None)
+    ((_, measure),) = module_from(f"{rules}\nfigure = {STRONG.format(None)}.probability(won)").figure.terms
+    prepare_players(measure.bound_game, CheckContext(Options(max_states=1)))
+    assert searched_games.searches_in(measure.bound_game)
+    searched = measures.compute_measure(measure, CheckContext(Options()), measures.MeasureRequest(from_odds=True))
+    assert 0 <= solved.figures[0].exact - searched.figure.exact < 0.02
+
+
+def test_an_effort_that_is_given_is_kept_and_a_costly_game_gets_the_least():
+    long_game = OFFERS.replace("s[0] == 5 or s[2] == 0", "s[0] == 500")
+    for rules, effort, simulations in ((OFFERS, 7, 7), (long_game, None, 200)):
+        ((_, measure),) = module_from(f"{rules}\nfigure = {STRONG.format(effort)}.probability(won)").figure.terms
+        prepare_players(measure.bound_game, CheckContext(Options(max_states=1)))
+        assert [each.simulations for each in searched_games.searches_in(measure.bound_game)] == [simulations]
 
 
 def test_a_secret_is_not_read_from_the_state_or_from_the_order_of_the_options():
