@@ -86,7 +86,8 @@ def make_strong_play(player: StrongPlay, bound_game: BoundGame, context: CheckCo
     if explicit and (solved := _solve_with_secrets(explicit, compiled_game)):
         return solved
     try:
-        return tree_search_for(player, compiled_game, partial(_scores_on, game, player, compiled_game))
+        scores_on = partial(_scores_on, game, player, compiled_game)
+        return tree_search_for(player, compiled_game, scores_on, full_sight_only=explicit is not None)
     except NoFigure:
         if explicit is None:
             raise
