@@ -3,8 +3,10 @@
 | The game | Algorithm |
 |---|---|
 | Can be listed, has no cycle, and no secret changes a best move | `backward_induction`, which is exact |
+| Can be listed, has secrets, and has one seat or two of constant sum | `controller_play`, of the solved game |
 | Compiles, and hides nothing that matters | `tree_search`, from each decision as it comes |
-| Can be listed | `smooth_uct`, over what each seat sees |
+| Can be listed | `smooth_uct`, over what each seat has seen |
+| Compiles | `tree_search`, from what the seat has seen |
 """
 
 from collections.abc import Mapping

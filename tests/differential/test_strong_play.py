@@ -182,7 +182,9 @@ def test_a_secret_that_changes_no_best_move_leaves_the_figure_exact():
 
 
 def test_seats_that_move_at_once_mix_their_moves():
-    result = result_of(HANDS, "G().playing(strong_play(score)).probability(lambda s: s == 2) < 0.4", sample=3000)
+    claim = "G().playing(strong_play(score)).probability(lambda s: s == 2) {}"
+    assert result_of(HANDS, claim.format("== 1 / 3")).verdict == "proved"
+    result = result_of(HANDS.replace("2 - seat)", "2 - seat) * 2"), claim.format("< 0.5"), sample=3000)
     assert result.verdict == "tested"
     assert result.figures[0].value.low < Fraction(1, 3) < result.figures[0].value.high
 
