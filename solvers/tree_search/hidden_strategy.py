@@ -26,8 +26,9 @@ from ..base.product import own_state
 from .ismcts import Ismcts
 from .memoised import Job, MemoisedSearch
 from .opened_game import opened_draws
-from .particles import BEFORE_THE_GAME, HEADER, OPTION_COUNT, TOKENS, Particles
+from .particles import BEFORE_THE_GAME, Particles
 from .probed_code import ProbedCode
+from .replay import HEADER, OPTION_COUNT, TOKENS
 from .sight import Seen, Sight
 from .uct import NO_MOVE
 

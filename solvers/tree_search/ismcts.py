@@ -10,9 +10,10 @@ from ..exhaustive.explore.hash_table import mix
 from ..native.jit import call_at, inline, kernel
 from ..native.structs import Doubles, Struct, Words
 from ..sampling.rng import below, restart
-from .particles import Filter, ParticleFilter, Particles, play_particle, player_of
+from .particles import ParticleFilter, Particles, play_particle
 from .playout_code import DATA, OPTIONS, SEAT, WIDTH, WORK
 from .probed_code import Probe, ProbedCode, label_at, observe, position_of, random_position
+from .replay import Filter, player_of
 from .uct import MAX_DEPTH, NO_MOVE, Tree, back_up, clear, favourite, new_tree, node_for, record_scores, select
 
 _MIN_PARTICLES, _MAX_PARTICLES, _SIMULATIONS_PER_PARTICLE = 32, 1000, 8
