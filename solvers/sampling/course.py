@@ -23,7 +23,7 @@ from .monte_carlo import pick_at_true_odds
 
 _GAMES, _MIN_GAMES = 400, 20  # A step that fewer games reach is left out.
 _MAX_STEPS, _MAX_MOVES = 300, 25_000  # of one game, and of all
-_MAX_FIELDS, _MAX_ITEMS, _MAX_DEPTH = 8, 6, 2
+_MAX_ITEMS, _MAX_DEPTH = 6, 2
 _LARGEST = 10**300
 
 
@@ -91,4 +91,4 @@ def sample_course(bound_game: BoundGame, seed: int) -> Course | None:
     policies = policies_text(bound_game)
     at_random = ("with the other choices made at random" if policies else "choices made at random") * chose
     play = ", ".join(filter(None, (policies, at_random)))
-    return Course(plain(bound_game.game), play, games, dict(varying[:_MAX_FIELDS])) if varying else None
+    return Course(plain(bound_game.game), play, games, dict(varying)) if varying else None

@@ -106,3 +106,15 @@ def test_against_shows_a_distribution_that_moved_though_its_figure_did_not(folde
 def test_the_course_is_played_at_the_best_constant(tmp_path):
     ruleproof("odds", "muster", "won", "--policy", "ratio", "--set", "seasons=1", "--report", "o.html", cwd=tmp_path)
     assert "Play: ratio(r=" in (tmp_path / "o.html").read_text(encoding="utf-8")
+
+
+def test_the_page_names_the_fields_that_it_has_no_room_to_plot(tmp_path):
+    source = """
+    class Stock(Game):
+        def start(self, play): return dict.fromkeys("abcdefghijk", 0)
+        def step(self, s, play): return dict.fromkeys(s, s["a"] + play.roll("gain", (1, 2)))
+        def over(self, s): return s["a"] > 4
+    def even(s): return s["a"] == 6
+    """
+    ruleproof("odds", f"{write(tmp_path / 'a.py', source)}:Stock", "even", "--report", "o.html", cwd=tmp_path)
+    assert "No room for: j, k." in (tmp_path / "o.html").read_text(encoding="utf-8")
