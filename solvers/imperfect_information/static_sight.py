@@ -32,6 +32,7 @@ from ...compiler.symbolic_play import Draw
 from ...compiler.transition_system import System, Transition
 from ...language.game import FULL_SIGHT
 from ..smt.solver import GaveUp, Session
+from .visible import visible
 
 MAX_SITES = 12
 _EFFORT = 1  # for each query; a game that takes more is explored instead
@@ -119,7 +120,9 @@ class _Copy:
         """Whether decision `j` of the first run and decision `k` of the second are both made, and look the same."""
         first, second = self.step.draws[j], self.step.draws[k]
         earlier = (terms.or_(terms.not_(draw.when), draw.pick.legal) for draw in self.step.draws[:k])
-        shown = (self.agrees(getattr(first, name), getattr(second, name)) for name in ("by", "name", "sees"))
+        shown = (
+            self.agrees(*(visible(getattr(draw, name)) for draw in (first, second))) for name in ("by", "name", "sees")
+        )
         return terms.all_of((first.when, self.of(second.when), self.step.legal, self.of(terms.all_of(earlier)), *shown))
 
 
@@ -146,7 +149,7 @@ def _determines_the_rest(system: System, site: int, shared: Sequence[Term]) -> b
     copy = _Copy(system, site, shared)
     looks_alike = copy.looks_alike(site, site)
     # Given that, what is shown is equal in both runs. Making it the same terms spares Z3 from working out what follows.
-    copy.share(_always_shown(step.draws[site].sees))
+    copy.share(_always_shown(visible(step.draws[site].sees)))
     same = [copy.agrees(value, value) for value in (*step.row.values(), step.abnormal.any, step.draws[site].pick.value)]
     for draw in step.draws[site:]:
         if draw.pick.span is None:

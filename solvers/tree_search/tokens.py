@@ -24,7 +24,6 @@ from ...compiler.symbolic.core.merging import first_of
 from ...compiler.symbolic.core.values import (
     CONTENTS,
     UNREAD_TEXT,
-    Alias,
     Counted,
     Guarded,
     IndexedUnion,
@@ -38,15 +37,14 @@ from ...compiler.symbolic.core.values import (
     Unsupported,
     as_seq,
     as_set,
-    has_part,
     is_dense,
     is_known,
     is_unread,
-    seq,
 )
 from ...compiler.symbolic.operations.sequences import packed
 from ...language.core.strict_equality import named_parts
 from ..imperfect_information.observations import key_of
+from ..imperfect_information.visible import without_aliases
 
 Path = tuple[Hashable, ...]
 
@@ -84,12 +82,12 @@ class Tokeniser:
 
     def tokens(self, snapshot: Any, path: Path) -> list[Token]:
         found: list[Token] = []
-        value = _without_aliases(snapshot, (), True, {})
+        value = without_aliases(snapshot, (), True, {})
         found.append(Token(self._number_of(path), self._walk(value, path, 1, found), 1))
         return [token for token in found if not terms.same(token.times, 0)]
 
     def label(self, snapshot: Any, path: Path) -> Amount:
-        return self._walk(_without_aliases(snapshot, (), True, {}), path, 1, None)
+        return self._walk(without_aliases(snapshot, (), True, {}), path, 1, None)
 
     def _number_of(self, path: Path) -> int:
         if not self._is_closed:
@@ -243,25 +241,3 @@ def _scrambled(digest: Amount) -> Amount:
 def _summed(kind: int, labels: list[tuple[Amount, Amount]]) -> Amount:
     addends = (terms.mul(count, _scrambled(_extended(kind, label))) for count, label in labels)
     return _extended(kind, terms.total(addends))
-
-
-def _is_alias(value: Any) -> bool:
-    return isinstance(value, Alias)
-
-
-def _without_aliases(value: Any, at: Path, guard: Truth, met: dict[Path, list[Guarded]]) -> Any:
-    """A list that is shown twice looks like two equal lists. A reference back to an enclosing object becomes None."""
-    if not at and not has_part(value, _is_alias):
-        return value
-    match value:
-        case Alias():
-            return first_of(met.get(value.place) or [(True, None)])
-        case SymbolicUnion() if not all(is_known(part) for _, part in value.variants):
-            return first_of([(g, _without_aliases(part, at, terms.and_(guard, g), met)) for g, part in value.variants])
-        case Seq() if not is_unread(value):
-            items = enumerate(packed(value))
-            return seq([(g, _without_aliases(x, (*at, k), terms.and_(guard, g), met)) for k, (g, x) in items], True)
-        case Record():
-            fields = {name: _without_aliases(part, (*at, name), guard, met) for name, part in value.fields.items()}
-            met.setdefault(at, []).append((guard, value := Record(value.cls, fields)))
-    return value

@@ -5,9 +5,11 @@ alike. Then nothing that matters is hidden, and the game has the value that it h
 """
 
 from collections import defaultdict
+from collections.abc import Hashable
 
 from ..explore.step_tree import Fork, Tree
 from .search import Explored
+from .sight import comparable
 
 _WORK_PER_RUN = 30  # nodes visited, for each run of the search
 
@@ -21,11 +23,13 @@ def hides_nothing(found: Explored) -> bool:
             pending += tree.children
             if tree.kind == "choose":
                 decisions[tree.by].add(tree)
-    return all(_always_knows(found, player, forks) for player, forks in decisions.items())
+    numbers = dict[Hashable, int]()
+    looks = [numbers.setdefault(look, len(numbers)) for look in comparable(list(found.observations))]
+    return all(_always_knows(found, looks, player, forks) for player, forks in decisions.items())
 
 
-def _always_knows(found: Explored, player: int, decisions: set[Fork]) -> bool:
-    seen = [fork.observation for fork in decisions if fork.observation is not None]
+def _always_knows(found: Explored, looks: list[int], player: int, decisions: set[Fork]) -> bool:
+    seen = [looks[fork.observation] for fork in decisions if fork.observation is not None]
     if len(set(seen)) == len(seen):
         return True
     targets, work_left = [edge.target for edge in found.edges], _WORK_PER_RUN * found.runs
@@ -41,6 +45,6 @@ def _always_knows(found: Explored, player: int, decisions: set[Fork]) -> bool:
                     pending.append(found.trees[node])
             elif tree.kind != "choose" or tree.by != player:
                 pending += tree.children
-            elif tree.observation is not None and next_decisions.setdefault(tree.observation, tree) != tree:
+            elif tree.observation is not None and next_decisions.setdefault(looks[tree.observation], tree) != tree:
                 return False
     return True

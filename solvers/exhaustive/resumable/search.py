@@ -7,7 +7,7 @@ learns most of what would otherwise restart the search.
 
 import random
 from collections import deque
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import repeat
 from typing import Any, NamedTuple, NoReturn
@@ -31,6 +31,7 @@ from .abstract_values import Form, Slot, form_of
 from .frames import NotReducible
 from .inspection import Inspection
 from .machine import TooDeep
+from .sight import View
 from .transitions import INITIAL, Node, Refined, RuleRaised, Transitions, options_of
 
 _SAMPLED_RUNS, _SAMPLED_STEPS, _SAMPLED_DRAWS = 10, 30, 400
@@ -83,7 +84,7 @@ class Explored:
     numbers: dict[Node, int] = field(default_factory=dict)
     edges: dict[Edge, int] = field(default_factory=dict)
     trees: dict[int, Tree] = field(default_factory=dict)
-    observations: dict[Hashable, int] = field(default_factory=dict)
+    observations: dict[View, int] = field(default_factory=dict)
     scores: dict[int, Form] = field(default_factory=dict)
     slots: dict[int, list[Slot]] = field(default_factory=dict)  # of the numbers that a node leaves out
     waiting: deque[int] = field(default_factory=lambda: deque([0]))
@@ -194,7 +195,7 @@ class Search:
         raise NotReducible
 
     def _expand(self, found: Explored, number: int) -> Tree:
-        forks: list[tuple[ChoicePoint, int, list[Tree], Hashable]] = []
+        forks: list[tuple[ChoicePoint, int, list[Tree], View | None]] = []
         taken: list[int] = []
 
         def position_in(point: ChoicePoint) -> int:

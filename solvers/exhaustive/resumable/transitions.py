@@ -1,7 +1,7 @@
 """Running the rules from one snapshot to the next: from a state or a draw, to the next state or draw."""
 
 import sys
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
@@ -28,6 +28,7 @@ from .frames import FINISHED, Frame, Generator, NotReducible
 from .inspection import Inspection
 from .machine import Machine
 from .programs import Programs
+from .sight import View, view_of_decision
 from .snapshots import Encoder
 
 T = TypeVar("T")
@@ -205,11 +206,11 @@ class Transitions:
             self._movers |= {point.by} if size_of(point.options) > 1 else set()
         return options_of(point)[self._position_in(point)]
 
-    def observation_at(self, point: ChoicePoint) -> Hashable:
-        """A part of what the player is shown at this decision, or None if they see everything."""
+    def observation_at(self, point: ChoicePoint) -> View | None:
+        """What the player is shown at this decision, or None if they see everything."""
         if not self.observes or point.kind != "choose" or point.sees is FULL_SIGHT:
             return None
         try:
-            return point.name, Encoder(self.codebook).snapshot(point.sees, point.options)
-        except (NoSnapshot, RecursionError):
-            return point.name
+            return view_of_decision(point.name, point.sees, point.options)
+        except RecursionError:
+            raise NotReducible from None
