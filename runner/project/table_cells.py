@@ -72,7 +72,10 @@ def require_one_place(cells: Mapping[str, list[str]], searched: Sequence[FoundCe
             missing = f"no table({address.file!r}, ...) is read at the top of a file. Check the file's name."
             raise address.error(next((each.problem for each in searched if each.name == address.name), missing))
         if places[1:]:
-            raise address.error(f"it could be {places[0]}, or {places[1]}. Give more of the path, or rename a row.")
+            raise address.error(
+                f"it could be {places[0]}, or {places[1]}. "
+                "Give more of the file's path, write the row as SHEET.ROW, or rename a row."
+            )
         if names.setdefault(places[0], address.name) != address.name:
             raise address.error(f"it is the same cell as {names[places[0]]}. Keep one.")
     return found
@@ -92,7 +95,7 @@ def replacing_cells(settings: Mapping[str, str], tried: Mapping[str, list[str]] 
         for address in own:
             _require_replaceable(address, body, columns)
             field = _field_for(address, columns, tried.get(address.name, ()))
-            rows = [k for k, entry in enumerate(body.entries) if address.row in _names_of(entry)]
+            rows = _rows_called(address.row, body)
             if not (field and rows):
                 found.append(FoundCell(address.name, problem=_describe_miss(address, body, columns, bool(field))))
             for k in rows:
@@ -137,15 +140,29 @@ def _field_for(address: _Address, columns: Columns, values: Sequence[str]) -> st
     return ""
 
 
-def _names_of(entry: Entry) -> list[str]:
-    """A row goes by its key, its first cell, or its name or id."""
-    cells = [cell for k, (key, cell) in enumerate(entry.pairs) if k == 0 or folded(key) in _NAMING_COLUMNS]
-    return [str(cell).strip() for cell in (entry.key, *cells) if isinstance(cell, str | Decimal)]
+def _names_of(entry: Entry) -> list[list[str]]:
+    """Its key, its name or id, and its first cell."""
+    groups = (
+        [entry.key],
+        [cell for key, cell in entry.pairs if folded(key) in _NAMING_COLUMNS],
+        [cell for _, cell in entry.pairs[:1]],
+    )
+    return [[str(cell).strip() for cell in cells if isinstance(cell, str | Decimal)] for cells in groups]
+
+
+def _rows_called(name: str, body: Body) -> list[int]:
+    """By the first kind of name that any row has, since a first cell may name a row's parent."""
+    found: list[list[int]] = [[], [], []]
+    for k, entry in enumerate(body.entries):
+        sheet = (entry.location.aside or body.part).removeprefix("sheet ")
+        for rows, names in zip(found, _names_of(entry), strict=True):
+            rows += [k] * any(name in (each, f"{sheet}.{each}") for each in names)
+    return next(filter(None, found), [])
 
 
 def _describe_miss(address: _Address, body: Body, columns: Columns, has_column: bool) -> str:
     if has_column:
-        names = dict.fromkeys(name for entry in body.entries for name in _names_of(entry))
+        names = dict.fromkeys(name for entry in body.entries for names in _names_of(entry) for name in names)
         return f"no row is called {address.row}. {suggest(address.row, names)}"
     numeric = [column.keys[0] for column in columns.values() if column.is_number and len(column.path) == 1]
     return f"{columns.cls.__name__} reads no number from a column {address.column}. {suggest(address.column, numeric)}"

@@ -273,3 +273,21 @@ def test_a_workbook_whose_cells_may_follow_each_other_is_refused(tune, tmp_path,
     save_workbook(tmp_path, **workbook)
     ran = tune("--over cards.xlsx:Ogre.hit_points=10")
     assert (ran.status, error in ran.err) == (2, True), ran.err
+
+
+def test_a_row_is_not_called_by_its_parent(tune, tmp_path):
+    write(tmp_path / "shop.py", DECK.format("cards.yaml", ", inherit='parent'"))
+    (tmp_path / "cards.yaml").write_text("- {name: Ogre, hit_points: 12}\n- {parent: Ogre, name: Twin}\n")
+    assert "write 10 in cards.yaml, row 1" in tune("--over cards.yaml:Ogre.hit_points=9:12:1").out
+
+
+def test_a_row_that_two_sheets_have_is_named_with_its_sheet(tune, tmp_path):
+    book = Workbook()
+    for title, points in (("Old", 3), ("New", 12)):
+        sheet = book.create_sheet(title)
+        sheet.append(["Name", "Hit points", "Crit"])
+        sheet.append(["Ogre", points, 0])
+    book.save(tmp_path / "cards.xlsx")
+    write(tmp_path / "shop.py", DECK.format("cards.xlsx", ", within='*'"))
+    assert "SHEET.ROW" in tune("--over cards.xlsx:Ogre.hit_points=10").err
+    assert "write 10 in cards.xlsx, row 2 (sheet New)" in tune("--over cards.xlsx:New.Ogre.hit_points=9:12:1").out
