@@ -4,6 +4,7 @@ import itertools
 import random
 from fractions import Fraction
 
+import highspy
 import pytest
 from secret_games import (
     AT_ONCE,
@@ -106,3 +107,18 @@ def test_each_mix_of_a_matrix_game_guarantees_its_value():
             assert sum(rows) == sum(columns) == 1 and min(*rows, *columns) >= 0
             assert min(sum(p * row[j] for p, row in zip(rows, matrix, strict=True)) for j in range(width)) == value
             assert max(sum(q * entry for q, entry in zip(columns, row, strict=True)) for row in matrix) == value
+
+
+def test_a_linear_program_is_solved_after_the_users_own(monkeypatch):
+    monkeypatch.delattr(equilibrium, "Cfr")
+    rules = module_from(game_source(random.Random(1), [0, 1, 0], 3, ["a % 2", "None", "c"], compiles=False))
+    highspy.Highs.resetGlobalScheduler(True)
+    own = highspy.Highs()
+    own.silent()
+    own.setOptionValue("threads", 2)
+    own.maximize(own.addVariable(0, 1))
+    try:
+        found = figure(lambda: rules.G().mean(rules.payoff).max(by=0) > -9)
+    finally:
+        highspy.Highs.resetGlobalScheduler(True)
+    assert found.exact == value_by_brute_force(rules.G(), lambda state, _: rules.payoff(state))
