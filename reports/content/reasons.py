@@ -102,7 +102,7 @@ _OBSTACLES: dict[ObstacleKind, str] = {
     "too many runs": "the game has too many runs to solve with secrets; shorten it, or raise --max-memory. {}",
     "too many moves at once": "the steps have too many pairs of moves; shorten the game, or offer fewer options. {}",
     "too many observations": "a player can see too many different things; shorten the game, or show less",
-    "best play not exact": "best_play() needs an exact strategy, and this game with secrets is solved only roughly; "
+    "best play not exact": "best_play() needs an exact strategy, and none was found for this game with secrets; "
     "shorten the game, or use strong_play()",
     "loop with memory": "no_gain_loop() cannot follow a player who remembers secrets; leave the decision open, or "
     "hand it to a policy of your own",

@@ -141,7 +141,9 @@ class _HiddenMeasure:
             try:
                 solution = self._solution()
             except _Unsolved as unsolved:
-                raise unsolved.within(self._bounds()) from None
+                if (bounds := self._bounds()).exact is not None:
+                    raise NoFigure(Obstacle("best play not exact")) from None
+                raise unsolved.within(bounds) from None
             controller, is_exact = solution.controller(), solution.value.exact is not None
         else:
             controller = knowledge_controller(game, GraphAdvice(self._with_random([])).at)

@@ -38,7 +38,7 @@ def best_strategy(player: BestPlay, bound_game: BoundGame, context: CheckContext
     home, is_alone = measure.bound_game, _is_only(player, played)
     is_at_home = is_alone or (key_of(home.game) == key_of(played.game) and not (home.assignments or home.restrictions))
     if isinstance(solved := context.cache[key], SolvedStrategy):
-        return ControllerPlay(solved, measure, is_at_home, takes_each=False)
+        return ControllerPlay(solved, measure, is_alone or (is_at_home and not played.restrictions), takes_each=False)
     if not is_at_home and _may_hide_from_anybody(replace(measure, bound_game=BoundGame(played.game)), context):
         return ControllerPlay(
             solve_strategy(compiled_game_of(home, context), measure), measure, False, takes_each=False

@@ -64,6 +64,11 @@ class Tie(Game):
     def step(self, s, play): return s[0], play.choose("door", (s[0], 1 - s[0]), sees=None)
 def wins(s): return s[0] == s[1]
 
+class Peek(Tie):
+    def step(self, s, play):
+        play.choose("look", ("ok", "no"), sees=s[0] if play.chance("lit", 0.5) else None)
+        return super().step(s, play)
+
 class Search(Game):
     '''Nothing is ever shown, and waiting is free.'''
     def start(self, play): return play.roll("box", (1, 2)), False
@@ -133,6 +138,7 @@ def c(): return %s
         ("SURE.no_gain_loop(lambda s: s[1])", "unknown"),
         ("Code().playing(strong_play(lambda s, _: found(s))).probability(found) == 1", "proved"),
         ("Code().without('guess', 3).playing(best_play(Code().probability(found).max())).ends()", "error"),
+        ("Peek().without('look', 'no').playing(best_play(Peek().probability(wins).max())).ends()", "error"),
         ("as_best(Tie(), wins).probability(wins) == 1 / 2", "proved"),
         ("Tie().playing(strong_play(lambda s, _: wins(s))).probability(lambda s: s[1]) == 1 / 2", "proved"),
         ("as_best(Search(), lambda s: s[1]).length() == 3 / 2", "proved"),
@@ -149,7 +155,7 @@ def c(): return %s
 )
 def test_every_kind_of_claim_about_a_player_who_remembers(claim, verdict):
     result = results_of(GAMES % claim, runs=3)["c"]
-    assert result.verdict == verdict, result.message
+    assert result.verdict == verdict and (verdict != "error" or "no move here" in result.message), result.message
 
 
 def test_a_counterexample_shows_the_games_own_states():
