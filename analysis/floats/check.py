@@ -54,6 +54,7 @@ class _FloatCheck:
         self.remarks = defaultdict[str, dict[str, None]](dict)
         self.doubtful: list[str] = []
         self.drifting: set[str] = set()  # the contracts with a run that differs
+        self.uncompared: set[str] = set()  # those with a game whose runs were not played in both
         self.overrunning: set[str] = set()  # those with a run that ends only in exact numbers
 
     def run(self) -> Floats:
@@ -154,8 +155,11 @@ class _FloatCheck:
         return found if type(found) is type(leaf_claim.leaf) else leaf_claim.leaf
 
     def _check_game(self, group: GameGroup, uses_z3: bool, share: int) -> None:
-        pairs = [(leaf_claim, self._leaf_in_doubles(leaf_claim)) for leaf_claim in group.leaf_claims]
         names = list(dict.fromkeys(leaf_claim.contract for leaf_claim in group.leaf_claims))
+        if group.bound_game.strategies:  # They have moves only for exact states, so a run cannot be played twice.
+            self.uncompared.update(names)
+            return
+        pairs = [(leaf_claim, self._leaf_in_doubles(leaf_claim)) for leaf_claim in group.leaf_claims]
         options = self.context.options
         plain, extreme = plain_drawer(self.context), Drawer(Random(options.seed).randint, self.context.purity_scan)
         on_boundaries = self._search_with_z3(names, boundary_runs(group, self.probes, self.context)) if uses_z3 else ()
@@ -257,7 +261,7 @@ class _FloatCheck:
         """Check every state in doubles, since no single run decides a figure or a claim that something can happen."""
         options, contract = self.context.options, self.contracts[name]
         is_in_doubt = name in self.drifting and not all(leaf_claim.is_binding for leaf_claim in leaf_claims)
-        states = options.max_states or (_MAX_STATES_IN_DOUBT if is_in_doubt else MAX_STATES)
+        states = options.max_states or (_MAX_STATES_IN_DOUBT if is_in_doubt or name in self.uncompared else MAX_STATES)
         lighter = replace(options, engine="exhaustive", max_states=states, sample=None)
         with probed_run(self.probes, doubles=True), self.probes.logging(None):
             result = check(contract, name, lighter, self.context.progress)
@@ -273,6 +277,10 @@ class _FloatCheck:
             self.failures[name] = Drift(name, True, result.counterexample, None, moved)
         elif result.verdict == "proved":
             self.remarks[name]["it holds in every state"] = None
+        elif name in self.uncompared:
+            self.undecided[name] = (
+                f"Under best or strong play, runs are not compared, and {states:,} states in doubles did not settle it."
+            )
         elif is_in_doubt and name in self.overrunning:
             self.undecided[name] = (
                 f"A run that ends in exact numbers goes on in doubles, and {states:,} states did not settle it."

@@ -196,3 +196,25 @@ def test_the_inputs_on_an_edge_are_counted(tmp_path):
     file = write(tmp_path / "half.py", "@contract(n=ints(0))\ndef c(n): return n * 0.5 >= 100 or n < 200")
     summary = ruleproof("check", file, "--floats", "-v").out
     assert " of them on an edge" in summary and " 0 of them" not in summary
+
+
+def test_a_player_whose_moves_are_worked_out_is_solved_again_in_doubles(tmp_path):
+    source = """
+    class Purse(Game):
+        coin: Number = 0.25
+        def start(self, play): return 0, 0
+        def step(self, s, play): return s[0] + 1, s[1] + self.coin * play.choose("coins", (0, 1))
+        def over(self, s): return s[0] == 3
+        def saved(self, s): return s[1] == 3 * self.coin and s[1] in (0.75, 0.3)
+    def can_save(game): return game.playing(best_play(game.probability(game.saved).max())).probability(game.saved) == 1
+    @contract
+    def quarters(): return can_save(Purse())
+    @contract
+    def dimes(): return can_save(Purse(coin=0.1))
+    @contract
+    def searched(): return Purse().playing(strong_play(lambda s, _: s[1])).always(lambda s: s[0] < 4)
+    """
+    file = write(tmp_path / "a.py", source)
+    out = ruleproof("check", file, "--floats").out
+    assert "fails in doubles  a/dimes" in out and "in doubles  a/quarters" not in out and "KeyError" not in out
+    assert "unknown in doubles" in ruleproof("check", file, "--floats", "-k", "searched", "--max-states", 1).out
