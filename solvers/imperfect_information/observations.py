@@ -1,11 +1,12 @@
 """What a player observes at a decision, numbered so that two decisions look alike exactly when their numbers agree."""
 
-from collections import Counter, deque
+from collections import Counter, OrderedDict, deque
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from enum import Enum
 from fractions import Fraction
+from functools import lru_cache
 from itertools import repeat
 from types import FunctionType
 from typing import Any
@@ -17,7 +18,8 @@ from ...interpreter.heap.kinds import Same
 from ...interpreter.heap.options import Option
 from ...language.core.errors import ModelError
 from ...language.core.exact_numbers import is_frozen_dataclass
-from ...language.core.strict_equality import named_parts
+from ...language.core.ownership import OWN_MODULES
+from ...language.core.strict_equality import attributes_of, named_parts
 from ...language.decks.pile import Pile, entries_of
 from ...language.decks.pools import MARKERS, Pool, follow
 from ...language.game import Play
@@ -54,6 +56,20 @@ def key_of(value: Any, met: dict[int, int] | None = None) -> Hashable:
     met = {} if met is None else met
     if kind is Pile:
         return key_of(entries_of(value), met)
+    if _may_add_attributes(kind) and (attributes := attributes_of(value)):
+        return _key_of_contents(value, met), key_of(sorted(attributes.items()), met)
+    return _key_of_contents(value, met)
+
+
+@lru_cache(maxsize=1024)
+def _may_add_attributes(kind: type) -> bool:
+    """Whether it is a user's subclass of a container."""
+    is_ours = kind.__module__.startswith(OWN_MODULES) or kind.__module__ in ("builtins", "collections")
+    return issubclass(kind, tuple | list | deque | set | frozenset | dict) and not (is_ours or issubclass(kind, Enum))
+
+
+def _key_of_contents(value: Any, met: dict[int, int]) -> Hashable:
+    kind: Any = type(value)
     if kind in MARKERS:  # An unread card shows what it may be.
         pool = follow(value)
         return (
@@ -68,6 +84,8 @@ def key_of(value: Any, met: dict[int, int] | None = None) -> Hashable:
         return kind, value
     if isinstance(value, set | frozenset):
         return frozenset(Counter(key_of(member, dict(met)) for member in value).items())
+    if isinstance(value, OrderedDict):
+        return OrderedDict, key_of(list(value.items()), met)
     if isinstance(value, Mapping):
         return dict, frozenset(Counter(key_of(item, dict(met)) for item in value.items()).items())
     if isinstance(value, numpy.ndarray | numpy.generic):

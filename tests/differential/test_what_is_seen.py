@@ -4,7 +4,12 @@ import pytest
 from support import UNCOMPILED, results_of
 
 GAME = """
-from collections import Counter, deque
+from collections import Counter, OrderedDict, deque
+def tagged(items, tag):
+    items.tag = tag
+    return items
+class Hand(list): pass
+class Purse(dict): pass
 def twice(is_one):
     row = [1]
     return row, row if is_one else [1]
@@ -54,4 +59,10 @@ def test_no_secret_shows_through(engine, shown, options):
 @pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize("shown", UNLIKE)
 def test_what_is_shown_is_seen(engine, shown):
+    assert verdict_of(engine, shown, "1") == "proved"
+
+
+@pytest.mark.parametrize("engine", ["compiled", "plain"])
+@pytest.mark.parametrize("shown", ["tagged(Hand([5]), x)", "tagged(Purse(a=1), x)", "OrderedDict({x: 0, 1 - x: 0})"])
+def test_a_container_shows_its_attributes_and_any_order_that_it_promises(engine, shown):
     assert verdict_of(engine, shown, "1") == "proved"
