@@ -114,7 +114,8 @@ _OBSTACLES: dict[ObstacleKind, str] = {
     "strong play with unstated sight": "two players choose in one step, and the search of strong_play() must know "
     "whether the second sees the first's choice; give the second choice a `sees`",
     "strong play without a match": "the search of strong_play() found no game that fits all that a player had seen by "
-    "the decision {!r}; show draws in `sees` as they fell, or give them fewer outcomes",
+    "the decision {!r}; show draws in `sees` as they fell, with a play.choose on every turn, even one with "
+    "a single option; or give the draws fewer outcomes",
     "strong play without end": "the search of strong_play() plays random games to their end, and most do not get "
     "there; cap the game's length",
     "tree search": "the moves of strong_play() came from a search, which may miss the best",

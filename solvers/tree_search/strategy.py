@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from ...compiler.symbolic.core.values import Unsupported
 from ...compiler.transition_system import Outcome, System
+from ...language.core.paths import short_path
 from ...language.game import FULL_SIGHT
 from ...language.players import StrongPlay
 from ...results.reasons import Obstacle
@@ -55,4 +56,6 @@ def tree_search_for(
         context.note_uncompiled(reason)
     except NativeUnsupported:
         pass
+    if (cause := compiled_game.unsupported) and cause.place and not cause.advice:  # One with advice has its note.
+        context.note(f"{short_path(cause.place[0])}:{cause.place[1]}: {cause.what} is not compiled.")
     raise NoFigure(Obstacle("strong play not compiled"))

@@ -243,3 +243,9 @@ def test_check_samples_when_asked(tmp_path):
     claim = "G().playing(random_play).probability(won) < 0.9"
     ran = ruleproof("check", write(tmp_path / "a.py", f"{OFFERS}\n@contract\ndef c(): return {claim}"), "--sample", 300)
     assert ran.status == 0 and "tested" in ran.text and "300 games" in ran.text
+
+
+def test_the_line_that_keeps_a_search_from_compiling_is_named():
+    rules = HINT.replace("hint = s[0] if", "deck = play.shuffle('deck', range(9)); hint = deck[:2] if")
+    result = result_of(rules, f"{STRONG.format(5)}.probability(won) > 0.1", max_states=1)
+    assert result.verdict == "unknown" and any(".py:" in note and "not compiled" in note for note in result.notes)
