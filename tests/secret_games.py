@@ -130,3 +130,11 @@ AT_ONCE = """
         def over(self, s): return s[0] == 2
     def payoff(s): return (0, 1, 5)[s[1]]
 """
+HANDS = """
+class G(Game):
+    def start(self, play): return None
+    def over(self, s): return s is not None
+    def step(self, s, play):
+        return (play.choose("hand", (0, 1, 2), sees=None) - play.choose("hand", (0, 1, 2), by=1, sees=None)) % 3
+def score(s, seat): return (s == 1 + seat) - (s == 2 - seat)
+"""

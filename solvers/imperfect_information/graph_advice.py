@@ -9,14 +9,18 @@ from .controller import Advice
 _EXACT_WORK = 40_000_000
 
 
+def solve_every_node(valuation: Valuation) -> bool:
+    """In fractions if that is affordable, and else in bounds. Returns whether the graph has a cycle."""
+    valuation.bound_everywhere()
+    valuation.solve_everywhere(_EXACT_WORK)
+    return bool(subgame_of(valuation.graph, valuation.objective).find_sccs())
+
+
 class GraphAdvice:
     """In a cycle, a move may keep the value and put the goal off for ever. Those that get nearer are then the best."""
 
     def __init__(self, valuation: Valuation) -> None:
-        self.valuation = valuation
-        valuation.bound_everywhere()
-        valuation.solve_everywhere(_EXACT_WORK)
-        self.is_cyclic = subgame_of(valuation.graph, valuation.objective).find_sccs()
+        self.valuation, self.is_cyclic = valuation, solve_every_node(valuation)
 
     def at(self, node: int) -> Advice:
         valuation, measure = self.valuation, self.valuation.measure

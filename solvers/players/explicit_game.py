@@ -107,7 +107,7 @@ class ExplicitGame:
         self.game, self.player, self.root = game, player, Node()
         self.states: dict[Hashable, Node] = {}
         self.decisions: list[Node] = []
-        self.sightings: list[Node] = []  # the decisions that have one option, and so only show something
+        self.forced_decisions: list[Node] = []  # those that have one option, and so only show something
         self._observations, self._outcomes_left = Observations(), context.options.state_limit()
         self._play = ConcretePlay(game, {}, lambda _: None)
         self._reached, self._ends = [_Reached(self.root, START)], list[_Reached]()
@@ -198,7 +198,7 @@ class ExplicitGame:
         if point.kind != "choose":
             return Node(weights=point.weights)
         node = Node(seat=point.by, order=range(size))
-        (self.decisions if size > 1 else self.sightings).append(node)
+        (self.decisions if size > 1 else self.forced_decisions).append(node)
         if point.sees is FULL_SIGHT and size > 1:
             require_stated_sight(point, self._play.drawn)
         if point.sees is not FULL_SIGHT or type(state) is Recalled:  # Nobody sees into another's memory.

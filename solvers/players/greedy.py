@@ -28,14 +28,13 @@ from ..exhaustive.explore.state_space import StateSpace
 from ..exhaustive.reduced.game import reduced_game
 from ..exhaustive.reduced.query import Query
 from ..exhaustive.reduced.search import Abandoned
-from ..exhaustive.solve.graph_analysis import subgame_of
 from ..exhaustive.solve.reduced_measure import ReducedMeasure
 from ..exhaustive.solve.values import Valuation, ends_of, explore_whole, objective_for, plan_for
+from ..imperfect_information.graph_advice import solve_every_node
 from ..native.machine_numbers import NativeUnsupported
 from .continuation import Continuation, history_of
 from .home_game import no_move, require_own_options
 
-_EXACT_WORK = 40_000_000
 _MAX_REPLAYS = 200_000  # of a step, for one decision
 _MAX_REMEMBERED = 200_000  # decisions
 
@@ -54,8 +53,7 @@ def _of_whole_graph(compiled_game: CompiledGame, measure: Measure) -> StateValue
     def solve(space: StateSpace) -> StateValues:
         explore_whole(space)
         valuation = Valuation(space.graph, space.large_weights, space.count, measure, ends_of(space, measure))
-        valuation.bound_everywhere()
-        valuation.solve_everywhere(_EXACT_WORK)
+        is_cyclic = solve_every_node(valuation)
 
         def node_of(state: Any, key: Hashable) -> int:
             if state is START:
@@ -67,7 +65,6 @@ def _of_whole_graph(compiled_game: CompiledGame, measure: Measure) -> StateValue
         def distance(state: Any, key: Hashable) -> int:
             return valuation.distance_at(node_of(state, key))
 
-        is_cyclic = subgame_of(space.graph, objective_for(measure)).find_sccs()
         return StateValues(
             compiled_game, measure, lambda *state: valuation.value_at(node_of(*state)), distance if is_cyclic else None
         )

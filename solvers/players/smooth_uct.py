@@ -144,7 +144,7 @@ def _play(search: _Search, games: int) -> None:
 def _lay_out(game: ExplicitGame, seed: int) -> tuple[_Search, list[Node], dict[Node, int]]:
     """The search, its nodes in order, and each decision's shared row."""
     row_of, shared, size = dict[Node, int](), dict[Node | int, int](), 1
-    for node in (node for node in (*game.decisions, *game.sightings) if node.seat in game.seats):
+    for node in (node for node in (*game.decisions, *game.forced_decisions) if node.seat in game.seats):
         if (key := node if node.observation is None else node.observation) not in shared:
             shared[key], size = size, size + len(node.order)
         row_of[node] = shared[key]

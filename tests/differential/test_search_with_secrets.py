@@ -5,6 +5,7 @@ from itertools import product
 
 import numpy as np
 import pytest
+from secret_games import HANDS
 from support import module_from, results_of
 
 from ruleproof.interpreter.trace import replay
@@ -182,14 +183,7 @@ def test_it_beats_random_play_with_hands_from_a_whole_deck():
 
 
 def test_a_seat_that_moves_at_once_does_not_see_the_other_move_and_varies_its_own():
-    rules = """
-class G(Game):
-    def start(self, play): return None
-    def over(self, s): return s is not None
-    def step(self, s, play):
-        return (play.choose("hand", (0, 1, 2), sees=None) - play.choose("hand", (0, 1, 2), by=1, sees=None)) % 3
-def score(s, seat): return (s == 1 + seat) - (s == 2 - seat)
-"""
+    rules = HANDS
     claim = "G().playing(strong_play(score)).playing(random_play, by=0).probability(lambda s: s == 2) < 0.5"
     result = result_of(rules, claim, max_states=1, sample=1500)
     assert result.verdict == "tested" and abs(result.figures[0].value.sampled - 1 / 3) < 0.04

@@ -4,6 +4,7 @@ from fractions import Fraction
 from functools import cache
 
 import pytest
+from secret_games import HANDS
 from support import module_from, results_of, ruleproof, write
 
 from ruleproof.solvers.base.context import CheckContext
@@ -93,14 +94,6 @@ class G(Game):
         hint = s[0] if play.chance("true", 0.75) else 1 - s[0]
         return s[0], play.choose("guess", (s[0], 1 - s[0]), sees=hint)
 def won(s): return s[0] == s[1]
-"""
-HANDS = """
-class G(Game):
-    def start(self, play): return None
-    def over(self, s): return s is not None
-    def step(self, s, play):
-        return (play.choose("hand", (0, 1, 2), sees=None) - play.choose("hand", (0, 1, 2), by=1, sees=None)) % 3
-def score(s, seat): return (s == 1 + seat) - (s == 2 - seat)
 """
 STRONG = "G().playing(strong_play(lambda s, _: won(s), effort={}))"
 

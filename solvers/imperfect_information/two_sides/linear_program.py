@@ -64,9 +64,8 @@ class LinearProgram:
         """None if HiGHS fails, or needs more `work` than this."""
         self._highs.setOptionValue("simplex_iteration_limit", min(max(0, max_work) // self.size, 2**31 - 1))
         if self._highs.run() == self._highspy.HighsStatus.kError:
-            self._highs.setOptionValue(
-                "threads", 0
-            )  # A process has one pool, which the user's own code may have sized.
+            # A process has one pool of threads, which the user's own code may have sized.
+            self._highs.setOptionValue("threads", 0)
             self._highs.run()
         solution, mine = self._highs.getSolution(), self.form.sides[0]
         if self._highs.getModelStatus() != self._highspy.HighsModelStatus.kOptimal:
