@@ -136,7 +136,7 @@ class _HiddenMeasure:
         return found
 
     def strategy(self) -> SolvedStrategy:
-        game, is_exact = self.game, True
+        game = self.game
         if self.uninformed:
             try:
                 solution = self._solution()
@@ -146,7 +146,8 @@ class _HiddenMeasure:
                 raise unsolved.within(bounds) from None
             controller, is_exact = solution.controller(), solution.value.exact is not None
         else:
-            controller = knowledge_controller(game, GraphAdvice(self._with_random([])).at)
+            advice = GraphAdvice(self._with_random([]))
+            controller, is_exact = knowledge_controller(game, advice.at), advice.valuation.exact is not None
         indifferent = knowledge_controller(game, lambda node: Advice([1] * len(game.children(node)), False))
         return SolvedStrategy((controller, indifferent), self.space.observations, game.is_cyclic, is_exact)
 

@@ -203,3 +203,21 @@ def c(): return Cups().playing(strong_play(right)).mean(lambda s: right(s, 2)) >
 """
     result = results_of(rules, runs=3, sample=2000)["c"]
     assert result.verdict == "tested" and result.figures[0].value.low < 0.9 < result.figures[0].value.high
+
+
+def test_a_player_who_always_knows_gets_no_strategy_from_bounds_alone(monkeypatch):
+    rules = f"""
+class G(Game):
+    def start(self, play): return 0
+    def over(self, s): return s > 0
+    def step(self, s, play):
+        {UNCOMPILED}
+        odds = 1 / play.choose("die", (3, 7), sees=())
+        return play.roll("roll", weighted({{0: 1, 1: odds, 2: 1}}))
+def won(s): return s == 1
+@contract
+def c(): return G().playing(best_play(G().probability(won).max())).probability(won) == 1 / 4
+"""
+    assert results_of(rules, runs=3)["c"].verdict == "proved"
+    monkeypatch.setattr("ruleproof.solvers.imperfect_information.graph_advice._EXACT_WORK", 0)
+    assert results_of(rules, runs=3)["c"].verdict == "unknown"
